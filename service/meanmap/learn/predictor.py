@@ -1,0 +1,32 @@
+"""A fitted function from encoded rows to scores, in numpy alone."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from meanmap.learn.links import LINKS, Link
+from meanmap.matrix import Floats, Ints, Matrix
+
+
+@dataclass(frozen=True)
+class Predictor:
+    """Affine layers with a ReLU between each two. A linear model has one layer."""
+
+    layers: tuple[Floats, ...]  # each (inputs + 1, outputs), with the bias last; the first is (d, ·), the last (·, k)
+    link: Link | None
+
+    def scores(self, x: Matrix) -> Floats:
+        """(m, k)."""
+        scores = x @ self.layers[0]
+        for layer in self.layers[1:]:
+            scores = np.maximum(scores, 0) @ layer[:-1] + layer[-1]
+        return scores
+
+    def probabilities(self, scores: Floats) -> Floats | None:
+        """(m, K), or None for a loss with no link."""
+        return None if self.link is None else LINKS[self.link](scores)
+
+
+def decide(scores: Floats) -> Ints:
+    """The index of each row's predicted class."""
+    return (scores[:, 0] > 0).astype(np.int64) if scores.shape[1] == 1 else scores.argmax(axis=1)

@@ -1,0 +1,59 @@
+"""What every kind of supervision provides. It knows nothing of losses.
+
+A `Descriptor` is what the user wrote. Bound to a dataset, it becomes a `Signal`: checked, with its classes settled and
+every row put in a group. The signal then does step 1.
+"""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import ClassVar, Literal
+
+from meanmap.learn.estimate import Estimate
+from meanmap.learn.rows import Block, Rows
+from meanmap.limits import Limits
+from meanmap.matrix import Floats, Ints, Units
+from meanmap.problems import Notice
+from meanmap.spec import Spec
+from meanmap.tally import ClassValue, Table, Tally
+
+
+@dataclass(frozen=True)
+class Context:
+    """What step 1 may need beside the rows."""
+
+    units: Units
+    seed: int = 0
+
+
+@dataclass(frozen=True, kw_only=True)
+class Signal(ABC):
+    classes: list[ClassValue]
+    tally: Tally  # its columns are no features
+    entry_groups: Ints  # the group of each entry of the tally; −1 leaves those rows out
+    warnings: tuple[Notice, ...] = ()
+
+    # What was drawn independently, and is therefore held out, sampled and jackknifed whole.
+    unit: ClassVar[Literal["row", "group"]] = "row"
+
+    @abstractmethod
+    def estimate(self, rows: Rows, context: Context) -> Estimate:
+        """Step 1. `rows` may be any subset of whole units, such as a fold."""
+
+    def held_out_losses(self, probabilities: Floats, block: Block, estimate: Estimate) -> Floats | None:
+        """How badly clean-class probabilities (m, K) explain the supervision of `block`, a number a unit.
+
+        None if this kind has nothing to hold out.
+        """
+        return None
+
+
+class Descriptor(Spec, ABC):
+    """A kind of supervision. Subclasses add a literal `kind` and are listed in `KINDS`."""
+
+    @abstractmethod
+    def bind(self, table: Table, limits: Limits) -> Signal:
+        """Check against a dataset, raising `Refusal`. Runs when the request comes in, so it must be quick."""
+
+    def named_datasets(self) -> list[str]:
+        """Ids of the other datasets that this needs."""
+        return []

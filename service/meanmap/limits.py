@@ -1,0 +1,17 @@
+"""Size limits on what users send. Each is a setting: `MEANMAP_` and its name in capitals."""
+
+from pydantic import BaseModel, PositiveInt
+
+MIB, GIB = 2**20, 2**30
+
+
+class Limits(BaseModel):
+    max_upload_bytes: PositiveInt = 4 * GIB
+    max_expanded_bytes: PositiveInt = 32 * GIB
+    max_body_bytes: PositiveInt = 256 * MIB  # a body that is parsed in memory: anything but an uploaded file
+    max_columns: PositiveInt = 20_000
+    max_cell_bytes: PositiveInt = MIB
+    max_json_depth: PositiveInt = 32
+    max_classes: PositiveInt = 1000
+    max_bags: PositiveInt = 5_000_000
+    max_prediction_rows: PositiveInt = 100_000

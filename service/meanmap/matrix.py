@@ -1,0 +1,76 @@
+"""Encoded rows, as `tables` makes them and `learn` reads them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csr_array, vstack
+
+Floats: TypeAlias = NDArray[np.float64]
+Ints: TypeAlias = NDArray[np.int64]
+Mask: TypeAlias = NDArray[np.bool_]
+
+
+@dataclass(frozen=True, slots=True)
+class Matrix:
+    """m rows of [dense | sparse | 1]: d features, of which the last is a constant that is never stored."""
+
+    dense: Floats  # (m, p), in either memory order; p may be 0
+    sparse: csr_array | None = None  # (m, q)
+
+    def __len__(self) -> int:
+        return len(self.dense)
+
+    @property
+    def width(self) -> int:
+        return int(self.dense.shape[1] + (0 if self.sparse is None else self.sparse.shape[1]) + 1)
+
+    def __matmul__(self, weights: Floats) -> Floats:
+        """X·W, for W of shape (d,) or (d, k)."""
+        split = self.dense.shape[1]
+        scores: Floats = self.dense @ weights[:split] + weights[-1]
+        if self.sparse is not None:
+            scores += self.sparse @ weights[split:-1]
+        return scores
+
+    def weighted_sum(self, weights: Floats) -> Floats:
+        """Xᵀ·V, for V of shape (m,) or (m, k)."""
+        middle = [] if self.sparse is None else [self.sparse.T @ weights]
+        return np.concatenate([self.dense.T @ weights, *middle, weights.sum(axis=0, keepdims=True)])
+
+    def __getitem__(self, rows: slice | Ints | Mask) -> Self:
+        return type(self)(self.dense[rows], None if self.sparse is None else self.sparse[rows])
+
+    def to_array(self) -> Floats:
+        """All d columns, dense."""
+        middle = [] if self.sparse is None else [self.sparse.toarray()]
+        return np.hstack([self.dense, *middle, np.ones((len(self), 1))])
+
+    @classmethod
+    def stack(cls, pieces: Sequence[Self]) -> Self:
+        sparse = [piece.sparse for piece in pieces if piece.sparse is not None]
+        return cls(np.vstack([piece.dense for piece in pieces]), vstack(sparse, format="csr") if sparse else None)
+
+
+@dataclass(frozen=True)
+class Units:
+    """How the d − 1 stored features relate to the uploaded columns: encoded = (uploaded − centre) / scale."""
+
+    names: Sequence[str]
+    centres: Floats
+    scales: Floats
+
+    def uploaded_means(self, means: Floats) -> Floats:
+        """Restate mean(t·x), of shape (d, k), in the uploaded units. The constant's row stays last."""
+        return np.vstack([means[:-1] * self.scales[:, None] + np.outer(self.centres, means[-1]), means[-1]])
+
+    def encoded_means(self, means: Floats) -> Floats:
+        """The inverse of `uploaded_means`."""
+        return np.vstack([(means[:-1] - np.outer(self.centres, means[-1])) / self.scales[:, None], means[-1]])
+
+    def uploaded_weights(self, weights: Floats) -> Floats:
+        """Restate weights, of shape (d, k), so that they score uploaded values. The intercept stays last."""
+        slopes = weights[:-1] / self.scales[:, None]
+        return np.vstack([slopes, weights[-1] - self.centres @ slopes])

@@ -1,0 +1,39 @@
+"""Matching the names people type: columns, classes, categories and keys."""
+
+import difflib
+import unicodedata
+from collections.abc import Collection, Iterable
+from itertools import islice
+
+_LONGEST_QUOTE = 60
+_MOST_CANDIDATES = 5000  # difflib is slow, and a hint is not worth a wait
+
+
+def fold(text: str) -> str:
+    """The form in which spellings that differ only in case, padding or Unicode form are equal."""
+    return " ".join(unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", text).casefold()).split())
+
+
+def quote(value: object) -> str:
+    """A user's value as a message shows it: quoted, and cut short if long."""
+    text = str(value)
+    return repr(text if len(text) <= _LONGEST_QUOTE else text[:_LONGEST_QUOTE] + "…")
+
+
+def listing(values: Collection[object], most: int = 8) -> str:
+    """The first few values, quoted, and how many more there are."""
+    shown = ", ".join(quote(value) for value in islice(values, most))
+    return shown if len(values) <= most else f"{shown} and {len(values) - most:,} more"
+
+
+def nearest(name: str, candidates: Iterable[str]) -> str | None:
+    """The candidate that `name` most likely misspells."""
+    spellings = {fold(candidate)[:_LONGEST_QUOTE]: candidate for candidate in islice(candidates, _MOST_CANDIDATES)}
+    found = difflib.get_close_matches(fold(name)[:_LONGEST_QUOTE], spellings, n=1)
+    return spellings[found[0]] if found else None
+
+
+def suggestion(name: str, candidates: Collection[str]) -> str:
+    """The remedy for an unknown name, as a sentence."""
+    close = nearest(name, candidates)
+    return f"Did you mean {quote(close)}?" if close is not None else f"Use one of {listing(candidates)}."
