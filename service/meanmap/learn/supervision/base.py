@@ -5,10 +5,12 @@ every row put in a group. The signal then does step 1.
 """
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import ClassVar, Literal
 
 from meanmap.learn.estimate import Estimate
+from meanmap.learn.recipe import LossName
 from meanmap.learn.rows import Block, Rows
 from meanmap.limits import Limits
 from meanmap.matrix import Floats, Ints, Units
@@ -32,12 +34,22 @@ class Signal(ABC):
     entry_groups: Ints  # the group of each entry of the tally; −1 leaves those rows out
     warnings: tuple[Notice, ...] = ()
 
-    # What was drawn independently, and is therefore held out, sampled and jackknifed whole.
-    unit: ClassVar[Literal["row", "group"]] = "row"
+    # What was drawn independently, and is therefore held out, sampled and jackknifed whole. None if nothing can be.
+    unit: ClassVar[Literal["row", "group"] | None] = "row"
+    default_loss: ClassVar[LossName] = "logistic"
+
+    @property
+    def weak(self) -> bool:
+        """Whether μ is an estimate, so that perhaps no labelling of the rows gives it."""
+        return True
 
     @abstractmethod
     def estimate(self, rows: Rows, context: Context) -> Estimate:
         """Step 1. `rows` may be any subset of whole units, such as a fold."""
+
+    def reestimate(self, rows: Rows, context: Context, whole: Estimate) -> Estimate:
+        """Step 1 again on some of the rows that gave `whole`. A kind may keep the costly choices it made there."""
+        return self.estimate(rows, context)
 
     def held_out_losses(self, probabilities: Floats, block: Block, estimate: Estimate) -> Floats | None:
         """How badly clean-class probabilities (m, K) explain the supervision of `block`, a number a unit.
@@ -45,6 +57,9 @@ class Signal(ABC):
         None if this kind has nothing to hold out.
         """
         return None
+
+    def check_features(self, names: Sequence[str]) -> None:  # noqa: B027 (most kinds take any features)
+        """Refuse features that the supervision does not fit. Quick, so it can run as soon as their names are known."""
 
 
 class Descriptor(Spec, ABC):

@@ -1,0 +1,56 @@
+"""Whether a transition matrix can be undone, and whether it can have produced the labels."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from meanmap.matrix import Floats, Ints
+from meanmap.names import quote
+from meanmap.problems import Notice, Place, Refusal
+
+# The smallest singular value of T is the share of the signal that survives in the worst direction. With two classes
+# it is about 1 − p₋ − p₊.
+SINGULAR = 1e-6
+ILL_CONDITIONED = 0.1
+
+
+def surviving_signal(transition: Floats) -> float:
+    return float(np.linalg.svd(transition, compute_uv=False)[-1])
+
+
+def implied_prior(transition: Floats, counts: Ints | Floats) -> Floats:
+    """The class shares π for which πT gives the labels' shares."""
+    prior: Floats = np.linalg.solve(transition.T, counts / counts.sum())
+    return prior
+
+
+def check_transition(transition: Floats, counts: Ints, names: Sequence[str], place: Place) -> tuple[Notice, ...]:
+    """Refuse a matrix that is singular, or that no mix of classes would turn into labels with these counts."""
+    if surviving_signal(transition) < SINGULAR:
+        raise Refusal(
+            "singular_matrix",
+            "The matrix is singular: some classes, or mixes of them, are labelled alike, so the labels cannot tell "
+            "them apart. Check the entries, or merge those classes.",
+            place,
+        )
+    prior = implied_prior(transition, counts)
+    if prior[rarest := int(prior.argmin())] <= 1e-12:
+        raise Refusal(
+            "impossible_class_prior",
+            f"With this much noise, the labels imply that the class {quote(names[rarest])} makes up "
+            f"{prior[rarest]:.1%} of the rows ({counts[rarest] / counts.sum():.1%} carry its label). Check that the "
+            "noise is stated by true class and is not overstated, or have it estimated with the kind 'unknown_noise'.",
+            place,
+        )
+    return conditioning_warnings(transition)
+
+
+def conditioning_warnings(transition: Floats) -> tuple[Notice, ...]:
+    signal = surviving_signal(transition)
+    if signal >= ILL_CONDITIONED:
+        return ()
+    detail = (
+        f"The noise is close to erasing the difference between some classes: undoing it magnifies chance error up to "
+        f"{1 / signal:,.0f} times. Expect to need many rows."
+    )
+    return (Notice(code="ill_conditioned_matrix", detail=detail),)

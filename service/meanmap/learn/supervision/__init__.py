@@ -1,0 +1,21 @@
+"""The kinds of supervision. A new kind is one file here and one entry in `KINDS`."""
+
+from typing import TYPE_CHECKING, Annotated, TypeAlias, Union
+
+from pydantic import Field
+
+from meanmap.learn.supervision.base import Descriptor
+from meanmap.learn.supervision.labels import Labels
+from meanmap.learn.supervision.noise_rates import NoiseRates
+from meanmap.learn.supervision.transition_matrix import TransitionMatrix
+
+KINDS: tuple[type[Descriptor], ...] = (
+    Labels,
+    NoiseRates,
+    TransitionMatrix,
+)
+
+if TYPE_CHECKING:  # a type checker cannot read a union that is built at run time, and callers need only the base
+    Supervision: TypeAlias = Descriptor
+else:
+    Supervision = Annotated[Union[KINDS], Field(discriminator="kind")]  # noqa: UP007

@@ -1,0 +1,28 @@
+"""Clean labels: μ = mean(y·x), exactly."""
+
+from typing import Literal
+
+from pydantic import ConfigDict
+
+from meanmap.learn.supervision.label_signal import KnownNoise
+from meanmap.learn.supervision.labelled import Labelled
+from meanmap.limits import Limits
+from meanmap.tally import Table
+
+
+class Labels(Labelled):
+    """Each row has its true class."""
+
+    model_config = ConfigDict(json_schema_extra={"examples": [{"kind": "labels", "column": "churned"}]})
+
+    kind: Literal["labels"]
+
+    def bind(self, table: Table, limits: Limits) -> KnownNoise:
+        column = self.read(table, limits)
+        return KnownNoise(
+            classes=column.classes,
+            tally=column.tally,
+            entry_groups=column.labels,
+            warnings=column.warnings,
+            transition=None,
+        )
