@@ -27,10 +27,24 @@ class Matrix:
     def width(self) -> int:
         return int(self.dense.shape[1] + (0 if self.sparse is None else self.sparse.shape[1]) + 1)
 
+    @property
+    def entries(self) -> int:
+        """How many numbers are stored, which is what a pass costs."""
+        return int(self.dense.size + (0 if self.sparse is None else self.sparse.nnz))
+
     def __matmul__(self, weights: Floats) -> Floats:
         """X·W, for W of shape (d,) or (d, k)."""
         split = self.dense.shape[1]
         scores: Floats = self.dense @ weights[:split] + weights[-1]
+        if self.sparse is not None:
+            scores += self.sparse @ weights[split:-1]
+        return scores
+
+    def scores(self, weights: Floats) -> Floats:
+        """X·W, (m, k), column-major: a sum or maximum over a few classes is several times quicker that way."""
+        split = self.dense.shape[1]
+        scores: Floats = (weights[:split].T @ self.dense.T).T
+        scores += weights[-1]
         if self.sparse is not None:
             scores += self.sparse @ weights[split:-1]
         return scores
@@ -41,7 +55,7 @@ class Matrix:
         return np.concatenate([self.dense.T @ weights, *middle, weights.sum(axis=0, keepdims=True)])
 
     def __getitem__(self, rows: slice | Ints | Mask) -> Self:
-        return type(self)(self.dense[rows], None if self.sparse is None else self.sparse[rows])
+        return type(self)(_take(self.dense, rows), None if self.sparse is None else self.sparse[rows])
 
     def to_array(self) -> Floats:
         """All d columns, dense."""
@@ -52,6 +66,13 @@ class Matrix:
     def stack(cls, pieces: Sequence[Self]) -> Self:
         sparse = [piece.sparse for piece in pieces if piece.sparse is not None]
         return cls(np.vstack([piece.dense for piece in pieces]), vstack(sparse, format="csr") if sparse else None)
+
+
+def _take(dense: Floats, rows: slice | Ints | Mask) -> Floats:
+    if isinstance(rows, slice) or not dense.flags.f_contiguous:
+        return dense[rows]
+    numbers = np.flatnonzero(rows) if np.asarray(rows).dtype == bool else rows
+    return dense.T.take(numbers, axis=1).T  # plain indexing would cross every column for each row
 
 
 @dataclass(frozen=True)

@@ -1,8 +1,9 @@
 """The data term of an objective, as a solver sees it."""
 
 from abc import ABC, abstractmethod
+from functools import reduce
 
-from meanmap.learn.rows import Block, Rows
+from meanmap.learn.rows import Block, Rows, add
 from meanmap.matrix import Floats, Ints
 
 
@@ -17,6 +18,10 @@ class Risk(ABC):
     def curvature(self, scores: Floats, groups: Ints) -> Floats:
         """A rough, non-negative second derivative in each score, (m, k). It shapes the preconditioner alone."""
 
+    def on_sample(self, sample: Rows) -> "Risk | None":
+        """The risk whose minimum on a sample of the rows is a good start on all of them, if there is one."""
+        return None
+
 
 class PointwiseRisk(Risk):
     """A mean of terms that each depend on one row's scores and group, so one pass gives value and gradient."""
@@ -26,9 +31,13 @@ class PointwiseRisk(Risk):
         """The sum of the rows' terms, and its derivative in each score, (m, k)."""
 
     def evaluate(self, rows: Rows, weights: Floats) -> tuple[float, Floats]:
-        def one_block(block: Block) -> tuple[float, Floats]:
-            total, slopes = self.terms(block.x @ weights, block.groups)
-            return total, block.x.weighted_sum(slopes)
+        def one_tile(tile: Block) -> tuple[float, Floats]:
+            total, slopes = self.terms(tile.x.scores(weights), tile.groups)
+            return total, tile.x.weighted_sum(slopes)
 
-        total, gradient = rows.sum(one_block)
+        # A tile is still in the cache when it is read for the gradient, so X comes from memory once.
+        total, gradient = rows.sum(lambda block: reduce(add, map(one_tile, block.tiles())))
         return total / rows.count, gradient / rows.count
+
+    def on_sample(self, sample: Rows) -> Risk | None:
+        return self

@@ -5,16 +5,21 @@ function given to `sum` must be pure, picklable by cloudpickle, and return nothi
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import reduce
 from typing import Any, Self, TypeVar
 
 import numpy as np
 
+from meanmap.cpus import parallel_map
 from meanmap.matrix import Floats, Ints, Mask, Matrix
 
 Total = TypeVar("Total")
+
+_TILE_ENTRIES = 400_000  # a few megabytes: inside the cache, and long enough to hide the interpreter
+_THREADED_ENTRIES = 200_000  # below this, handing blocks to threads costs more than it saves
+_COPIED_ENTRIES = 2**24  # a subset up to this size is copied once, and a larger one picked afresh on each pass
 
 
 @dataclass(frozen=True)
@@ -30,6 +35,16 @@ class Block:
 
     def __getitem__(self, rows: slice | Ints | Mask) -> "Block":
         return Block(self.x[rows], self.groups[rows], self.positions[rows])
+
+    def tiles(self) -> Iterator["Block"]:
+        """Views small enough to stay in the cache, for work that reads each row twice."""
+        pieces = self.x.dense.size // _TILE_ENTRIES
+        if pieces < 2 or self.x.entries > 2 * self.x.dense.size:  # slices of sparse rows are copies
+            yield self
+            return
+        length = max(256, -(-len(self) // pieces))
+        for start in range(0, len(self), length):
+            yield self[start : start + length]
 
     @staticmethod
     def stack(blocks: Sequence["Block"]) -> "Block":
@@ -52,16 +67,33 @@ def lottery(numbers: Ints, seed: int) -> Floats:
     )
     state = (state ^ (state >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     state = (state ^ (state >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-    return ((state ^ (state >> np.uint64(31))) >> np.uint64(11)) / 2.0**53
+    draws: Floats = ((state ^ (state >> np.uint64(31))) >> np.uint64(11)) / 2.0**53
+    return draws
 
 
 class Rows(ABC):
     count: int  # m
     width: int  # d
+    entries: int  # about how many numbers are stored
 
     @abstractmethod
     def sum(self, function: Callable[[Block], Total]) -> Total:
         """Add up `function` over the blocks, in a fixed order."""
+
+    @abstractmethod
+    def keep(self, function: Callable[[Block], Block]) -> "Rows":
+        """Apply `function` to each block once, and hold the results in memory wherever the blocks are.
+
+        This is how a few numbers a row last from one pass to the next without travelling.
+        """
+
+    def scores(self, weights: Floats) -> "Rows":
+        """The same rows with X·W, (m, k), kept in place of X: read it as `block.x.dense`."""
+        return self.keep(lambda block: Block(Matrix(block.x.scores(weights)), block.groups, block.positions))
+
+    def where(self, choose: Callable[[Block], Mask]) -> "Rows":
+        """The chosen rows, such as a fold. A block may be left empty."""
+        return _Chosen(self, choose)
 
     def gather(self, choose: Callable[[Block], Mask]) -> Block:
         """Bring the chosen rows into this process. Choose a bounded number."""
@@ -73,15 +105,48 @@ class Rows(ABC):
         return self.gather(lambda block: lottery(block.positions, seed) < share)
 
 
+class _Chosen(Rows):
+    def __init__(self, rows: Rows, choose: Callable[[Block], Mask]) -> None:
+        self.rows, self.choose = rows, choose
+        self.count, self.width = rows.sum(lambda block: int(choose(block).sum())), rows.width
+        self.entries = rows.entries * self.count // max(rows.count, 1)
+
+    def sum(self, function: Callable[[Block], Total]) -> Total:
+        return self.rows.sum(self._after_choosing(function))
+
+    def keep(self, function: Callable[[Block], Block]) -> Rows:
+        return self.rows.keep(self._after_choosing(function))
+
+    def _after_choosing(self, function: Callable[[Block], Total]) -> Callable[[Block], Total]:
+        choose = self.choose  # the closure may travel, and `self` must not
+        return lambda block: function(block[choose(block)])
+
+
 class MemoryRows(Rows):
+    """Blocks in this process, shared among its cores."""
+
     def __init__(self, blocks: Sequence[Block]) -> None:
         self.blocks = blocks
         self.count = sum(len(block) for block in blocks)
         self.width = blocks[0].x.width
+        self.entries = sum(block.x.entries for block in blocks)
 
     @classmethod
     def of(cls, block: Block) -> Self:
         return cls([block])
 
     def sum(self, function: Callable[[Block], Total]) -> Total:
-        return reduce(add, map(function, self.blocks))
+        return reduce(add, self._map(function))
+
+    def keep(self, function: Callable[[Block], Block]) -> "MemoryRows":
+        return MemoryRows(list(self._map(function)))
+
+    def where(self, choose: Callable[[Block], Mask]) -> Rows:
+        chosen = super().where(choose)
+        if chosen.entries > _COPIED_ENTRIES:
+            return chosen
+        return self.keep(lambda block: block[choose(block)])
+
+    def _map(self, function: Callable[[Block], Total]) -> Iterator[Total]:
+        threaded = len(self.blocks) > 1 and self.entries >= _THREADED_ENTRIES
+        return parallel_map(function, self.blocks) if threaded else map(function, self.blocks)

@@ -2,10 +2,13 @@
 
 from dataclasses import dataclass
 
+import numpy as np
 from pydantic import BaseModel, Field
 
 from meanmap.matrix import Floats
 from meanmap.problems import Notice
+
+_LONGEST_HISTORY = 100
 
 
 @dataclass(frozen=True)
@@ -14,6 +17,11 @@ class Penalty:
 
     l2: float
     l1: float = 0.0
+
+    def of(self, weights: Floats) -> float:
+        slopes = weights[:-1]
+        ridge = self.l2 / 2 * float(np.vdot(slopes, slopes))
+        return ridge + self.l1 * float(np.abs(slopes).sum()) if self.l1 else ridge
 
 
 class Convergence(BaseModel):
@@ -29,3 +37,23 @@ class Solution:
     weights: Floats  # (d, k)
     convergence: Convergence
     warnings: tuple[Notice, ...] = ()
+
+
+def conclude(
+    weights: Floats, history: list[float], iterations: int, gradient_norm: float, *, converged: bool
+) -> Solution:
+    kept = np.linspace(0, len(history) - 1, min(len(history), _LONGEST_HISTORY)).round().astype(int)
+    convergence = Convergence(
+        converged=converged,
+        iterations=iterations,
+        objective=history[-1],
+        gradient_norm=gradient_norm,
+        history=[history[index] for index in kept],
+    )
+    if converged:
+        return Solution(weights, convergence)
+    detail = (
+        f"The solver stopped after {iterations:,} iterations, short of the minimum (gradient norm "
+        f"{gradient_norm:.2g}). A larger `l2` makes the problem easier."
+    )
+    return Solution(weights, convergence, (Notice(code="not_converged", detail=detail),))

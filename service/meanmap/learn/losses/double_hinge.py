@@ -1,0 +1,22 @@
+"""ℓ(z) = max(−z, max(0, 1 − z)/2) = max(1, |z|)/2 − z/2. (The paper misprints a as −1.)
+
+The even part is (|z − 1| + |z + 1|)/4. The last rounding raises it by at most 0.00125, and only within 0.01 of ±1.
+"""
+
+from meanmap.learn.losses.base import KinkedLoss
+from meanmap.matrix import Floats
+
+
+class DoubleHinge(KinkedLoss):
+    name = "double_hinge"
+    a = -0.5
+    roundings = (1.5, 0.3, 0.05, 0.01)
+
+    def even(self, scores: Floats) -> Floats:
+        return (self._abs(scores - 1) + self._abs(scores + 1)) / 4
+
+    def slope(self, scores: Floats) -> Floats:
+        return (self._abs_slope(scores - 1) + self._abs_slope(scores + 1)) / 4
+
+    def curvature(self, scores: Floats) -> Floats:
+        return (self._abs_curvature(scores - 1) + self._abs_curvature(scores + 1)) / 4

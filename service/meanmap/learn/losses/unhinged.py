@@ -1,0 +1,24 @@
+"""ℓ(z) = 1 − z.
+
+It is linear in the intercept too, so step 2 penalises that like any weight, and θ = μ/l2.
+"""
+
+import numpy as np
+
+from meanmap.learn.losses.base import Loss
+from meanmap.matrix import Floats
+
+
+class Unhinged(Loss):
+    name = "unhinged"
+    a = -1.0
+    floor = -np.inf
+
+    def even(self, scores: Floats) -> Floats:
+        return np.ones_like(scores)
+
+    def slope(self, scores: Floats) -> Floats:
+        return np.zeros_like(scores)
+
+    def curvature(self, scores: Floats) -> Floats:
+        return np.zeros_like(scores)
