@@ -34,7 +34,7 @@ class Channel:
     @cached_property
     def targets(self) -> Floats:
         """Each group's unbiased stand-in for the one-hot true class, (G, K)."""
-        return self._by_group(np.linalg.inv(self.transition))
+        return self._by_group(np.linalg.inv(self.transition).astype(np.float64))
 
     def brier(self, probabilities: Floats, groups: Ints) -> Floats:
         """The squared distance from each row's label to the distribution that is predicted for it, (m,)."""
