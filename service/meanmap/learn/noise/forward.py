@@ -44,8 +44,8 @@ class ForwardRisk(PointwiseRisk):
         """(K, m)."""
         shares: Floats = np.add(scores.T, self._offsets[:, None], order="C")
         if len(shares) == 1:
-            shares = expit(np.clip(shares, -_WIDEST_GAP, _WIDEST_GAP) * [[-1], [1]])
-            return shares
+            both: Floats = expit(np.clip(shares, -_WIDEST_GAP, _WIDEST_GAP) * [[-1], [1]])
+            return both
         shares -= shares.max(axis=0)
         np.exp(np.maximum(shares, -_WIDEST_GAP, out=shares), out=shares)
         shares /= shares.sum(axis=0)
