@@ -7,10 +7,12 @@ from pydantic import Field
 from meanmap.learn.supervision.base import Descriptor
 from meanmap.learn.supervision.labels import Labels
 from meanmap.learn.supervision.noise_rates import NoiseRates
+from meanmap.learn.supervision.proportions import Proportions
 from meanmap.learn.supervision.transition_matrix import TransitionMatrix
 
 KINDS: tuple[type[Descriptor], ...] = (
     Labels,
+    Proportions,
     NoiseRates,
     TransitionMatrix,
 )

@@ -1,0 +1,43 @@
+"""Regression Mean Map: a row's chance of each class is linear in its features, in the same way in every bag.
+
+    minimise Σ_j p_j (π_jc − β_c·b_j)² + λ‖β_c‖²,      λ = 10/(m·π̄(1 − π̄)),      t_ic = β_c·x_i
+
+The intercept is not penalised. Bags may differ in any way that the features show, which the other mean maps forbid.
+With more classes, π̄(1 − π̄) is half the chance that two rows differ in class. Noisy totals count for less.
+"""
+
+import numpy as np
+from scipy.sparse.linalg import LinearOperator, cg
+
+from meanmap.learn.bags.totals import Totals
+from meanmap.matrix import Floats, Matrix
+
+_PENALTY = 10
+_TOLERANCE = 1e-9
+_MOST_ITERATIONS = 1000
+
+
+def regression_slopes(totals: Totals, means: Matrix) -> Floats:
+    """β, (d, K). The rows' targets average to the prior, and each row's sum to 1."""
+    prior, classes = totals.prior, totals.shares.shape[1]
+    row_variance = (1 - prior @ prior) / 2
+    reading_variance = totals.variances.mean(axis=1) * (classes - 1) / 2
+    precisions = totals.sizes / (1 + reading_variance / (totals.sizes * row_variance))
+    penalty = _PENALTY / (precisions.sum() * row_variance)
+    weights = precisions / precisions.sum()
+
+    def centred_products(values: Floats) -> Floats:  # centring the values spares centring the sparse means
+        return means.weighted_sum(weights * (values - weights @ values))[:-1]
+
+    def multiply(slopes: Floats) -> Floats:
+        product: Floats = centred_products(means @ np.append(slopes, 0)) + penalty * slopes
+        return product
+
+    system = LinearOperator((means.width - 1,) * 2, multiply, dtype=float)
+    slopes = np.zeros((means.width, classes))
+    for c in range(1, classes):
+        right = centred_products(totals.readings[:, c] / totals.sizes)
+        slopes[:-1, c] = cg(system, right, rtol=_TOLERANCE, maxiter=_MOST_ITERATIONS)[0]
+    slopes[:, 0] = -slopes.sum(axis=1)
+    slopes[-1] = prior - means.weighted_sum(totals.weights) @ slopes
+    return slopes

@@ -1,0 +1,118 @@
+"""Sums by bag, for rows whose bags span blocks.
+
+A block returns one of these accumulators from `Rows.sum`. None is ever larger than a row of numbers a bag, and adding
+them up takes time in proportion to the rows, however many bags there are.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.sparse import coo_array, csc_array, csr_array
+
+from meanmap.learn.rows import Block, Rows
+from meanmap.matrix import Floats, Ints, Matrix
+
+_FEW_COLUMNS = 8  # up to here, a column at a time beats building a sparse matrix
+
+
+def _membership(groups: Ints, count: int) -> csc_array:
+    """(count, m), with a 1 where a row is in a bag."""
+    return csc_array((np.ones(len(groups)), groups, np.arange(len(groups) + 1)), shape=(count, len(groups)))
+
+
+class BagSums:
+    """The sums of `values` (m, r) in each of `count` bags. Adding reuses the left operand, as `+=` would."""
+
+    def __init__(self, values: Floats, groups: Ints, count: int) -> None:
+        self._values, self._count = values, count
+        self._groups: Ints | None = groups  # None once there is a row of values a bag
+        if len(groups) >= count:
+            self.total()
+
+    def total(self) -> Floats:
+        """(count, r)."""
+        if self._groups is not None:
+            total = np.zeros((self._count, self._values.shape[1]))
+            self._add_to(total)
+            self._values, self._groups = total, None
+        return self._values
+
+    def __add__(self, other: "BagSums") -> "BagSums":
+        other._add_to(self.total())
+        return self
+
+    def _add_to(self, total: Floats) -> None:
+        if self._groups is None:
+            total += self._values
+        elif total.shape[1] <= _FEW_COLUMNS:
+            for sums, values in zip(total.T, self._values.T, strict=True):
+                np.add.at(sums, self._groups, values)
+        elif len(self._groups) >= self._count:
+            total += _membership(self._groups, self._count) @ self._values
+        else:
+            bags, groups = np.unique(self._groups, return_inverse=True)
+            total[bags] += _membership(groups, len(bags)) @ self._values
+
+
+@dataclass(frozen=True)
+class _SparseSums:
+    """Pieces of a (G, q) sum. They are merged whenever the later ones outweigh the first, which keeps it linear."""
+
+    pieces: tuple[coo_array, ...]
+
+    @classmethod
+    def of(cls, values: csr_array, groups: Ints, count: int) -> "_SparseSums":
+        bags, local = np.unique(groups, return_inverse=True)
+        sums = (_membership(local, len(bags)).tocsr() @ values).tocoo()
+        return cls((coo_array((sums.data, (bags[sums.row], sums.col)), shape=(count, values.shape[1])),))
+
+    def total(self) -> csr_array:
+        data, row, col = (
+            np.concatenate(parts) for parts in zip(*((p.data, p.row, p.col) for p in self.pieces), strict=True)
+        )
+        return csr_array((data, (row, col)), shape=self.pieces[0].shape)
+
+    def __add__(self, other: "_SparseSums") -> "_SparseSums":
+        both = _SparseSums(self.pieces + other.pieces)
+        first, *later = (piece.nnz for piece in both.pieces)
+        return _SparseSums((both.total().tocoo(),)) if sum(later) > first else both
+
+
+def present_bags(rows: Rows, count: int) -> Ints:
+    """The bags that have rows here, in order."""
+    sizes = rows.sum(lambda block: BagSums(np.ones((len(block), 1)), block.groups, count)).total()
+    return np.flatnonzero(sizes)
+
+
+def bag_means(rows: Rows, bags: Ints, sizes: Floats) -> Matrix:
+    """b_j for each of `bags`, which are in order, cover the rows and have these sizes. Sparse features stay sparse."""
+    number = _numbering(bags)
+
+    def one_block(block: Block) -> tuple[BagSums] | tuple[BagSums, _SparseSums]:
+        groups = number[block.groups]
+        dense = BagSums(block.x.dense, groups, len(bags))
+        return (dense,) if block.x.sparse is None else (dense, _SparseSums.of(block.x.sparse, groups, len(bags)))
+
+    dense, *sparse = rows.sum(one_block)
+    means = dense.total()
+    means /= sizes[:, None]
+    return Matrix(means, csr_array(sparse[0].total().multiply(1 / sizes[:, None])) if sparse else None)
+
+
+def mean_squared_norms(rows: Rows, bags: Ints, sizes: Floats) -> Floats:
+    """The mean of ‖x‖² in each bag, without the constant."""
+    number = _numbering(bags)
+    sums = rows.sum(lambda block: BagSums(squared_norms(block.x)[:, None], number[block.groups], len(bags)))
+    return sums.total()[:, 0] / sizes
+
+
+def squared_norms(x: Matrix) -> Floats:
+    """‖x_i‖² for each row, without the constant."""
+    norms: Floats = np.einsum("ij,ij->i", x.dense, x.dense)
+    return norms if x.sparse is None else norms + x.sparse.multiply(x.sparse).sum(axis=1)
+
+
+def _numbering(bags: Ints) -> Ints:
+    number = np.zeros(bags[-1] + 1, dtype=np.int64)
+    number[bags] = np.arange(len(bags))
+    return number

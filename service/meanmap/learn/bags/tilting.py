@@ -1,0 +1,120 @@
+"""The rows' class chances once a bag's scores are shifted, q_i = softmax(z_i + t), and their sums by bag.
+
+`likelihood` is written once against `Tilting`. Two classes have one score and one shift; more have one a class.
+"""
+
+from abc import ABC, abstractmethod
+
+import numpy as np
+from scipy.sparse import csc_array
+
+from meanmap.learn.bags.totals import Totals
+from meanmap.matrix import Floats, Ints
+
+RULED_OUT = -1e4  # the shift of a class that an exact total says is absent: its chance underflows to 0
+_NONE = 1e-9  # of a count
+_RIDGE = 1e-9  # keeps a Newton step finite where every row is certain
+
+
+class Tilting(ABC):
+    counts: Floats  # (G, k)
+    noise: Floats  # (G, k), the variances of the counts
+    fixed: Floats  # (G, k), the shifts that an absent class settles, and 0 elsewhere
+    freedom: Floats  # (G, 1), the independent counts that each of a bag's k stands for
+
+    @staticmethod
+    def of(totals: Totals) -> "Tilting":
+        return TwoClasses(totals) if totals.readings.shape[1] == 2 else ManyClasses(totals)
+
+    @staticmethod
+    @abstractmethod
+    def chances(scores: Floats) -> tuple[Floats, Floats]:
+        """The log of each row's normaliser, (m,), and q, (m, k)."""
+
+    @staticmethod
+    @abstractmethod
+    def derivative(chances: Floats, direction: Floats) -> Floats:
+        """How q moves when the scores move in `direction`, (m, k)."""
+
+    @staticmethod
+    @abstractmethod
+    def moments(scores: Floats, groups: Ints) -> tuple[Floats, Ints]:
+        """Rows of numbers, and their bags, that sum by bag to the log normaliser, q, and the k × k covariance."""
+
+    @staticmethod
+    @abstractmethod
+    def solve(covariances: Floats, noise: Floats, right: Floats) -> Floats:
+        """(covariance + diag noise)⁻¹·right for each bag, from flattened covariances."""
+
+
+def _absent(totals: Totals) -> Floats:
+    absent: Floats = 1.0 * ((totals.readings <= _NONE) & (totals.variances == 0))
+    return absent
+
+
+class TwoClasses(Tilting):
+    def __init__(self, totals: Totals) -> None:
+        absent, variances = _absent(totals), totals.variances
+        self.counts = (totals.readings * (1 - absent))[:, 1:]
+        self.noise = (variances.prod(axis=1) / np.maximum(variances.sum(axis=1), _NONE))[:, None]
+        self.fixed = RULED_OUT * (absent[:, 1:] - absent[:, :1])
+        self.freedom = np.ones((len(totals), 1))
+
+    @staticmethod
+    def chances(scores: Floats) -> tuple[Floats, Floats]:
+        bounded = np.clip(scores, -300, 36)  # above that the normaliser is the score, to the last bit
+        odds = np.exp(bounded)
+        whole = 1 + odds
+        return np.maximum(np.log(whole), scores)[:, 0], np.divide(odds, whole, out=odds)
+
+    @staticmethod
+    def derivative(chances: Floats, direction: Floats) -> Floats:
+        return chances * (1 - chances) * direction
+
+    @staticmethod
+    def moments(scores: Floats, groups: Ints) -> tuple[Floats, Ints]:
+        normalisers, chances = TwoClasses.chances(scores)
+        return np.stack([normalisers, chances[:, 0], (chances * (1 - chances))[:, 0]]).T, groups
+
+    @staticmethod
+    def solve(covariances: Floats, noise: Floats, right: Floats) -> Floats:
+        return right / (covariances + noise + _RIDGE)
+
+
+class ManyClasses(Tilting):
+    def __init__(self, totals: Totals) -> None:
+        absent = _absent(totals)
+        self.counts, self.noise, self.fixed = totals.readings * (1 - absent), totals.variances, RULED_OUT * absent
+        self.freedom = 1 - 1 / (1 - absent).sum(axis=1, keepdims=True)
+
+    @staticmethod
+    def chances(scores: Floats) -> tuple[Floats, Floats]:
+        top = scores.max(axis=1, keepdims=True)
+        odds = np.exp(np.maximum(scores - top, -100))  # denormal products are slow
+        whole = odds.sum(axis=1, keepdims=True)
+        odds /= whole
+        return (top + np.log(whole))[:, 0], odds
+
+    @staticmethod
+    def derivative(chances: Floats, direction: Floats) -> Floats:
+        moved: Floats = chances * (direction - np.einsum("ic,ic->i", chances, direction)[:, None])
+        return moved
+
+    @staticmethod
+    def moments(scores: Floats, groups: Ints) -> tuple[Floats, Ints]:
+        normalisers, chances = ManyClasses.chances(scores)
+        (rows, classes), (bags, local) = chances.shape, np.unique(groups, return_inverse=True)
+        # Σ q qᵀ by bag as one sparse product, which never holds a K × K matrix for each row.
+        places = (local[:, None] * classes + np.arange(classes)).ravel()
+        spread = csc_array((chances.ravel(), places, np.arange(rows + 1) * classes), shape=(len(bags) * classes, rows))
+        products = (spread @ chances).reshape(len(bags), classes, classes)
+        sums = products.sum(axis=2)
+        np.einsum("jcc->jc", products)[:] -= sums
+        return np.column_stack([np.bincount(local, normalisers), sums, -products.reshape(len(bags), classes**2)]), bags
+
+    @staticmethod
+    def solve(covariances: Floats, noise: Floats, right: Floats) -> Floats:
+        matrices = covariances.reshape(*right.shape, right.shape[1]).copy()
+        diagonals = np.einsum("jcc->jc", matrices)
+        diagonals += noise + _RIDGE * (1 + diagonals.sum(axis=1, keepdims=True))
+        return np.linalg.solve(matrices, right[:, :, None])[:, :, 0].astype(float, copy=False)

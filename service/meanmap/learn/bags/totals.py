@@ -1,0 +1,103 @@
+"""What the reported totals say about the rows in each bag.
+
+A total may be exact, or miss the rows' own class counts for three reasons: it carries privacy noise; it counts only
+some of the rows; or it counts a larger population, of which the rows are a random sample. All three end up as one form,
+
+    reading_j = (the rows' class counts) + an error with variances v_j, conditioned to sum to zero,
+
+and exact totals are the case v = 0. Readings are never clipped: that would bias every rare class upwards.
+"""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from meanmap.matrix import Floats, Ints
+
+_LEAST_RELIABILITY = 0.02  # of a spread that is an estimate itself, so that no division by it explodes
+
+
+@dataclass(frozen=True)
+class Totals:
+    sizes: Floats  # (G,), the rows in each bag
+    shares: Floats  # (G, K), as reported. Each bag's sum to 1; under noise they may leave [0, 1].
+    readings: Floats  # (G, K), unbiased for the rows' class counts. Each bag's sum to its size.
+    variances: Floats  # (G, K), of the readings
+    share_noise: Floats  # (G,), the variance that privacy noise adds to a bag's shares, summed over the classes
+
+    @classmethod
+    def of(cls, sizes: Floats, shares: Floats, counted: Floats | None = None, noise_variance: float = 0) -> Self:
+        """`counted` is how many each total covers (the rows, by default); the noise is on each class's count."""
+        counted = sizes if counted is None else counted
+        m, n = sizes[:, None], counted[:, None]
+        prior = np.maximum(sizes @ shares, 0.5) / sizes.sum()
+        plausible = np.clip(shares, 0, 1)
+
+        # Fewer counted than rows: a sample drawn without replacement. Its purity may be luck, hence the smoothing.
+        smoothed = (plausible * np.minimum(n, m) + prior) / (np.minimum(n, m) + 1)
+        undercount = smoothed * m**2 / n * np.maximum(m - n, 0) / np.maximum(m - 1, 1)
+        noise = noise_variance * (m / n) ** 2
+
+        # More counted than rows: the rows scatter round the total, and not the total round the rows. Dividing out what
+        # the prior alone says of the rows turns the one into the other, and widens both the deviation and its error.
+        unseen = np.clip(1 - (m - 1) / np.maximum(n - 1, 1), 0, 1) * (n > m)
+        mixed = (shares.max(axis=1, keepdims=True) < 1) | (noise_variance > 0)
+        scatter = m * unseen * mixed * (plausible + prior) / 2
+        impurity = max(1 - prior @ prior, 1 / sizes.sum())
+        chance = impurity / counted
+        between = max(spread(sizes, shares) - np.average(chance, weights=sizes), 0)
+        signal = sizes**2 * np.maximum(between + chance, _LEAST_RELIABILITY * impurity / sizes)
+        widening = 1 + (scatter * (1 - (plausible + prior) / 2)).sum(axis=1, keepdims=True) / signal[:, None]
+
+        readings = m * (shares + (widening - 1) * (shares - prior / prior.sum()))
+        variances = undercount + scatter * widening + noise * widening**2
+        return cls(sizes, shares, readings, variances, noise_variance * (shares.shape[1] - 1) / counted**2)
+
+    def __len__(self) -> int:
+        return len(self.sizes)
+
+    def __getitem__(self, bags: Ints) -> Self:
+        return type(self)(
+            self.sizes[bags], self.shares[bags], self.readings[bags], self.variances[bags], self.share_noise[bags]
+        )
+
+    @property
+    def weights(self) -> Floats:
+        """p_j."""
+        return self.sizes / float(self.sizes.sum())
+
+    @property
+    def prior(self) -> Floats:
+        """π̄. A class that is absent, or lost in the noise, keeps half a row so that its intercept stays finite."""
+        counts = np.maximum(self.sizes @ self.shares, 0)
+        counts[counts < 1e-9] = 0.5
+        prior: Floats = counts / counts.sum()
+        return prior
+
+    @property
+    def dispersion(self) -> float:
+        """How much the shares vary, as a multiple of what dealing the rows out at random would give."""
+        chance = (1 - self.prior @ self.prior) * max(len(self) - 1, 1) / self.sizes.sum()
+        return float(spread(self.sizes, self.expected_shares()) / chance)
+
+    def expected_shares(self) -> Floats:
+        """The best linear guess at the rows' own shares, with the prior kept.
+
+        Noise widens the spread of the shares, and a regression on them would shrink μ. On these it does not.
+        """
+        if not self.share_noise.any():
+            return self.shares
+        deviations = self.shares - self.weights @ self.shares
+        precision = 1 / (self.share_noise + spread(self.sizes, self.shares))  # tiny bags are all noise
+        observed = np.average((deviations**2).sum(axis=1), weights=precision)
+        true = max(observed - np.average(self.share_noise, weights=precision), _LEAST_RELIABILITY * observed)
+        shrunk = deviations * (true / (true + self.share_noise))[:, None]
+        expected: Floats = self.weights @ (self.shares - shrunk) + shrunk
+        return expected
+
+
+def spread(weights: Floats, shares: Floats) -> float:
+    """The weighted variance of the shares between bags, summed over the classes."""
+    deviations = shares - np.average(shares, axis=0, weights=weights)
+    return float(np.average((deviations**2).sum(axis=1), weights=weights))
