@@ -12,6 +12,8 @@ Floats: TypeAlias = NDArray[np.float64]
 Ints: TypeAlias = NDArray[np.int64]
 Mask: TypeAlias = NDArray[np.bool_]
 
+TILE_ENTRIES = 400_000  # a few megabytes: inside the cache, and long enough to hide the interpreter
+
 
 @dataclass(frozen=True, slots=True)
 class Matrix:
@@ -52,7 +54,7 @@ class Matrix:
     def weighted_sum(self, weights: Floats) -> Floats:
         """Xᵀ·V, for V of shape (m,) or (m, k)."""
         middle = [] if self.sparse is None else [self.sparse.T @ weights]
-        return np.concatenate([self.dense.T @ weights, *middle, weights.sum(axis=0, keepdims=True)])
+        return np.concatenate([_transposed_product(self.dense, weights), *middle, np.ones((1, len(self))) @ weights])
 
     def __getitem__(self, rows: slice | Ints | Mask) -> Self:
         return type(self)(_take(self.dense, rows), None if self.sparse is None else self.sparse[rows])
@@ -66,6 +68,17 @@ class Matrix:
     def stack(cls, pieces: Sequence[Self]) -> Self:
         sparse = [piece.sparse for piece in pieces if piece.sparse is not None]
         return cls(np.vstack([piece.dense for piece in pieces]), vstack(sparse, format="csr") if sparse else None)
+
+
+def _transposed_product(dense: Floats, weights: Floats) -> Floats:
+    if weights.ndim == 1 or not 1 < weights.shape[1] <= 3 or dense.size < 2 * TILE_ENTRIES:
+        return dense.T @ weights
+    # BLAS repacks X for a matrix product, which for so few columns costs more than rereading a tile from the cache.
+    total, length = np.zeros((weights.shape[1], dense.shape[1])), max(256, TILE_ENTRIES // dense.shape[1])
+    for start in range(0, len(dense), length):
+        tile = dense[start : start + length]
+        total += [column @ tile for column in weights[start : start + length].T]
+    return total.T
 
 
 def _take(dense: Floats, rows: slice | Ints | Mask) -> Floats:

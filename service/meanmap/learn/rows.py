@@ -13,11 +13,10 @@ from typing import Any, Self, TypeVar
 import numpy as np
 
 from meanmap.cpus import parallel_map
-from meanmap.matrix import Floats, Ints, Mask, Matrix
+from meanmap.matrix import TILE_ENTRIES, Floats, Ints, Mask, Matrix
 
 Total = TypeVar("Total")
 
-_TILE_ENTRIES = 400_000  # a few megabytes: inside the cache, and long enough to hide the interpreter
 _THREADED_ENTRIES = 200_000  # below this, handing blocks to threads costs more than it saves
 _COPIED_ENTRIES = 2**24  # a subset up to this size is copied once, and a larger one picked afresh on each pass
 
@@ -38,7 +37,7 @@ class Block:
 
     def tiles(self) -> Iterator["Block"]:
         """Views small enough to stay in the cache, for work that reads each row twice."""
-        pieces = self.x.dense.size // _TILE_ENTRIES
+        pieces = self.x.dense.size // TILE_ENTRIES
         if pieces < 2 or self.x.entries > 2 * self.x.dense.size:  # slices of sparse rows are copies
             yield self
             return
