@@ -35,6 +35,12 @@ class Block:
     def __getitem__(self, rows: slice | Ints | Mask) -> "Block":
         return Block(self.x[rows], self.groups[rows], self.positions[rows])
 
+    @property
+    def nbytes(self) -> int:
+        sparse = self.x.sparse
+        stored = [] if sparse is None else [sparse.data, sparse.indices, sparse.indptr]
+        return sum(array.nbytes for array in (self.x.dense, self.groups, self.positions, *stored))
+
     def tiles(self) -> Iterator["Block"]:
         """Views small enough to stay in the cache, for work that reads each row twice."""
         pieces = self.x.dense.size // TILE_ENTRIES

@@ -1,0 +1,32 @@
+"""Speed and memory, as ratios to a peer in the same run. Prints the table of docs/performance.md."""
+
+import argparse
+from collections.abc import Callable, Iterable
+
+from benchmarks.speed import solves
+from benchmarks.speed.figures import Figure, markdown, note
+
+SECTIONS: dict[str, Callable[[], Iterable[Figure]]] = {
+    "dense": solves.dense,
+    "sparse": solves.sparse,
+    "softmax": solves.softmax,
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks.speed", description=__doc__)
+    parser.add_argument("sections", nargs="*", metavar="SECTION", help=f"{', '.join(SECTIONS)}; by default all")
+    names = parser.parse_args().sections or list(SECTIONS)
+    if unknown := [name for name in names if name not in SECTIONS]:
+        parser.error(f"there is no section {unknown[0]!r}; choose from {', '.join(SECTIONS)}")
+    figures = []
+    for name in names:
+        note(f"[{name}]")
+        for figure in SECTIONS[name]():
+            note(f"{figure.work}: {figure.ours}; {figure.ratio:.3g} {figure.meaning}")
+            figures.append(figure)
+    print(markdown(figures))
+
+
+if __name__ == "__main__":
+    main()

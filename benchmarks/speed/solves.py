@@ -1,0 +1,66 @@
+"""Rows in memory to weights (μ, then step 2) at the default settings, beside the fastest peer."""
+
+from collections.abc import Iterator, Sequence
+from functools import cache
+
+import numpy as np
+
+from benchmarks.speed import problems
+from benchmarks.speed.figures import Figure, best_of
+from benchmarks.speed.peers import Peer, fastest_solver
+from benchmarks.speed.problems import Problem
+from meanmap.learn.estimate import Estimate, Targets
+from meanmap.learn.losses import loss_named
+from meanmap.learn.rows import Block, MemoryRows, Rows
+from meanmap.learn.solvers.solution import Penalty
+from meanmap.learn.step_two import solve
+from meanmap.matrix import Floats, Matrix
+
+_PART_ROWS = 50_000
+
+
+def as_rows(problem: Problem) -> Rows:
+    """In blocks of the size and layout that the encoder gives."""
+    blocks = []
+    for start in range(0, len(problem.y), _PART_ROWS):
+        x, y = problem.x[start : start + _PART_ROWS], problem.y[start : start + _PART_ROWS]
+        matrix = Matrix(np.asfortranarray(x)) if isinstance(x, np.ndarray) else Matrix(np.empty((len(y), 0)), x)
+        blocks.append(Block(matrix, y, start + np.arange(len(y))))
+    return MemoryRows(blocks)
+
+
+def fit(rows: Rows, classes: int) -> Floats:
+    targets = Targets(np.eye(classes))
+    estimate = Estimate(targets.operator(rows), targets, suggested_l2=1 / rows.count)
+    return solve(rows, estimate, loss_named("logistic"), Penalty(estimate.suggested_l2)).weights
+
+
+def _compare(work: str, problem: Problem, solvers: Sequence[str], target: float) -> tuple[Figure, Peer]:
+    rows = as_rows(problem)
+    seconds, weights = best_of(3, lambda: fit(rows, problem.y.max() + 1))
+    one_pass, _ = best_of(5, lambda: rows.sum(lambda block: (block.x @ weights[:, 0])[0]))
+    peer = fastest_solver(problem, solvers, problem.objective(weights))
+    ours = f"{seconds:.2f} s, or {seconds / one_pass:.0f} bare passes"
+    meaning = "times faster" if peer.finished else "times faster, at least"
+    return Figure(work, ours, str(peer), peer.seconds / seconds, meaning, target), peer
+
+
+@cache
+def dense_comparison() -> tuple[Figure, Peer]:
+    """With the fastest peer, which the whole job is measured against too."""
+    problem = problems.dense(1_000_000, 100)
+    return _compare("solve, dense 1,000,000 × 100", problem, ["newton-cholesky", "glum", "lbfgs"], 8)
+
+
+def dense() -> Iterator[Figure]:
+    yield dense_comparison()[0]
+
+
+def sparse() -> Iterator[Figure]:
+    problem, solvers = problems.sparse(1_000_000, 100_000, 30), ["newton-cg", "liblinear-dual", "lbfgs", "saga"]
+    yield _compare("solve, sparse 1,000,000 × 100,000, 30 entries a row", problem, solvers, 2)[0]
+
+
+def softmax() -> Iterator[Figure]:
+    problem, solvers = problems.dense(200_000, 100, classes=10), ["lbfgs", "newton-cg", "newton-cholesky"]
+    yield _compare("solve, softmax 200,000 × 100, 10 classes", problem, solvers, 3)[0]

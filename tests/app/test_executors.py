@@ -1,0 +1,151 @@
+"""Memory, disk and a real Dask cluster run the same maths to the same answer."""
+
+import gc
+import os
+import signal
+import socket
+import time
+from functools import partial
+from itertools import count
+
+import numpy as np
+import pytest
+from distributed import LocalCluster
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy.sparse import csr_array
+
+from meanmap.app import cluster as cluster_module
+from meanmap.app.cluster import Cluster
+from meanmap.app.disk_rows import DiskRows, hold
+from meanmap.learn import training
+from meanmap.learn.recipe import Recipe
+from meanmap.learn.rows import Block, MemoryRows
+from meanmap.learn.task import Task
+from meanmap.matrix import Matrix
+from meanmap.problems import Refusal, Unavailable
+from tests.learn.reference import made_up, rows_of
+from tests.learn.support import supervised
+
+X, Y = made_up(900)
+BAGS = np.random.default_rng(0).integers(60, size=len(Y))  # every bag spans the blocks
+COUNTS = {str(bag): int(Y[bag == BAGS].sum()) for bag in range(60)}
+BAGGED = {"kind": "proportions", "bag_column": "bag", "counts": COUNTS}
+CASES = {
+    "labels": ({"kind": "labels", "column": "y"}, {"l1": 0.01}),
+    "forward": ({"kind": "noise_rates", "column": "y", "rates": {"0": 0.1, "1": 0.2}}, {"method": "likelihood"}),
+    "laplacian": (BAGGED | {"estimator": {"name": "laplacian_mean_map"}}, {"method": "two_step"}),
+    "bag likelihood": (BAGGED, {"method": "likelihood"}),
+}
+
+
+@pytest.fixture(scope="module")
+def dask(tmp_path_factory):
+    with LocalCluster(
+        n_workers=2,
+        threads_per_worker=1,
+        processes=True,
+        host="127.0.0.1",
+        dashboard_address="127.0.0.1:0",
+        local_directory=tmp_path_factory.mktemp("dask"),
+    ) as local:
+        yield local
+
+
+@pytest.fixture
+def cluster(dask):
+    cluster = Cluster(dask.scheduler_address)
+    cluster.client.wait_for_workers(2, timeout=60)
+    yield cluster
+    cluster.client.close()
+
+
+@pytest.fixture(params=["disk", "cluster"])
+def elsewhere(request, tmp_path):
+    if request.param == "disk":
+        return lambda rows: DiskRows(sources_of(rows), 0, tmp_path)
+    cluster = request.getfixturevalue("cluster")
+    return lambda rows: cluster.rows(sources_of(rows))
+
+
+def sources_of(rows):
+    return [partial(list, [block]) for block in rows.blocks]
+
+
+def fit(case, move=lambda rows: rows):
+    supervision, options = CASES[case]
+    bound, rows, context = supervised(X, supervision, blocks=5, y=Y, bag=BAGS.astype(str))
+    rows = move(rows)
+    task = Task(rows, bound, bound.estimate(rows, context), Recipe(l2=0.01, **options), context)
+    return training.fit(task).predictor.layers[0]
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_gives_the_weights_of_a_fit_in_memory(elsewhere, case):
+    assert_allclose(fit(case, elsewhere), fit(case), atol=1e-6)
+
+
+@pytest.mark.parametrize("sparse", [0, 2, 4])
+def test_blocks_come_back_as_they_were_and_in_order(elsewhere, sparse):
+    blocks = rows_of(X, Y, sparse=sparse).blocks
+    rows = elsewhere(MemoryRows([blocks[0][:0], *blocks]))
+    assert (rows.count, rows.width) == (900, 5)
+    whole = rows.sample(900, seed=0)
+    assert_array_equal(whole.x.to_array()[:, :-1], X)
+    assert_array_equal(whole.groups, Y)
+    odd = rows.where(lambda block: block.positions % 2 == 1).scores(np.ones((5, 1)))
+    assert_allclose(odd.sample(900, seed=0).x.dense[:, 0], X[1::2].sum(axis=1) + 1)
+
+
+def test_only_what_does_not_fit_goes_to_disk_and_only_while_in_use(tmp_path):
+    sources = sources_of(MemoryRows.of(Block(Matrix(X, csr_array(X)), Y, np.arange(900))))
+    assert isinstance(hold(sources, 100, 100, tmp_path), MemoryRows)
+    rows = hold(sources, 101, 100, tmp_path)
+    scores = rows.scores(np.ones((9, 1)))
+    assert len(list(tmp_path.iterdir())) == 2
+    del rows, scores
+    gc.collect()
+    assert not list(tmp_path.iterdir())
+
+
+def test_each_dask_worker_holds_a_share(cluster):
+    processes = cluster.rows(sources_of(rows_of(X, Y, blocks=6))).sum(lambda block: [os.getpid()])
+    assert sorted(processes) == sorted(3 * list(cluster.client.run(os.getpid).values()))
+
+
+def test_a_map_keeps_its_order_and_passes_a_refusal_on(cluster):
+    def refuse(number):
+        raise Refusal("too_odd", f"{number} is odd.")
+
+    assert list(cluster.map(lambda number: -number, range(9))) == [-number for number in range(9)]
+    with pytest.raises(Refusal, match="1 is odd"):
+        list(cluster.map(refuse, [1]))
+
+
+def test_a_worker_killed_mid_fit_changes_nothing_and_its_successor_takes_a_share(cluster, monkeypatch):
+    victim, moved, passes, gather = min(cluster.client.run(os.getpid).values()), [], count(), cluster.gather
+
+    def spread(rows):
+        moved.append(cluster.rows(sources_of(rows)))
+        return moved[0]
+
+    def gather_or_kill(futures):
+        if next(passes) == 7:
+            os.kill(victim, signal.SIGKILL)
+        return gather(futures)
+
+    monkeypatch.setattr(cluster, "gather", gather_or_kill)
+    assert_allclose(fit("bag likelihood", spread), fit("bag likelihood"), atol=1e-6)
+    assert next(passes) > 8
+
+    monkeypatch.setattr(cluster_module, "_SECONDS_BETWEEN_REBALANCING", 0)
+    deadline = time.monotonic() + 60
+    while len(processes := set(moved[0].sum(lambda block: [os.getpid()]))) < 2 and time.monotonic() < deadline:
+        time.sleep(0.1)
+    assert len(processes - {victim}) == 2
+
+
+def test_a_scheduler_that_is_down_is_reported():
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        with pytest.raises(Unavailable, match="MEANMAP_DASK_SCHEDULER"):
+            Cluster(f"tcp://127.0.0.1:{closed.getsockname()[1]}", wait_seconds=0.2)
