@@ -8,8 +8,11 @@ MIB, GIB = 2**20, 2**30
 class Limits(BaseModel):
     max_upload_bytes: PositiveInt = 4 * GIB
     max_expanded_bytes: PositiveInt = 32 * GIB
+    max_expansion_ratio: PositiveInt = 500  # of a compressed file, once it has grown past max_body_bytes
+    max_workbook_bytes: PositiveInt = 512 * MIB  # expanded; a sheet cannot be streamed
     max_body_bytes: PositiveInt = 256 * MIB  # a body that is parsed in memory: anything but an uploaded file
     max_columns: PositiveInt = 20_000
+    max_sparse_features: PositiveInt = 2**24
     max_cell_bytes: PositiveInt = MIB
     max_json_depth: PositiveInt = 32
     max_classes: PositiveInt = 1000

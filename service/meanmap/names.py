@@ -2,16 +2,42 @@
 
 import difflib
 import unicodedata
+from collections import defaultdict
 from collections.abc import Collection, Iterable
 from itertools import islice
 
 _LONGEST_QUOTE = 60
 _MOST_CANDIDATES = 5000  # difflib is slow, and a hint is not worth a wait
+_INVISIBLE = dict.fromkeys(map(ord, "\0\u200b\u200e\u200f\ufeff"))
 
 
 def fold(text: str) -> str:
     """The form in which spellings that differ only in case, padding or Unicode form are equal."""
-    return " ".join(unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", text).casefold()).split())
+    if text.isascii() and "\0" not in text:
+        return " ".join(text.lower().split())
+    visible = text.translate(_INVISIBLE)
+    return " ".join(unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", visible).casefold()).split())
+
+
+def match(wanted: Collection[str], offered: Collection[str]) -> dict[str, str]:
+    """The offered name that each wanted name means, where there is one.
+
+    An exact name wins. Among the names left over, a loose match counts only if it is the sole one on both sides.
+    """
+    unclaimed = dict.fromkeys(offered)
+    found = {name: name for name in wanted if name in unclaimed}
+    if len(found) < len(wanted):
+        loose = _sole_spellings(name for name in unclaimed if name not in found)
+        asked = _sole_spellings(name for name in wanted if name not in found)
+        found |= {name: loose[folded] for folded, name in asked.items() if folded in loose}
+    return found
+
+
+def _sole_spellings(names: Iterable[str]) -> dict[str, str]:
+    spellings = defaultdict(set)
+    for name in names:
+        spellings[fold(name)].add(name)
+    return {folded: found.pop() for folded, found in spellings.items() if len(found) == 1}
 
 
 def quote(value: object) -> str:

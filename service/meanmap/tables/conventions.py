@@ -1,0 +1,227 @@
+"""Settling what text alone leaves open: whether 1.234 is a thousand, and whether 01/02 is in January.
+
+Cells that can be read one way only are votes. A column goes by its own votes, then by the file's, then by custom; if
+nothing decides, the file is refused with the option that would.
+"""
+
+from collections import Counter
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
+from typing import Generic, TypeVar
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from meanmap.matrix import Floats, Mask
+from meanmap.names import listing, match, quote, suggestion
+from meanmap.problems import Notice, Place, Refusal, pointer
+from meanmap.tables.cells import Cells
+from meanmap.tables.options import DateOrder, Decimal, ReadOptions
+from meanmap.tables.parts import pack_numbers, pack_spellings
+from meanmap.tables.spelling.dates import read_dates
+from meanmap.tables.spelling.dialect import Dialect
+from meanmap.tables.spelling.numbers import read_numbers, read_plain_numbers, unusually_spelt, usable
+from meanmap.tables.spelling.strings import matches, raw_bytes
+
+Choice = TypeVar("Choice", bound=str)
+Setting = TypeVar("Setting")
+
+
+@dataclass
+class Poll(Generic[Choice]):
+    """The evidence of one column on one question."""
+
+    fixed: Choice | None = None  # by the user
+    learnt: Choice | None = None  # in an earlier pass over the file
+    votes: Counter[Choice] = field(default_factory=Counter)
+    examples: dict[Choice | None, tuple[int, str]] = field(default_factory=dict)  # under None: a cell open to both
+    used: set[Choice] = field(default_factory=set)  # the readings by which rows have been stored
+
+    @property
+    def leader(self) -> Choice | None:
+        return self.fixed or max(self.votes, key=self.votes.__getitem__, default=None)
+
+    @property
+    def current(self) -> Choice | None:
+        return self.learnt or self.leader
+
+    @property
+    def outvoted(self) -> int:
+        """How many cells only the other reading can read."""
+        return sum(votes for choice, votes in self.votes.items() if choice != self.leader)
+
+    def count(self, readings: Mapping[Choice, Floats], cells: Cells, start: int) -> bool:
+        """Add the votes of two readings of the distinct cells. Returns whether they differ at all."""
+        (one, first), (other, second) = readings.items()
+        gaps = np.isnan(first), np.isnan(second)
+        sides: dict[Choice | None, Mask] = {one: gaps[1] & ~gaps[0], other: gaps[0] & ~gaps[1]}
+        sides[None] = ~gaps[0] & ~gaps[1] & (first != second)
+        for choice, side in sides.items():
+            if side.any():
+                rows = side[cells.codes]
+                self.examples.setdefault(choice, (start + int(rows.argmax()), cells.cell(int(rows.argmax()))))
+                if choice is not None:
+                    self.votes[choice] += int(rows.sum())
+        return any(side.any() for side in sides.values())
+
+    def choose(self, otherwise: Choice) -> Choice:
+        self.used.add(choice := self.current or otherwise)
+        return choice
+
+
+@dataclass
+class ColumnReader:
+    """Types a column part by part, by the best reading so far, and keeps the evidence."""
+
+    missing: tuple[str, ...] | None
+    decimal: Poll[Decimal]
+    order: Poll[DateOrder]
+    rows: int = 0
+
+    def read(self, values: pa.Array) -> Cells:
+        cells = self._read_text(values) if pa.types.is_string(values.type) else self._read_typed(values)
+        self.rows += len(values)
+        return cells
+
+    def dialect(self) -> Dialect:
+        order = self.order.current or next(iter(self.order.used), None)
+        return Dialect(decimal=self.decimal.current or ".", date_order=order, missing=self.missing)
+
+    def _read_typed(self, values: pa.Array) -> Cells:
+        dialect = Dialect(missing=self.missing)
+        if not pa.types.is_floating(values.type):
+            return Cells(values, None, dialect)
+        given = values.to_numpy(zero_copy_only=False).astype(np.float64, copy=False)
+        numbers = usable(given)
+        if numbers is given:
+            return Cells(values, None, dialect)
+        too_large = np.isnan(numbers) & ~np.isnan(given)
+        spellings = pack_spellings(values.cast(pa.string()), too_large) if too_large.any() else None
+        return Cells(pc.if_else(np.isnan(numbers), None, values), spellings, dialect)
+
+    def _read_text(self, text: pa.Array) -> Cells:
+        numbers = read_plain_numbers(text)
+        if numbers is not None and self._reads_plainly(text):
+            return Cells(pack_numbers(numbers), pack_spellings(text, unusually_spelt(text, numbers)), self.dialect())
+
+        cells = Cells(text)
+        readings: dict[Decimal, Floats] = {".": read_numbers(cells.distinct, ".")}
+        data = raw_bytes(cells.distinct)[1]
+        marked = ((data == ord(".")) | (data == ord(",")) | (data > 127)).any()
+        readings[","] = read_numbers(cells.distinct, ",") if marked else readings["."]
+        numbers = readings[self.decimal.choose(".") if self.decimal.count(readings, cells, self.rows) else "."]
+        if matches(cells.distinct, r"^\D{0,11}\d\d?[-/.] ?\d\d?[-/.] ?\d\d").any():
+            orders: tuple[DateOrder, ...] = ("day_first", "month_first")
+            if self.order.count({order: read_dates(cells.distinct, order) for order in orders}, cells, self.rows):
+                self.order.choose("day_first")
+
+        numbers = numbers[cells.codes]
+        if 2 * len(cells.distinct) <= len(text) or np.isnan(numbers).mean() > 0.5:  # text is the smaller form
+            return Cells(cells.coded, None, self.dialect())
+        return Cells(pack_numbers(numbers), pack_spellings(text, np.ones(len(text), bool)), self.dialect())
+
+    def _reads_plainly(self, text: pa.Array) -> bool:
+        """Whether plain numbers may stand as read. If their points could mark thousands, they need a closer look."""
+        if not (raw_bytes(text)[1] == ord(".")).any():
+            return True
+        if self.decimal.current == ",":
+            return False
+        if "." not in self.decimal.votes:
+            for cells in (text[:64], text):
+                sure = matches(cells, r"\.") & ~matches(cells, r"^[+-]?[1-9]\d{0,2}\.\d{3}$")
+                if sure.any():
+                    self.decimal.examples["."] = (self.rows + int(sure.argmax()), cells[int(sure.argmax())].as_py())
+                    break
+            else:
+                return False
+        self.decimal.votes["."] += len(text)
+        self.decimal.used.add(".")
+        return True
+
+
+def by_column(setting: Setting | dict[str, Setting] | None, names: Collection[str], option: str) -> dict[str, Setting]:
+    """An option that is given for the file or by column, under the file's own column names."""
+    if not isinstance(setting, dict):
+        return {} if setting is None else dict.fromkeys(names, setting)
+    own = match(setting, names)
+    for name in setting:
+        if name not in own:
+            detail = f"The option `{option}` names {quote(name)}, which is no column. {suggestion(name, names)}"
+            raise Refusal("unknown_column", detail, pointer("options", option, name))
+    return {own[name]: value for name, value in setting.items()}
+
+
+def column_readers(names: Collection[str], options: ReadOptions) -> dict[str, ColumnReader]:
+    decimals: dict[str, Decimal] = by_column(options.decimal, names, "decimal")
+    orders: dict[str, DateOrder] = by_column(options.date_order, names, "date_order")
+    return {name: ColumnReader(options.missing, Poll(decimals.get(name)), Poll(orders.get(name))) for name in names}
+
+
+def settle_decimals(
+    polls: Mapping[str, Poll[Decimal]], separator: str | None, known: Mapping[str, Decimal]
+) -> tuple[dict[str, Decimal], list[Notice]]:
+    """The mark of each numeric column in which it matters. `known` has the marks that a model was trained with."""
+    shown = {poll.leader for poll in polls.values() if poll.votes}
+    settled: dict[str, Decimal] = {}
+    assumed = []
+    for name, poll in polls.items():
+        if poll.leader and (poll.votes or poll.used):
+            settled[name] = poll.leader
+        elif None in poll.examples:
+            row, cell = poll.examples[None]
+            if len(shown) == 1:
+                settled[name] = "," if "," in shown else "."
+            elif "," not in cell and separator in (",", None) and not shown:
+                settled[name] = "."
+            elif name in known and (known[name] == "," or "," not in cell):
+                settled[name] = known[name]
+            elif not shown and (separator == "," or ("," not in cell and separator != ";")):
+                settled[name] = "."
+                assumed.append(name)
+            else:
+                detail = (
+                    f"Column {quote(name)} holds {quote(cell)} in row {row}, and nothing shows whether its mark is for "
+                    'decimals or for thousands. Set the option `decimal` to "." or ",".'
+                )
+                raise Refusal("ambiguous_decimal", detail, Place(row=row, column=name))
+    if not assumed:
+        return settled, []
+    detail = (
+        f"Values such as {quote(polls[assumed[0]].examples[None][1])} in {listing(assumed)} were read with a decimal "
+        'point and commas for thousands. If that is wrong, set the option `decimal` to ",".'
+    )
+    return settled, [Notice(code="decimal_assumed", detail=detail)]
+
+
+def settle_orders(polls: Mapping[str, Poll[DateOrder]], known: Mapping[str, DateOrder]) -> dict[str, DateOrder]:
+    """The order of day and month in each date column in which it matters."""
+    shown = {poll.leader for poll in polls.values() if poll.votes}
+    settled: dict[str, DateOrder] = {}
+    for name, poll in polls.items():
+        if len(poll.votes) > 1 and not poll.fixed:
+            raise mixed(name, poll, "date_order")
+        if poll.leader and poll.used:
+            settled[name] = poll.leader
+        elif None in poll.examples:
+            row, cell = poll.examples[None]
+            dotted = cell.split(":")[0].count(".") >= 2  # no country writes month.day.year
+            order = known.get(name) or ("day_first" if dotted else next(iter(shown)) if len(shown) == 1 else None)
+            if order is None:
+                detail = (
+                    f"Column {quote(name)} holds {quote(cell)} in row {row}, and no date shows whether the day or the "
+                    'month comes first. Set the option `date_order` to "day_first" or "month_first".'
+                )
+                raise Refusal("ambiguous_date", detail, Place(row=row, column=name))
+            settled[name] = order
+    return settled
+
+
+def mixed(name: str, poll: Poll[Choice], option: str) -> Refusal:
+    examples = [example for choice, example in poll.examples.items() if choice]
+    told = " and ".join(f"{quote(cell)} in row {row}" for row, cell in examples)
+    detail = (
+        f"Column {quote(name)} is written in two ways: {told}. Write it in one, or set the option `{option}`, or make "
+        "it a category with `types`."
+    )
+    return Refusal("mixed_spellings", detail, *(Place(row=row, column=name) for row, _ in examples))

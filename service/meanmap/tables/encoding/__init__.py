@@ -1,0 +1,1 @@
+"""From columns to features, frozen at training and shared with serving."""

@@ -1,0 +1,74 @@
+"""A stored dataset as a file, a piece at a time."""
+
+import io
+from collections.abc import Iterator
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from meanmap.tables.cells import Cells, as_text
+from meanmap.tables.frame import Frame, own_values
+from meanmap.tables.parts import columns_of
+from meanmap.tables.profile import Column
+from meanmap.tables.spelling.dates import as_timestamps
+from meanmap.tables.spelling.dialect import TRUTH_VALUES
+from meanmap.tables.spelling.numbers import EXACT_INTEGERS
+from meanmap.tables.spelling.strings import matches, raw_bytes
+
+_FORMULA = r"^(?:[\t\r\n]|[\s\p{Z}\x{feff}]*[-=+@＝＋－＠])"
+_NUMBER = r"^ *[+-]?[0-9.][0-9.,]*(?:[eE][+-]?[0-9]+)?%? *$"
+
+
+def export_csv(frame: Frame) -> Iterator[bytes]:
+    """UTF-8. Text that a spreadsheet would run as a formula gets an apostrophe before it; numbers never do."""
+    yield _lines([_cells(pa.array([name])) for name in frame.profile.by_name])
+    for table in frame.tables():
+        columns = map(own_values, frame.profile.columns, columns_of(table, frame.profile.by_name))
+        yield _lines([_cells(values) for values in columns])
+
+
+def _cells(values: pa.Array) -> pa.Array:
+    text = as_text(values).fill_null("")
+    if pa.types.is_primitive(values.type):
+        return text
+    if (risky := matches(text, _FORMULA) & ~matches(text, _NUMBER)).any():
+        text = pc.if_else(risky, pc.binary_join_element_wise("'", text, ""), text)
+    if (special := matches(text, '[",;\t\r\n]')).any():  # a spreadsheet may split at ; and tabs too
+        text = pc.if_else(
+            special, pc.binary_join_element_wise('"', pc.replace_substring(text, '"', '""'), '"', ""), text
+        )
+    return text
+
+
+def _lines(columns: list[pa.Array]) -> bytes:
+    lines = pc.binary_join_element_wise(pc.binary_join_element_wise(*columns, ","), "\n", "")
+    return raw_bytes(lines)[1].tobytes()
+
+
+def export_parquet(frame: Frame) -> Iterator[bytes]:
+    sink, writer = io.BytesIO(), None
+    for stored in frame.tables():
+        columns = map(_typed, frame.profile.columns, columns_of(stored, frame.profile.by_name))
+        table = pa.table(list(columns), names=list(frame.profile.by_name))
+        writer = writer or pq.ParquetWriter(sink, table.schema)
+        writer.write_table(table)
+        yield sink.getvalue()
+        sink.seek(0)
+        sink.truncate()  # the writer keeps its own count of the bytes
+    if writer:
+        writer.close()
+    yield sink.getvalue()
+
+
+def _typed(column: Column, cells: Cells) -> pa.Array:
+    moments = column.moments(column.type)
+    if column.type == "boolean":
+        truths = [TRUTH_VALUES.get(cells.dialect.level(cell) or "") for cell in cells.distinct.to_pylist()]
+        return pa.array(truths, pa.float64()).cast(pa.bool_()).take(cells.codes)
+    if moments and not (column.misfits(column.type) or column.quoted):
+        if column.type == "date":
+            return as_timestamps(cells.dates()).cast(pa.date32() if moments.whole else pa.timestamp("us"))
+        if column.type == "number" and column.respelt and max(-moments.low, moments.high) < EXACT_INTEGERS:
+            return pa.array(cells.numbers(), from_pandas=True).cast(pa.int64() if moments.whole else pa.float64())
+    return own_values(column, cells)

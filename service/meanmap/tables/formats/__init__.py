@@ -1,0 +1,120 @@
+"""Users' files as Arrow tables with clean column names. Content decides the format, not the file's name."""
+
+import io
+import re
+import zipfile
+from collections.abc import Iterator
+from itertools import chain
+from pathlib import Path, PurePosixPath
+from typing import IO
+
+import pyarrow as pa
+
+from meanmap.tables.formats import arrays, columnar, delimited, json, svmlight, workbook
+from meanmap.tables.formats.scan import Scan, unreadable, unsupported
+from meanmap.tables.formats.text import DAMAGE, evident_encoding, read_blocks, utf8_blocks
+from meanmap.tables.options import Format
+
+_GZIP, _ZSTD, _ZIP = b"\x1f\x8b", (b"\x28\xb5\x2f\xfd", b"\x50\x2a\x4d\x18"), b"PK\x03\x04"
+_ARROW_STREAM = b"\xff\xff\xff\xff"
+_OTHER_FORMATS = {
+    b"\xd0\xcf\x11\xe0": "an old or password-protected Office file",
+    b"%PDF-": "a PDF",
+    b"\x89PNG": "an image",
+    b"\xff\xd8\xff": "an image",
+    b"\x89HDF": "an HDF5 file",
+    b"SQLite format 3\0": "a SQLite database",
+    b"\xfd7zXZ": "compressed with xz, not with gzip, zstd or zip",
+    **{b"BZh%d1AY" % level: "compressed with bzip2, not with gzip, zstd or zip" for level in range(10)},
+    **{b"\x80%c" % protocol: "a pickle, which is never loaded" for protocol in range(2, 6)},
+}
+_JSON = re.compile(rb'\s*(?:```\w*\s+)?(?:\{\s*["}]|\[\s*[\[{\]])')
+_MARKUP = re.compile(rb"\s*<(?:!doctype|\?xml|html|table)", re.IGNORECASE)
+
+
+def read_file(source: Path | bytes, scan: Scan, hint: str) -> Iterator[pa.Table]:
+    file: IO[bytes] = source.open("rb") if isinstance(source, Path) else io.BytesIO(source)
+    with file:
+        head = file.read(16)
+        file.seek(0)
+        if head.startswith((_GZIP, *_ZSTD)):
+            scan.read_as.compression = "gzip" if head.startswith(_GZIP) else "zstd"
+            yield from _read_text(pa.CompressedInputStream(file, scan.read_as.compression), scan, hint)
+        elif head.startswith(_ZIP):
+            yield from _read_archive(file, scan, hint)
+        elif head.startswith(b"PAR1") and _is_binary(head):
+            yield from columnar.read_parquet(source, scan)
+        elif head.startswith((b"ARROW1\0", _ARROW_STREAM)):
+            yield from columnar.read_arrow(source, scan, stream=head.startswith(_ARROW_STREAM))
+        elif head.startswith(arrays.MAGIC):
+            yield from arrays.read_npy(file, scan)
+        else:
+            yield from _read_text(file, scan, hint)
+
+
+def _is_binary(head: bytes) -> bool:
+    return any(byte < 32 and byte not in b"\t\r\n" for byte in head)
+
+
+def _is_noise(head: bytes) -> bool:
+    """Whether there are too many control characters for text. NULs alone may be the padding of a fixed-width export."""
+    controls = len(head) - len(head.translate(None, bytes([*range(1, 9), *range(14, 27)])))
+    return controls > max(2, len(head) // 25) or (head.count(0) > 2 and b"\n" not in head and b"\r" not in head)
+
+
+def _read_archive(file: IO[bytes], scan: Scan, hint: str) -> Iterator[pa.Table]:
+    try:
+        archive = zipfile.ZipFile(file)
+    except (*DAMAGE, OSError, ValueError) as error:
+        raise unreadable("zip file or workbook", error) from None
+    names = [name for name in archive.namelist() if not name.endswith("/") and not name.startswith("__MACOSX/")]
+    names = [name for name in names if not PurePosixPath(name).name.startswith(".")]
+    if "xl/workbook.xml" in names:
+        yield from workbook.read_workbook(file, archive, scan)
+    elif names and all(name.endswith(".npy") for name in names):
+        yield from arrays.read_npz(archive, scan)
+    elif len(names) == 1:
+        scan.read_as.compression = "zip"
+        try:
+            member = archive.open(names[0])
+        except (*DAMAGE, OSError, ValueError) as error:
+            raise unreadable("zip file", error) from None
+        yield from _read_text(member, scan, hint)
+    else:
+        raise unsupported(
+            f"an archive of {len(names):,} files, and no xlsx workbook", "Send one table, as xlsx or CSV."
+        )
+
+
+def _read_text(file: IO[bytes], scan: Scan, hint: str) -> Iterator[pa.Table]:
+    raw = read_blocks(file, scan)
+    head = next(raw, b"")
+    for magic, what in _OTHER_FORMATS.items():
+        if head.startswith(magic):
+            raise unsupported(what)
+    packed = (
+        head.startswith((_GZIP, *_ZSTD, _ZIP, b"PAR1\x15", b"ARROW1\0", arrays.MAGIC)) or head[257:263] == b"ustar\0"
+    )
+    if packed:
+        raise unsupported("an archive, or a binary file that was compressed again", "Unpack it and send the table.")
+    if not (scan.options.encoding or evident_encoding(head)) and _is_noise(head[:65536]):
+        raise unsupported("binary data of no format that is read here")
+    blocks = utf8_blocks(chain([head], raw), scan)
+    head = next(blocks, b"")
+    scan.read_as.format = scan.options.format or _text_format(head[:65536], scan, hint)
+    readers = {"csv": delimited.read_delimited, "json": json.read_json, "svmlight": svmlight.read_svmlight}
+    if scan.read_as.format not in readers:
+        raise unsupported(f"text, not {scan.read_as.format}", "Leave out the option `format`.")
+    blocks = chain([head], blocks)
+    del head
+    yield from readers[scan.read_as.format](blocks, scan)
+
+
+def _text_format(head: bytes, scan: Scan, hint: str) -> Format:
+    if _MARKUP.match(head):
+        raise unsupported("HTML or XML, perhaps a page that was saved in place of the data")
+    if scan.options.separator is not None:
+        return "csv"
+    if _JSON.match(head) or ("json" in hint.lower() and head.lstrip().startswith((b"[", b"{"))):
+        return "json"
+    return "svmlight" if svmlight.looks_like(head) else "csv"

@@ -1,0 +1,130 @@
+"""Tables of any size and Arrow type as batches of a part's size, in the four forms that `Cells` holds."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from meanmap.names import quote
+from meanmap.problems import Place, Refusal
+from meanmap.tables import parts
+from meanmap.tables.cells import SPARSE, as_text, is_number
+from meanmap.tables.formats.scan import Scan
+from meanmap.tables.formats.values import array_of, value_text
+from meanmap.tables.spelling.dates import write_dates
+from meanmap.tables.spelling.strings import raw_bytes
+
+_LISTS = (pa.ListType, pa.LargeListType, pa.FixedSizeListType)
+
+
+@dataclass
+class Batch:
+    scan: Scan
+    start: int
+    sizes: list[int]
+    pieces: dict[str, dict[int, pa.ChunkedArray]]  # by column, then by the table that each came in
+
+    @property
+    def rows(self) -> int:
+        return sum(self.sizes)
+
+    @property
+    def names(self) -> list[str]:
+        return list(self.pieces)
+
+    def add(self, table: pa.Table) -> None:
+        for name, column in zip(table.column_names, table.columns, strict=True):
+            self.pieces.setdefault(name, {})[len(self.sizes)] = column
+        self.sizes.append(table.num_rows)
+
+    def take(self, name: str) -> pa.Array:
+        """A column in one piece. The batch lets go of it, so that no more than one column is held twice."""
+        pieces = self.pieces.pop(name, {})
+        chunks = [
+            self._held(name, chunk)
+            for position, size in enumerate(self.sizes)
+            for chunk in (pieces[position].chunks if position in pieces else [pa.nulls(size)])
+        ]
+        kinds = {chunk.type for chunk in chunks if chunk.null_count < len(chunk)} or {pa.string()}
+        kind = kinds.copy().pop() if len(kinds) == 1 else pa.string()
+        chunks = [
+            chunk
+            if chunk.type == kind
+            else pa.nulls(len(chunk), kind)
+            if chunk.null_count == len(chunk)
+            else as_text(chunk)
+            for chunk in chunks
+        ]
+        values = chunks[0] if len(chunks) == 1 else pa.concat_arrays(chunks)
+        limit = self.scan.limits.max_cell_bytes
+        if kind == pa.string() and values.nbytes > limit and (long := np.diff(raw_bytes(values)[0]) > limit).any():
+            raise self.scan.long_cell(Place(row=self.start + int(long.argmax()), column=name))
+        return values
+
+    def _held(self, name: str, values: pa.Array) -> pa.Array:
+        try:
+            return _held(values)
+        except (pa.ArrowException, ValueError, OverflowError):
+            detail = f"Column {quote(name)} has the type {quote(values.type)}, which is not read. Leave it out."
+            raise Refusal("unsupported_column", detail, Place(column=name)) from None
+
+
+def _held(values: pa.Array) -> pa.Array:
+    kind = values.type
+    if kind == pa.string() or kind == SPARSE or pa.types.is_null(kind):
+        return values
+    if isinstance(kind, pa.BaseExtensionType):
+        return array_of(values.to_pylist()) if kind.extension_name == "arrow.uuid" else _held(values.storage)
+    if pa.types.is_dictionary(kind):
+        return _held(values.dictionary_decode())
+    if pa.types.is_duration(kind):
+        return pc.divide(
+            values.cast(pa.int64()).cast(pa.float64(), safe=False), 1000.0 ** ["s", "ms", "us", "ns"].index(kind.unit)
+        )
+    if pa.types.is_timestamp(kind) or pa.types.is_date(kind):
+        return write_dates(values)
+    if is_number(kind):
+        return values.cast(pa.float32()) if pa.types.is_float16(kind) else values
+    if isinstance(kind, _LISTS) and is_number(kind.value_type):
+        return values.cast(
+            pa.list_(
+                pa.float64() if kind.value_type.bit_width > 32 or pa.types.is_integer(kind.value_type) else pa.float32()
+            ),
+            safe=False,
+        )
+    if pa.types.is_nested(kind):
+        return array_of([value_text(value) or None for value in values.to_pylist()])
+    return values.cast(pa.string())
+
+
+def batches(tables: Iterable[pa.Table], scan: Scan) -> Iterator[Batch]:
+    batch, size = Batch(scan, 0, [], {}), 0
+    for table in tables:
+        if not table.num_rows:
+            continue
+        table_bytes = expanded_bytes(table)
+        step = max(1, table.num_rows * parts.PART_BYTES // max(table_bytes, 1))
+        for start in range(0, table.num_rows, step):
+            piece = table if step >= table.num_rows else table.slice(start, step)
+            piece_bytes = table_bytes * piece.num_rows // table.num_rows
+            if size and size + piece_bytes > 1.25 * parts.PART_BYTES:
+                following = Batch(scan, batch.start + batch.rows, [], {})
+                yield batch
+                batch, size = following, 0
+            batch.add(piece)
+            size += piece_bytes
+    if batch.sizes:
+        yield batch
+
+
+def expanded_bytes(table: pa.Table) -> int:
+    """With dictionaries written out, and at least two bytes for a cell, since even a null takes room when encoded."""
+    size = table.nbytes
+    for position, kind in enumerate(table.schema.types):
+        if pa.types.is_dictionary(kind) and not pa.types.is_primitive(kind.value_type):
+            for chunk in table[position].chunks:
+                lengths = pc.binary_length(chunk.dictionary.cast(pa.large_binary()))
+                size += pc.sum(lengths.take(chunk.indices)).as_py() or 0
+    return int(max(size, 2 * table.num_rows * table.num_columns))

@@ -1,0 +1,168 @@
+"""CSV and its relatives. We find the dialect; pyarrow reads every regular block, with all cells as text."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import chain, islice
+
+import numpy as np
+import pyarrow as pa
+from pyarrow import csv
+
+from meanmap.problems import Place, Refusal
+from meanmap.tables.formats.grid import table_of, without_filler
+from meanmap.tables.formats.header import SAMPLE_RECORDS, Layout, find_layout
+from meanmap.tables.formats.records import BadQuote, Record, split_records
+from meanmap.tables.formats.scan import Scan
+from meanmap.tables.formats.text import LINE_CELLS, count_lines, whole_lines
+from meanmap.tables.spelling.numbers import read_number
+
+_SEPARATORS = "\t;|,"  # where two fit equally well, the earlier is less likely to be part of a cell
+_SEP_LINE = re.compile(rb'"?sep=([^"\r\n])"?[,;\t]*(?=[\r\n])', re.IGNORECASE)
+_SAMPLE_CELLS = 50_000
+_LINE = re.compile(rb"[^\r\n]*+(?:\r\n?|\n)")
+
+
+def read_delimited(blocks: Iterator[bytes], scan: Scan) -> Iterator[pa.Table]:
+    lines = whole_lines(blocks, scan)
+    line, head = next(((line, block) for line, block in lines if not block.isspace()), (1, b""))
+    separator = scan.options.separator
+    if stated := _SEP_LINE.match(head):
+        separator, head = separator or stated[1].decode("ascii", "ignore"), head[stated.end() :]
+    blank = len(head) - len(head.lstrip(b"\r\n"))
+    line, head = line + count_lines(head[:blank]), head[blank:]
+    text = head.decode()
+    scan.read_as.separator = separator = separator or _find_separator(text, scan)
+    try:
+        layout = find_layout(_sample(text, separator, line, scan), scan)
+    except BadQuote as error:
+        raise _bad_quote(error.line) from None
+    lines = chain([(line, head)], lines)
+    del head, text
+
+    open_record = b""  # the start of a record whose quoted cell goes on in the next block
+    for line, block in lines:
+        line, block = _from_line(line - count_lines(open_record), open_record + block, layout.first_line)
+        if (table := _read_regular(block, separator, layout)) is not None:
+            open_record = b""
+        else:
+            table, open_record = _read_irregular(block, separator, line, layout, scan)
+        if open_record:
+            open_line = line + count_lines(block) - count_lines(open_record)
+            if len(open_record) > LINE_CELLS * scan.limits.max_cell_bytes:
+                raise _bad_quote(open_line)
+        yield without_filler(table, layout, scan)
+    if open_record:
+        raise _bad_quote(open_line)
+
+
+def _from_line(line: int, block: bytes, first: int) -> tuple[int, bytes]:
+    start = 0
+    while line < first and (found := _LINE.match(block, start)):
+        line, start = line + 1, found.end()
+    return line, block[start:]
+
+
+def _sample(text: str, separator: str, line: int, scan: Scan) -> list[Record]:
+    """The first records that are not empty. Raises BadQuote only if it leaves none."""
+    sample, cells = list[Record](), 0
+    start = scan.options.header_row or scan.options.data_row or 0
+    try:
+        for record in islice(split_records(text, separator, line, scan.limits.max_columns), 20_000):
+            if not record.is_blank:
+                sample.append(record)
+                cells += len(record.cells)
+            enough = len(sample) >= SAMPLE_RECORDS or (cells > _SAMPLE_CELLS and len(sample) >= 10)
+            if enough and record.line > start + 8 * bool(start):
+                break
+    except BadQuote:
+        if not sample:
+            raise
+    return sample
+
+
+def _find_separator(text: str, scan: Scan) -> str:
+    """The one by which most lines, the first of them included, have the same number of cells."""
+    best, best_score = ",", 0.0
+    for separator in _SEPARATORS + " ":
+        if separator not in text[:200_000] or (separator == " " and best_score):
+            continue
+        try:
+            rows = [row.cells for row in _sample(text, separator, 1, scan) if not row.is_comment]
+        except BadQuote:
+            continue
+        widths = Counter(len(row) for row in rows if len(row) > 1)
+        if not widths:
+            continue
+        width, alike = widths.most_common(1)[0]
+        share = alike / len(rows)
+        # A header has as many cells as the rows, and no number among them; "1,5" split at its comma has none such.
+        headed = any(
+            width - 1 <= len(row) <= width and len(row) > 1 and all(read_number(cell, ".") is None for cell in row)
+            for row in rows[:30]
+        )
+        if separator == " ":
+            numeric = all(any(read_number(cell, ".") is not None for cell in row) for row in rows[1:][-10:])
+            if share < 0.9 or len(rows) < 2 or not numeric:
+                continue
+        elif share < 0.5 and len(rows[0]) == 1 and not (headed and alike > 1 and len(rows[-1]) == width):
+            continue
+        quotes_left = any('"' in cell for row in rows[:5] for cell in row)
+        score = 1 + share + 0.5 * headed - 0.25 * quotes_left + 0.1 * min(len(rows), 10)
+        if score > best_score:
+            best, best_score = separator, score
+    return best
+
+
+def _read_regular(block: bytes, separator: str, layout: Layout) -> pa.Table | None:
+    """None unless the block is whole, well-formed records of the table's width, which pyarrow reads as we would."""
+    quoted = b'"' in block
+    if separator == " " and (b"  " in block or b" \n" in block or b"\n " in block or b" \r" in block):
+        return None
+    if quoted and not _quotes_are_regular(block, separator):
+        return None
+    with suppress(pa.ArrowInvalid):
+        return csv.read_csv(
+            pa.BufferReader(block),
+            csv.ReadOptions(column_names=layout.names, block_size=max(len(block) // 2 + 1, 2**20)),
+            csv.ParseOptions(delimiter=separator, newlines_in_values=quoted),
+            csv.ConvertOptions(
+                column_types=dict.fromkeys(layout.names, pa.string()),
+                check_utf8=False,
+                null_values=[""],
+                strings_can_be_null=True,
+            ),
+        )
+    return None
+
+
+def _quotes_are_regular(block: bytes, separator: str) -> bool:
+    """Whether the quotes pair up, each pair around a whole cell or beside another pair."""
+    data = np.frombuffer(block, np.uint8)
+    quotes = np.flatnonzero(data == ord('"'))
+    border = np.zeros(256, bool)
+    border[list(f'{separator}"\r\n'.encode())] = True
+    # Before a quote at the very start this finds the block's last byte, which is a line end.
+    return bool(len(quotes) % 2 == 0 and border[data[quotes[::2] - 1]].all() and border[data[quotes[1::2] + 1]].all())
+
+
+def _read_irregular(block: bytes, separator: str, line: int, layout: Layout, scan: Scan) -> tuple[pa.Table, bytes]:
+    """The whole records of a block, and the bytes of one that is left open."""
+    text, rest = block.decode(), b""
+
+    def records() -> Iterator[Record]:
+        nonlocal rest
+        try:
+            yield from split_records(text, separator, line, scan.limits.max_columns)
+        except BadQuote as error:
+            if not error.still_open:
+                raise _bad_quote(error.line) from None
+            rest = text[error.start :].encode()
+
+    return table_of(() if block.isspace() else records(), layout, scan), rest
+
+
+def _bad_quote(line: int) -> Refusal:
+    detail = f'A quote that opens in line {line} is not closed at the end of a cell. Write a quote inside a cell as "".'
+    return Refusal("unclosed_quote", detail, Place(line=line))

@@ -1,0 +1,75 @@
+"""From rows of text cells to a table: what delimited files and sheets share once the header is known."""
+
+from collections.abc import Iterable
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from meanmap.problems import Place, Refusal
+from meanmap.tables.formats.header import Layout
+from meanmap.tables.formats.records import Record
+from meanmap.tables.formats.scan import Scan
+
+
+def table_of(records: Iterable[Record], layout: Layout, scan: Scan) -> pa.Table:
+    width = len(layout.names)
+    flat: list[str] = []
+    for record in records:
+        cells = record.cells
+        if len(cells) != width:
+            if record.is_blank or record.is_comment:
+                continue
+            if len(cells) < layout.required or any(cell.strip() for cell in cells[width:]):
+                raise _ragged(record, layout, scan)
+            cells = (cells + [""] * width)[:width]
+        flat += cells
+    text = pa.array(flat, pa.string())
+    text = pc.if_else(pc.equal(text, ""), None, text)
+    return pa.table([text.take(np.arange(column, len(flat), width)) for column in range(width)], names=layout.names)
+
+
+def _ragged(record: Record, layout: Layout, scan: Scan) -> Refusal:
+    width, found = len(layout.names), len(record.cells)
+    remedy = "Put quotes around a cell that holds the separator" if found > width else "Complete or remove the line"
+    detail = (
+        f"Line {record.line} has {found:,} cell{'s' * (found != 1)} where the table has {width:,}. "
+        f"{remedy}, or check the options `separator` and `header_row`."
+    )
+    if scan.read_as.format == "xlsx":
+        detail = f"Row {record.line} of the sheet has a value outside the table's {width:,} columns. Name or clear it."
+    return Refusal("ragged_row", detail, Place(line=record.line))
+
+
+def without_filler(table: pa.Table, layout: Layout, scan: Scan) -> pa.Table:
+    """Without empty rows, and without the repeated headers that joining files leaves.
+
+    In a prediction an empty row stays, since dropping it would shift every answer after it.
+    """
+    filler = np.zeros(0, int) if scan.expected else empty_rows(table)
+    if layout.header and table.num_columns > 1 and len(repeats := _rows_equal_to(table, layout.header)):
+        scan.warn("header_repeated", "The header turns up again among the rows, and those lines were skipped.")
+        filler = np.concatenate([filler, repeats])
+    if not len(filler):
+        return table
+    keep = np.ones(table.num_rows, bool)
+    keep[filler] = False
+    return table.filter(keep)
+
+
+def empty_rows(table: pa.Table) -> np.ndarray:
+    return _rows_equal_to(table, [""] * table.num_columns)
+
+
+def _rows_equal_to(table: pa.Table, cells: list[str]) -> np.ndarray:
+    rows = None
+    for position in reversed(range(table.num_columns)):  # the first cell may start with another file's BOM
+        text = table[position] if rows is None else table[position].take(rows)
+        same = pc.equal(pc.utf8_trim(text, " \t\ufeff\xa0"), cells[position].strip()).fill_null(
+            not cells[position].strip()
+        )
+        found = np.flatnonzero(same.to_numpy())
+        rows = found if rows is None else rows[found]
+        if not len(rows):
+            break
+    return np.asarray(rows)

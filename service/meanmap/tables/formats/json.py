@@ -1,0 +1,188 @@
+"""JSON: an array of objects, JSON Lines, or one object that holds the rows or the columns.
+
+Arrays and JSON Lines stream. A nested object becomes columns named `outer.inner`.
+"""
+
+import json
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
+from typing import Any
+
+import pyarrow as pa
+
+from meanmap.names import quote
+from meanmap.problems import Place, Refusal, TooLarge
+from meanmap.tables.formats.scan import Scan
+from meanmap.tables.formats.values import array_of, value_text
+
+_TABLE_CELLS, _TABLE_BYTES = 500_000, 16 * 2**20
+_GAP = re.compile(r"(?:\s++|```\w*+)*+")
+_WRAPPERS = ("rows", "data", "records", "items", "results", "instances")
+
+
+def read_json(blocks: Iterator[bytes], scan: Scan) -> Iterator[pa.Table]:
+    yield from tables_of_records(_records(_Reader(blocks, scan)), scan)
+
+
+def tables_of_records(records: Iterable[Any], scan: Scan) -> Iterator[pa.Table]:
+    scan.read_as.format = "json"
+    rows, keys, spent = list[dict[str, Any]](), dict[str, Any](), scan.expanded
+    for number, record in enumerate(records):
+        rows.append(flat_record(record, number, scan.limits.max_json_depth))
+        keys.update(rows[-1])
+        scan.check_width(len(keys))
+        if len(rows) * max(len(keys), 1) >= _TABLE_CELLS or scan.expanded > spent + _TABLE_BYTES:
+            yield _table(rows, keys, scan)
+            rows, keys, spent = [], {}, scan.expanded
+    yield _table(rows, keys, scan)
+
+
+def _table(rows: list[dict[str, Any]], keys: Iterable[str], scan: Scan) -> pa.Table:
+    names = scan.name_columns(key.encode(errors="replace").decode() for key in keys)
+    arrays = [array_of([row.get(key) for row in rows]) for key in keys]
+    scan.quoted.update(name for name, array in zip(names, arrays, strict=True) if pa.types.is_string(array.type))
+    return pa.table(arrays, names=names)
+
+
+def flat_record(record: Any, row: int, depth: int) -> dict[str, Any]:
+    if not isinstance(record, dict):
+        detail = f'Row {row} is {quote(type(record).__name__)}, not an object. Write each row as {{"column": value}}.'
+        raise Refusal("row_not_an_object", detail, Place(row=row))
+    if {dict, list}.isdisjoint(map(type, record.values())):
+        return record
+    level, levels = [record], 0
+    while level:
+        if (levels := levels + 1) > depth:
+            raise _too_deep(depth, Place(row=row))
+        inside = chain.from_iterable(item.values() if isinstance(item, dict) else item for item in level)
+        level = [item for item in inside if type(item) in (dict, list)]
+    return _without_twins(list(_leaves(record, "")))
+
+
+def _leaves(record: dict[str, Any], prefix: str) -> Iterator[tuple[str, Any]]:
+    for key, value in record.items():
+        if isinstance(value, dict):
+            yield from _leaves(value, f"{prefix}{key}.")
+        else:
+            yield prefix + key, value
+
+
+def _without_twins(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    record = dict(pairs)
+    if len(record) < len(pairs):
+        twin = Counter(key for key, _ in pairs).most_common(1)[0][0]
+        raise Refusal("duplicate_column", f"A JSON object has the key {quote(twin)} twice. Rename one of them.")
+    return record
+
+
+def _too_deep(depth: int, place: Place) -> Refusal:
+    return Refusal("json_too_deep", f"The JSON is nested more than {depth} levels deep. Flatten it.", place)
+
+
+class _Reader:
+    """Takes one JSON value after another from a stream of UTF-8."""
+
+    def __init__(self, blocks: Iterator[bytes], scan: Scan) -> None:
+        self.blocks, self.limits = blocks, scan.limits
+        self.text, self.at, self.line = "", 0, 1
+        self.decode = json.JSONDecoder(object_pairs_hook=_without_twins, strict=False).raw_decode
+
+    def _extend(self) -> bool:
+        """Double what is held, so that parsing one long value again and again stays linear."""
+        held = len(self.text) - self.at
+        if held > self.limits.max_body_bytes:
+            detail = (
+                f"One JSON value is over {self.limits.max_body_bytes:,} bytes. Send an array of rows, or JSON Lines."
+            )
+            raise TooLarge("json_too_large", detail)
+        more, size = [], 0
+        for block in self.blocks:
+            more.append(block.decode())
+            if (size := size + len(block)) >= min(held, self.limits.max_body_bytes + 1 - held):
+                break
+        self.line += self.text.count("\n", 0, self.at)
+        self.text, self.at = "".join([self.text[self.at :], *more]), 0
+        return bool(more)
+
+    def peek(self) -> str:
+        """The next character that is not padding, or nothing at the end."""
+        while True:
+            self.at = _GAP.match(self.text, self.at).end()  # type: ignore[union-attr]
+            if self.at < len(self.text) or not self._extend():
+                return self.text[self.at : self.at + 1]
+
+    def take(self, mark: str) -> bool:
+        found = self.peek() == mark
+        self.at += found
+        return found
+
+    def value(self) -> Any:
+        self.peek()
+        while True:
+            try:
+                value, self.at = self.decode(self.text, self.at)
+            except json.JSONDecodeError as error:
+                offset = error.pos - self.at
+                cut_short = error.msg.startswith("Unterminated") or error.pos > len(self.text) - 16
+                if not (cut_short and self._extend()):
+                    raise self.invalid(error.msg.removesuffix(" at").removesuffix(" starting"), offset) from None
+            except RecursionError:
+                raise _too_deep(self.limits.max_json_depth, Place(line=self.line_at(0))) from None
+            except ValueError:
+                raise self.invalid("a number has too many digits") from None
+            else:
+                return value
+
+    def line_at(self, offset: int) -> int:
+        return self.line + self.text.count("\n", 0, self.at + offset)
+
+    def invalid(self, cause: str, offset: int = 0) -> Refusal:
+        line = self.line_at(offset)
+        detail = f"Line {line} is not valid JSON: {cause[0].lower()}{cause[1:]}. Correct it, or send the whole file."
+        return Refusal("invalid_json", detail, Place(line=line))
+
+
+def _records(reader: _Reader) -> Iterator[Any]:
+    if reader.take("["):
+        while not reader.take("]"):
+            yield reader.value()
+            if not reader.take(",") and reader.peek() != "]":
+                raise reader.invalid("expecting ',' or ']'")
+        if reader.peek():
+            raise reader.invalid("more follows the end of the array")
+        return
+    first = reader.value()
+    yield from [first] if reader.peek() or not isinstance(first, dict) else _unwrapped(first)
+    while reader.take(",") or reader.peek():
+        if reader.peek() not in (",", ""):
+            yield reader.value()
+
+
+def _unwrapped(document: dict[str, Any]) -> Iterable[Any]:
+    """The rows of a file that is one object: under a key, or in one of the layouts that data frames write."""
+    names, data = document.get("columns"), document.get("data")
+    if isinstance(names, list) and isinstance(data, list):
+        for row, cells in enumerate(data):
+            if not isinstance(cells, list) or len(cells) != len(names):
+                detail = f"Row {row} of `data` is not a list of {len(names)} values, one for each of `columns`."
+                raise Refusal("ragged_row", detail, Place(row=row))
+        return (_without_twins(list(zip(map(value_text, names), cells, strict=True))) for cells in data)
+    values = list(document.values())
+    tables = [
+        key for key, value in document.items() if isinstance(value, list) and all(type(row) is dict for row in value)
+    ]
+    if named := [key for key in tables if key in _WRAPPERS or len(tables) == 1]:
+        return list(document[named[0]])
+    if values and all(isinstance(value, list) for value in values):
+        if len({len(value) for value in values}) > 1:
+            raise Refusal("ragged_row", "The columns differ in length. Give each the same number of values.")
+        return (dict(zip(document, cells, strict=True)) for cells in zip(*values, strict=True))
+    if values and all(isinstance(value, dict) for value in values):
+        if all(key.isdecimal() for key in document) and not all(key.isdecimal() for key in values[0]):
+            return values
+        if all(key.isdecimal() for key in islice(values[0], 100)):
+            index = dict.fromkeys(chain.from_iterable(values))
+            return ({name: column.get(key) for name, column in document.items()} for key in index)
+    return [document]

@@ -1,0 +1,117 @@
+"""Bytes in any encoding as blocks of UTF-8, each of which ends with a whole line."""
+
+import codecs
+import zipfile
+import zlib
+from collections.abc import Iterator
+from itertools import chain
+from typing import IO
+
+import pyarrow as pa
+
+from meanmap.names import quote
+from meanmap.problems import Place, Refusal
+from meanmap.tables.formats.scan import Scan, WrongEncoding, unreadable
+
+BLOCK_BYTES = 8 * 2**20
+LINE_CELLS = 16  # a line may be as long as this many of the longest cells
+DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, RuntimeError, pa.ArrowException)
+
+_MARKS = {
+    codecs.BOM_UTF32_LE: "utf-32",
+    codecs.BOM_UTF32_BE: "utf-32",
+    codecs.BOM_UTF16_LE: "utf-16",
+    codecs.BOM_UTF16_BE: "utf-16",
+    codecs.BOM_UTF8: "utf-8",
+}
+
+
+def read_blocks(file: IO[bytes], scan: Scan) -> Iterator[bytes]:
+    while True:
+        try:
+            block = file.read(min(BLOCK_BYTES, scan.size + 1) if scan.read_as.compression is None else BLOCK_BYTES)
+        except (*DAMAGE, OSError) as error:
+            if scan.read_as.compression is None:
+                raise
+            raise unreadable(f"{scan.read_as.compression} file", error) from None
+        if not block:
+            return
+        scan.spend(len(block))
+        yield block
+
+
+def count_lines(block: bytes) -> int:
+    returns = block.count(b"\r") - block.count(b"\r\n") if b"\r" in block else 0
+    return block.count(b"\n") + returns
+
+
+def whole_lines(blocks: Iterator[bytes], scan: Scan) -> Iterator[tuple[int, bytes]]:
+    """The same bytes cut at line ends, each block with the number of its first line."""
+    rest, line = b"", 1
+    for block in blocks:
+        block = rest + block
+        end = block.rfind(b"\n") + 1
+        end = max(end, block.rfind(b"\r", end, -1) + 1)  # a CR at the very end may be half of a CRLF
+        block, rest = block[:end], block[end:]
+        if block:
+            yield line, block
+            line += count_lines(block)
+        if len(rest) > LINE_CELLS * scan.limits.max_cell_bytes + 32 * scan.limits.max_columns:
+            raise scan.long_cell(Place(line=line))
+    if rest := rest.rstrip(b"\x1a\0"):  # what DOS and padded transfers leave at the end
+        yield line, rest + b"\n"
+
+
+def utf8_blocks(blocks: Iterator[bytes], scan: Scan) -> Iterator[bytes]:
+    head = next(blocks, b"")
+    stated = scan.options.encoding or evident_encoding(head)
+    encoding = scan.read_as.encoding = stated or ("cp1252" if scan.not_utf8 else "utf-8")
+    decoder = codecs.getincrementaldecoder(encoding)()
+    source, line, seen_utf8, first = chain([head], blocks, [b""]), 1, False, True
+    del head
+    for block in source:
+        if encoding != "utf-8" or not block.isascii() or decoder.getstate()[0]:
+            try:
+                text = decoder.decode(block, final=not block)
+                block = (text.removeprefix("\ufeff") if first else text).encode()
+            except UnicodeError as error:
+                before = error.object[: error.start] if isinstance(error, UnicodeDecodeError) else b""
+                if not (stated or scan.not_utf8 or seen_utf8) and before.isascii():
+                    scan.not_utf8 = True
+                    raise WrongEncoding from None
+                raise _undecodable(encoding, line + before.count(b"\n")) from None
+            seen_utf8 = seen_utf8 or not block.isascii()
+            if scan.not_utf8 and not stated and not block.isascii():
+                _warn_of_guess(text, scan)
+        first = False
+        if block:
+            line += block.count(b"\n")
+            yield block
+
+
+def evident_encoding(head: bytes) -> str | None:
+    for mark, encoding in _MARKS.items():
+        if head.startswith(mark):
+            return encoding
+    even, odd = head[:2000:2], head[1:2000:2]
+    if 2 * odd.count(0) > len(odd) and 10 * even.count(0) < len(even):
+        return "utf-16-le"
+    if 2 * even.count(0) > len(even) and 10 * odd.count(0) < len(odd):
+        return "utf-16-be"
+    return None
+
+
+def _warn_of_guess(text: str, scan: Scan) -> None:
+    at = len(text) - len(text.lstrip("".join(map(chr, range(128)))))
+    detail = (
+        f"The file is not UTF-8 and was read as Windows-1252, which gives {quote(text[max(at - 10, 0) : at + 15])}. "
+        "If that looks wrong, set the option `encoding`."
+    )
+    scan.warn("encoding_assumed", detail)
+
+
+def _undecodable(encoding: str, line: int) -> Refusal:
+    detail = (
+        f"Line {line} is not valid {encoding}. Save the file as UTF-8, or name its encoding in the option `encoding`."
+    )
+    return Refusal("undecodable_text", detail, Place(line=line))

@@ -1,0 +1,99 @@
+"""Excel workbooks. A sheet is held in memory as a full rectangle, so its extent is checked before it is opened."""
+
+import re
+import zipfile
+from collections.abc import Iterator
+from itertools import chain, islice
+from typing import IO
+
+import pyarrow as pa
+from python_calamine import CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+
+from meanmap.names import listing, match, quote, suggestion
+from meanmap.problems import Refusal, TooLarge, pointer
+from meanmap.tables.formats.grid import table_of, without_filler
+from meanmap.tables.formats.header import SAMPLE_RECORDS, find_layout
+from meanmap.tables.formats.records import Record
+from meanmap.tables.formats.scan import Scan, unreadable
+from meanmap.tables.formats.text import BLOCK_BYTES, DAMAGE
+from meanmap.tables.formats.values import value_text
+
+_CELL_BYTES = 32  # what the reader takes for a cell, filled or not
+_TABLE_CELLS = 500_000
+_FILLED_CELL = re.compile(rb"""[<:]c\s(?:[^<>]{0,200}?\s)?r\s*=\s*["']([A-Za-z]+)(\d{1,12})["'][^<>]{0,200}(?<!/)>""")
+
+
+def read_workbook(file: IO[bytes], archive: zipfile.ZipFile, scan: Scan) -> Iterator[pa.Table]:
+    scan.read_as.format = "xlsx"
+    _check_size(archive, scan)
+    file.seek(0)
+    try:
+        sheet = _choose_sheet(CalamineWorkbook.from_filelike(file), scan)
+    except (Refusal, MemoryError, KeyboardInterrupt, SystemExit):
+        raise
+    except BaseException as error:  # a panic in the Rust reader is no Exception
+        raise unreadable("workbook", error) from None
+    records = _records(sheet)
+    sample = list(islice(records, SAMPLE_RECORDS + (scan.options.header_row or 0)))
+    layout = find_layout(sample, scan)
+    rows = (record for record in chain(sample, records) if record.line >= layout.first_line)
+    while some := list(islice(rows, max(1, _TABLE_CELLS // len(layout.names)))):
+        scan.spend(sum(len(cell) for record in some for cell in record.cells))  # shared strings are written out here
+        yield without_filler(table_of(some, layout, scan), layout, scan)
+
+
+def _records(sheet: CalamineSheet) -> Iterator[Record]:
+    if sheet.start is not None:
+        for line, row in enumerate(sheet.iter_rows(), 1):
+            if not (record := Record(line, list(map(value_text, row[-sheet.width :])))).is_blank:
+                yield record
+
+
+def _check_size(archive: zipfile.ZipFile, scan: Scan) -> None:
+    limit = scan.limits.max_workbook_bytes
+    refusal = TooLarge(
+        "workbook_too_large",
+        f"The workbook would take over {limit:,} bytes of memory. Save the sheet as CSV, or clear its far-off cells.",
+    )
+    members = [member for member in archive.infolist() if "/media/" not in member.filename]
+    size = sum(member.file_size for member in members)
+    if size > limit:
+        raise refusal
+    scan.check_expansion(size)
+    for member in members:
+        rows, letters, tail = 0, b"", b""
+        try:
+            with archive.open(member) as content:  # reading to the end also proves the stated size
+                while block := content.read(BLOCK_BYTES):
+                    if found := _FILLED_CELL.findall(tail + block):
+                        rows = max(rows, *(int(row) for row in {row for _, row in found}))
+                        letters = max(letters, *{name.upper() for name, _ in found}, key=lambda name: (len(name), name))
+                    tail = block[-500:]
+        except (*DAMAGE, OSError, ValueError) as error:
+            raise unreadable("workbook", error) from None
+        columns = sum((letter - 64) * 26**place for place, letter in enumerate(letters[:8][::-1]))
+        if rows * columns * _CELL_BYTES > limit:
+            raise refusal
+
+
+def _choose_sheet(workbook: CalamineWorkbook, scan: Scan) -> CalamineSheet:
+    sheets = [sheet for sheet in workbook.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
+    names = [sheet.name for sheet in sheets]
+    if (wanted := scan.options.sheet) is not None:
+        by_position = {str(position): name for position, name in enumerate(names, 1)}
+        name = (match([wanted], names).get(wanted) if isinstance(wanted, str) else None) or by_position.get(str(wanted))
+        if name is None:
+            detail = f"The workbook has no sheet {quote(wanted)}. {suggestion(str(wanted), names)}"
+            raise Refusal("unknown_sheet", detail, pointer("options", "sheet"))
+        scan.read_as.sheet = name
+        return workbook.get_sheet_by_name(name)
+
+    visible = [sheet.name for sheet in sheets if sheet.visible == SheetVisibleEnum.Visible] or names
+    opened = (workbook.get_sheet_by_name(name) for name in visible)
+    chosen = next((sheet for sheet in opened if sheet.height > 1 and sheet.width > 1), None)
+    chosen = chosen or workbook.get_sheet_by_name(visible[0])
+    scan.read_as.sheet = chosen.name
+    if others := [name for name in visible if name != chosen.name]:
+        detail = f"Sheet {quote(chosen.name)} was read, and not {listing(others)}. The option `sheet` picks another."
+        scan.warn("sheet_assumed", detail)
+    return chosen

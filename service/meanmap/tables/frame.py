@@ -1,0 +1,59 @@
+"""A stored dataset: its profile, and a way to fetch each part."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from meanmap.tables import tallies
+from meanmap.tables.cells import Cells
+from meanmap.tables.parts import columns_of, open_part
+from meanmap.tables.profile import Column, Profile
+from meanmap.tables.spelling.dates import as_timestamps, write_dates
+from meanmap.tables.spelling.numbers import write_numbers
+from meanmap.tally import Reading, Tally
+
+
+@dataclass(frozen=True)
+class Frame:
+    profile: Profile
+    parts: Sequence[Callable[[], pa.Buffer]]
+
+    def tables(self) -> Iterator[pa.Table]:
+        return (open_part(fetch()) for fetch in self.parts)
+
+    def tally(self, *readings: Reading) -> Tally:
+        """Count the rows by these readings. Refuses an unknown column, and a word in a column read as numbers."""
+        return tallies.tally(self.profile, readings, self.tables())
+
+    def tally_is_quick(self, *readings: Reading) -> bool:
+        """Whether `tally` can answer from the profile alone."""
+        return tallies.is_in_profile(self.profile, readings)
+
+    def select(self, names: Sequence[str], part_index: int) -> pa.Table:
+        """The user's own values in one part. Each column has the same Arrow type in every part."""
+        columns = [self.profile.column(name) for name in names]
+        cells = columns_of(open_part(self.parts[part_index]()), [column.name for column in columns])
+        return pa.table(list(map(own_values, columns, cells)), names=[column.name for column in columns])
+
+
+def own_values(column: Column, cells: Cells) -> pa.Array:
+    """Typed where that loses nothing. Otherwise as written, but with a decimal point and dates in ISO order."""
+    if column.type == "sparse":
+        return cells.values
+    if column.type == "vector" and not column.misfits("vector"):
+        return cells.lists.cast(pa.list_(pa.float64()))
+    if column.type == "number" and column.numbers and not (column.respelt or column.misfits("number")):
+        if not column.numbers.whole or max(-column.numbers.low, column.numbers.high) >= 2**63:
+            return pa.array(cells.numbers(), from_pandas=True)
+        if pa.types.is_integer(cells.values.type) and not cells.dialect.sentinels:
+            return cells.values.cast(pa.int64())  # a double would round those past 2^53
+        return pa.array(cells.numbers(), from_pandas=True).cast(pa.int64(), safe=False)
+    text = cells.text()
+    if column.type == "number" and cells.dialect.decimal == ",":
+        text = pc.coalesce(write_numbers(pa.array(cells.numbers(), from_pandas=True)), text)
+    elif column.type == "date" and cells.dialect.date_order:
+        text = pc.coalesce(write_dates(as_timestamps(cells.dates())), text)
+    return pc.if_else(np.asarray(pc.equal(text.fill_null(""), "")), None, text)

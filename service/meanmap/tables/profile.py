@@ -1,0 +1,286 @@
+"""What is known of a dataset without reading its rows. Profiles of parts add up to the profile of the whole."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from typing import Literal, Self
+
+import numpy as np
+from pydantic import BaseModel, Field
+
+from meanmap.matrix import Floats
+from meanmap.names import listing, match, quote, suggestion
+from meanmap.problems import Place, Refusal, pointer
+from meanmap.tables.options import ColumnType
+from meanmap.tables.spelling.dialect import BOOLEANS, TRUTH_VALUES, Dialect, Levels
+
+MOST_LEVELS = 1000  # beyond it a category is hashed
+MOST_STRAYS = 4
+SAMPLE_LEVELS, SAMPLE_LENGTH = 100, 64
+_LEVEL_CHARACTERS = 100_000
+_STRAY_SHARE = 0.05
+
+
+class Moments(BaseModel, frozen=True):
+    """Of numbers, of dates, or of each place in a vector. `squares` sums the squared distances from the mean."""
+
+    count: int
+    means: list[float]
+    squares: list[float]
+    low: float
+    high: float
+    whole: bool
+
+    @classmethod
+    def of(cls, values: Floats) -> Self | None:
+        """Of an array (m, width) without NaN."""
+        if not values.size:
+            return None
+        shifted = values - values[0]  # so that a constant has no spread at all
+        offset = shifted.mean(axis=0)
+        shifted -= offset
+        return cls(
+            count=len(values),
+            means=(values[0] + offset).tolist(),
+            squares=np.einsum("ij,ij->j", shifted, shifted).tolist(),
+            low=values.min(),
+            high=values.max(),
+            whole=not (values[:16] % 1).any() and bool((values == np.trunc(values)).all()),
+        )
+
+    @property
+    def deviations(self) -> list[float]:
+        return [(squares / self.count) ** 0.5 for squares in self.squares]
+
+
+def _add_moments(left: Moments | None, right: Moments | None) -> Moments | None:
+    if left is None or right is None or len(left.means) != len(right.means):
+        return left or right
+    count = left.count + right.count
+    steps = [other - mean for mean, other in zip(left.means, right.means, strict=True)]
+    weight = left.count * right.count / count
+    return Moments(
+        count=count,
+        means=[mean + step * right.count / count for mean, step in zip(left.means, steps, strict=True)],
+        squares=[a + b + step * step * weight for a, b, step in zip(left.squares, right.squares, steps, strict=True)],
+        low=min(left.low, right.low),
+        high=max(left.high, right.high),
+        whole=left.whole and right.whole,
+    )
+
+
+class Spellings(BaseModel, frozen=True):
+    """A column's distinct cells, counted: all of them, or else a sample of those that sort first.
+
+    Such a sample merges exactly and does not depend on how the rows were split.
+    """
+
+    counts: dict[str, int]
+    complete: bool = True
+
+    @classmethod
+    def bounded(cls, counts: Mapping[str, int], most: int, *, complete: bool = True) -> Self:
+        if complete and len(counts) <= most and sum(map(len, counts)) <= _LEVEL_CHARACTERS:
+            return cls(counts=dict(counts))
+        sample: Counter[str] = Counter()
+        for cell in sorted(counts)[:SAMPLE_LEVELS]:
+            sample[cell[:SAMPLE_LENGTH]] += counts[cell]
+        return cls(counts=sample, complete=False)
+
+
+def level_budget(columns: int) -> int:
+    """How many distinct cells each column may list, so that a wide table's profile stays small."""
+    return max(20, min(2 * MOST_LEVELS, 200_000 // max(columns, 1)))
+
+
+class ColumnSummary(BaseModel):
+    name: str
+    type: ColumnType
+    missing: int
+    levels: list[str] | None = Field(default=None, description="A category's levels, unless it has very many.")
+    width: int | None = Field(default=None, description="A vector's length.")
+
+
+class Column(BaseModel, frozen=True):
+    """The evidence for every type that a column might have."""
+
+    name: str
+    rows: int
+    declared: ColumnType | None = None
+    dialect: Dialect = Dialect()
+    one_dialect: bool = True  # false if uploads with different conventions were joined
+    quoted: bool = False  # its format has types, and gave text
+
+    blanks: int = 0  # cells that are missing under any type
+    gaps: int = 0  # cells that are missing among numbers, dates or vectors
+    gap_spellings: list[str] = []
+    numbers: Moments | None = None
+    respelt: bool = False  # some number is not in its standard spelling
+    zero_padded: bool = False
+    dates: Moments | None = None
+    vectors: Moments | None = None
+    lists: int = 0  # vectors of any width
+    sparse_width: int | None = None
+    words: int = 0
+    spellings: Spellings | None = None  # None for a column of many different numbers
+    strays: dict[str, dict[str, int]] = {}  # by type, the first few cells that do not fit it, each with its row
+
+    def followed_by(self, other: "Column", most_levels: int) -> "Column":
+        spellings = None
+        if self.spellings and other.spellings:
+            counts = Counter(self.spellings.counts) + Counter(other.spellings.counts)
+            complete = self.spellings.complete and other.spellings.complete
+            spellings = Spellings.bounded(counts, most_levels, complete=complete)
+        strays = {kind: dict(found) for kind, found in self.strays.items()}
+        for kind, found in other.strays.items():
+            for cell, row in found.items():
+                if len(strays.setdefault(kind, {})) < MOST_STRAYS:
+                    strays[kind].setdefault(cell, self.rows + row)
+        widths = [width for width in (self.sparse_width, other.sparse_width) if width is not None]
+        return Column(
+            name=self.name,
+            rows=self.rows + other.rows,
+            declared=self.declared or other.declared,
+            dialect=self.dialect,
+            one_dialect=self.one_dialect and other.one_dialect,
+            quoted=self.quoted or other.quoted,
+            blanks=self.blanks + other.blanks,
+            gaps=self.gaps + other.gaps,
+            gap_spellings=sorted({*self.gap_spellings, *other.gap_spellings})[:20],
+            numbers=_add_moments(self.numbers, other.numbers),
+            respelt=self.respelt or other.respelt,
+            zero_padded=self.zero_padded or other.zero_padded,
+            dates=_add_moments(self.dates, other.dates),
+            vectors=_add_moments(self.vectors, other.vectors),
+            lists=self.lists + other.lists,
+            sparse_width=max(widths, default=None),
+            words=self.words + other.words,
+            spellings=spellings,
+            strays=strays,
+        )
+
+    def changed(self, **fields: object) -> "Column":
+        """Unlike `model_copy`, this drops what was cached."""
+        return Column(**{name: getattr(self, name) for name in Column.model_fields} | fields)
+
+    @cached_property
+    def levels(self) -> Levels | None:
+        """None if there are too many to list."""
+        return (
+            Levels(self.spellings.counts.items(), self.dialect) if self.spellings and self.spellings.complete else None
+        )
+
+    def moments(self, kind: ColumnType) -> Moments | None:
+        return {"number": self.numbers, "date": self.dates, "vector": self.vectors}.get(kind)
+
+    def misfits(self, kind: ColumnType) -> int:
+        """How many cells are neither missing nor a number, a date or a vector, whichever is asked."""
+        moments = self.moments(kind)
+        return self.rows - self.gaps - (moments.count if moments else 0)
+
+    def holds(self, kind: ColumnType) -> bool:
+        """Whether the column can be read as this type, a few strays aside."""
+        if self.sparse_width is not None or kind == "sparse":
+            return kind == "sparse" and (self.sparse_width is not None or self.blanks == self.rows)
+        if kind in ("category", "text"):
+            return True
+        if kind == "boolean":
+            return self.levels is not None and self.levels.counts.keys() <= TRUTH_VALUES.keys()
+        moments, misfits = self.moments(kind), self.misfits(kind)
+        if moments is None:
+            return misfits == 0
+        if kind == self.declared or misfits <= _STRAY_SHARE * (self.rows - self.gaps) or misfits == 1 < moments.count:
+            return True
+        # Many different values, and a word or two such as "unknown" where one was lacking.
+        varied = self.levels is None or len(self.levels.counts) > 20
+        return varied and 0 < len(self.strays.get(kind, ())) < MOST_STRAYS
+
+    @cached_property
+    def type(self) -> ColumnType:
+        if self.declared:
+            return self.declared
+        if self.sparse_width is not None:
+            return "sparse"
+        if self.numbers and self.holds("number"):
+            return "category" if self.zero_padded and self.numbers.whole else "number"  # such as postcodes
+        if self.dates and self.holds("date"):
+            return "date"
+        if self.vectors and self.holds("vector"):
+            return "vector"
+        present, levels = self.rows - self.blanks, self.levels
+        if levels and levels.counts and levels.counts.keys() <= BOOLEANS.keys():
+            return "boolean"
+        varied = levels is None or len(levels.counts) > min(100, max(5, present / 2))
+        return "text" if varied and self.words >= 3 * present else "category"
+
+    def refuse_as(self, kind: ColumnType, remedy: str, *places: Place) -> Refusal:
+        cell, row = next(iter(self.strays.get(kind, {}).items()), (None, None))
+        example = "" if cell is None else f" (row {row} holds {quote(cell)})"
+        detail = f"Column {quote(self.name)} cannot be read as type {kind}{example}. {remedy}"
+        return Refusal("wrong_type", detail, *places, Place(row=row, column=self.name))
+
+    def summary(self) -> ColumnSummary:
+        moments = self.moments(self.type)
+        levels = self.levels if self.type == "category" else None
+        return ColumnSummary(
+            name=self.name,
+            type=self.type,
+            missing=self.rows - moments.count if moments else self.blanks,
+            levels=list(map(levels.shown, sorted(levels.counts))) if levels and len(levels.counts) <= 100 else None,
+            width=len(moments.means) if moments and self.type == "vector" else self.sparse_width,
+        )
+
+
+class Profile(BaseModel, frozen=True):
+    version: Literal[1] = 1
+    rows: int
+    columns: list[Column]
+
+    @cached_property
+    def by_name(self) -> dict[str, Column]:
+        return {column.name: column for column in self.columns}
+
+    def column(self, name: str, place: Place | None = None) -> Column:
+        """The column that a user means by `name`."""
+        if name in self.by_name:
+            return self.by_name[name]
+        if found := match([name], self.by_name):
+            return self.by_name[found[name]]
+        detail = f"The dataset has no column {quote(name)}. {suggestion(name, self.by_name)}"
+        raise Refusal("unknown_column", detail, (place or Place()).model_copy(update={"column": name}))
+
+    def summary(self) -> list[ColumnSummary]:
+        return [column.summary() for column in self.columns]
+
+    @classmethod
+    def concat(cls, profiles: Sequence["Profile"]) -> "Profile":
+        joined = profiles[0]
+        for position, other in enumerate(profiles[1:], 1):
+            place = pointer("concat", position)
+            own = match(joined.by_name, other.by_name)
+            if odd := sorted((joined.by_name.keys() - own.keys()) | (other.by_name.keys() - own.values())):
+                detail = f"Only some of the datasets have {listing(odd)}. Join datasets that have the same columns."
+                raise Refusal("columns_differ", detail, place)
+            budget = level_budget(len(own))
+            columns = [_join(column, other.by_name[own[column.name]], budget, place) for column in joined.columns]
+            joined = cls(rows=joined.rows + other.rows, columns=columns)
+        return joined
+
+
+def _join(first: Column, second: Column, most_levels: int, place: Place) -> Column:
+    joined = first.followed_by(second, most_levels)
+    kinds = [column.summary() for column in (first, second) if column.gaps < column.rows]
+    if len(kinds) == 2:
+        types = {kind.type for kind in kinds}
+        codes = types <= {"number", "category"} and first.numbers and second.numbers  # 1, 2 here and 01, 2b there
+        widths_differ = types == {"vector"} and kinds[0].width != kinds[1].width
+        if widths_differ or not (len(types) == 1 or types == {"category", "text"} or codes):
+            told = [f"{kind.type} of width {kind.width}" if kind.width else kind.type for kind in kinds]
+            detail = (
+                f"Column {quote(first.name)} has type {told[0]} in one dataset and {told[1]} in another. "
+                "Upload them with the same `types` option."
+            )
+            raise Refusal("columns_differ", detail, place)
+    if first.dialect == second.dialect:
+        return joined
+    return joined.changed(one_dialect=False)
