@@ -82,10 +82,13 @@ def _transposed_product(dense: Floats, weights: Floats) -> Floats:
 
 
 def _take(dense: Floats, rows: slice | Ints | Mask) -> Floats:
-    if isinstance(rows, slice) or not dense.flags.f_contiguous:
+    if isinstance(rows, slice) or dense.strides[0] >= dense.strides[1]:
         return dense[rows]
-    numbers = np.flatnonzero(rows) if np.asarray(rows).dtype == bool else rows
-    return dense.T.take(numbers, axis=1).T  # plain indexing would cross every column for each row
+    numbers = np.flatnonzero(rows) if np.asarray(rows).dtype == bool else np.asarray(rows)
+    # Column-major: plain indexing would cross every column for each row, and `take` would first copy a view whole.
+    if dense.flags.f_contiguous:
+        return dense.T.take(numbers, axis=1).T
+    return np.array([column[numbers] for column in dense.T]).reshape(dense.shape[1], len(numbers)).T
 
 
 @dataclass(frozen=True)

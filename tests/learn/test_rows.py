@@ -65,6 +65,7 @@ def test_products_agree_with_a_plain_array(count, dense, sparse, density, order)
     assert_allclose(gram(x, by_row[:, 0]), plain.T @ (plain * by_row[:, :1]), atol=1e-9)
     assert_allclose(gram_diagonal(x, by_row), plain.T**2 @ by_row, atol=1e-9)
     assert_array_equal(x[by_row[:, 0] > 0].to_array(), plain[by_row[:, 0] > 0])
+    assert_array_equal(x[5:][by_row[5:, 0] > 0].to_array(), plain[5:][by_row[5:, 0] > 0])
 
 
 def test_total_gram_weighs_every_block():

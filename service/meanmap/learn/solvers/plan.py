@@ -2,14 +2,16 @@
 
 from dataclasses import dataclass
 
-from meanmap.learn.rows import MemoryRows, Rows, lottery
+from meanmap.learn.rows import MemoryRows, Rows
 from meanmap.learn.solvers.objective import Objective
 from meanmap.learn.solvers.preconditioner import Diagonal, Preconditioner, Whole
-from meanmap.matrix import Floats
+from meanmap.matrix import TILE_ENTRIES, Floats
 
 _ROWS_A_FEATURE = 200  # a Hessian from such a sample is within about 15% in every direction
-_SAMPLE_ROWS = range(10_000, 100_000)
-_SAMPLE_SEED = 0x5A3
+_FEWEST_ROWS_A_FEATURE = 10
+_FEWEST_ROWS, _MOST_ROWS, _MOST_ENTRIES = 10_000, 100_000, 2**23  # of a sample, which is held in memory
+_SAMPLE_SEED = 0x5A3  # not a user's likely seed, whose folds would hold the same rows
+_MOST_PIECES = 4
 _MOST_HESSIAN_ENTRIES = 2**23
 _DEAREST_HESSIAN = 60  # passes
 
@@ -24,9 +26,7 @@ class Plan:
 
     @classmethod
     def of(cls, rows: Rows, scores: int) -> "Plan":
-        width = rows.width
-        size = min(max(_ROWS_A_FEATURE * width, _SAMPLE_ROWS.start), _SAMPLE_ROWS.stop)
-        size = size if 2 * size <= rows.count else rows.count
+        width, size = rows.width, _sample_size(rows)
         one_pass = _ITERATION + rows.count * scores * _SCORE + rows.entries * _ENTRY * (1 + scores / 4)
         hessian = scores * (
             _ITERATION / 4 + size * width * (2 * _ENTRY + width * _PRODUCT / 2) + 4 * width**3 * _PRODUCT
@@ -42,6 +42,15 @@ class Plan:
         return Whole(risk, self.sample, weights, l2, rows.count)
 
 
+def _sample_size(rows: Rows) -> int:
+    wanted = max(_ROWS_A_FEATURE * rows.width, _FEWEST_ROWS)
+    affordable = min(_MOST_ROWS, _MOST_ENTRIES * rows.count // max(rows.entries, 1))
+    size = max(min(wanted, affordable), _FEWEST_ROWS_A_FEATURE * rows.width)
+    return size if 2 * size <= rows.count else rows.count
+
+
 def _sample(rows: Rows, size: int) -> Rows:
-    share = size / rows.count
-    return MemoryRows.of(rows.gather(lambda block: lottery(block.positions, _SAMPLE_SEED) < share))
+    sample = rows.sample(size, _SAMPLE_SEED)
+    pieces = min(_MOST_PIECES, 1 + sample.x.entries // TILE_ENTRIES)  # for the cores to share
+    length = -(-len(sample) // pieces)
+    return MemoryRows([sample[start : start + length] for start in range(0, len(sample), length)])

@@ -13,7 +13,8 @@ from meanmap.learn.solvers.objective import Point, soft_threshold
 from meanmap.learn.solvers.preconditioner import Preconditioner
 from meanmap.matrix import Floats
 
-_MEMORY = 12
+_FEWEST_PAIRS, _MOST_PAIRS = 4, 12
+_MOST_REMEMBERED = 2**24  # weights × pairs
 _MOST_INNER_STEPS = 500
 _INNER_TOLERANCE = 1e-4  # of the first inner step's squared length
 
@@ -22,9 +23,8 @@ class QuasiNewton:
     def __init__(self, preconditioner: Preconditioner, *, centred: bool) -> None:
         """`centred` keeps steps summing to 0 over the classes, for a risk that ignores what their scores share."""
         self.preconditioner, self.centred = preconditioner, centred
-        self.pairs: deque[tuple[Floats, Floats, float]] = deque(
-            maxlen=_MEMORY
-        )  # step, gradient's change, their product
+        memory = min(max(_MOST_REMEMBERED // preconditioner.diagonal.size, _FEWEST_PAIRS), _MOST_PAIRS)
+        self.pairs: deque[tuple[Floats, Floats, float]] = deque(maxlen=memory)  # step, gradient's change, product
         self.scale = 1.0  # of H⁻¹, fitted to the last pair
 
     def learn(self, before: Point, after: Point) -> None:
