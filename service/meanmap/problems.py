@@ -1,6 +1,6 @@
 """What can go wrong, in the user's terms. Only `api` turns these into status codes."""
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, SerializerFunctionWrapHandler, model_serializer
 
 
 class Notice(BaseModel, frozen=True):
@@ -18,6 +18,11 @@ class Place(BaseModel, frozen=True):
     row: int | None = Field(default=None, description="A data row, from 0.")
     column: str | None = None
     detail: str | None = None
+
+    @model_serializer(mode="wrap")
+    def _only_what_is_known(self, serialize: SerializerFunctionWrapHandler):  # type: ignore[no-untyped-def]
+        # Left without a return type, which would replace the fields in the schema.
+        return {name: value for name, value in serialize(self).items() if value is not None}
 
 
 class Problem(Exception):
@@ -56,7 +61,30 @@ class Busy(Problem):
 
 
 class Unavailable(Problem):
-    """Something the service depends on is down or full."""
+    """Something the service depends on is down."""
+
+
+class StorageFull(Unavailable):
+    """There is no room to keep it."""
+
+
+class Unauthenticated(Problem):
+    """The caller has shown no valid key."""
+
+
+class Forbidden(Problem):
+    """The caller may not do this."""
+
+
+class Failure(BaseModel, frozen=True):
+    """A problem as data: an answer's body (RFC 9457), or the `error` of a job."""
+
+    type: str = "about:blank"
+    title: str
+    status: int | None = None
+    code: str = Field(description="Stable, for programs to match on.")
+    detail: str = Field(description="The cause and the remedy.")
+    errors: list[Place] = []
 
 
 def pointer(*path: str | int) -> Place:

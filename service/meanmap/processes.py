@@ -1,0 +1,26 @@
+"""How a child process behaves towards its parent."""
+
+import multiprocessing
+import os
+import signal
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+
+
+def when_parent_dies(action: Callable[[], object]) -> None:
+    def watch() -> None:
+        if parent := multiprocessing.parent_process():
+            parent.join()
+            action()
+
+    threading.Thread(target=watch, name="parent-watch", daemon=True).start()
+
+
+def become_expendable() -> None:
+    """Die with the parent, and before it when memory runs out. Leave Ctrl-C to the parent, which gets it too."""
+    when_parent_dies(lambda: os._exit(1))
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    with suppress(OSError):
+        Path("/proc/self/oom_score_adj").write_text("1000")

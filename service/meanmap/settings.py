@@ -1,0 +1,55 @@
+"""Everything an operator can set. Each field is read from `MEANMAP_` and its name in capitals."""
+
+from pathlib import Path
+from typing import Literal
+
+from pydantic import NonNegativeInt, PositiveFloat, PositiveInt, SecretStr, field_validator
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+from meanmap.limits import MIB, Limits
+
+
+class Settings(Limits, BaseSettings):
+    model_config = SettingsConfigDict(env_prefix="MEANMAP_", env_ignore_empty=True, hide_input_in_errors=True)
+
+    data_dir: Path = Path("meanmap-data")
+    database_url: SecretStr | None = None
+    blob_url: str | None = None
+    dask_scheduler: str | None = None
+
+    api_key: SecretStr | None = None
+    allow_unauthenticated: bool = False
+    root_path: str = ""
+    trusted_proxies: str = "127.0.0.1,::1"
+    log_level: Literal["debug", "info", "warning", "error"] = "info"
+
+    max_queued_jobs: PositiveInt = 1000
+    max_concurrent_uploads: PositiveInt = 8
+    model_cache_bytes: PositiveInt = 512 * MIB
+    outage_seconds: PositiveFloat = 900
+    drain_seconds: NonNegativeInt = 20
+
+    worker_jobs: PositiveInt = 1
+    job_seconds: PositiveFloat = 6 * 3600
+    job_memory_bytes: PositiveInt | None = None  # by default, a share of what the machine or container has
+    orphan_seconds: PositiveFloat = 3600
+
+    @field_validator("data_dir")
+    @classmethod
+    def _absolute(cls, folder: Path) -> Path:
+        return folder.expanduser().resolve()
+
+    @field_validator("root_path")
+    @classmethod
+    def _one_leading_slash(cls, path: str) -> str:
+        return f"/{path.strip('/')}".rstrip("/")
+
+    @field_validator("log_level", mode="before")
+    @classmethod
+    def _any_case(cls, level: str) -> str:
+        return level.lower()
+
+    @property
+    def limits(self) -> Limits:
+        """The limits alone, to hand to code that has no business with the secrets."""
+        return Limits(**{name: getattr(self, name) for name in Limits.model_fields})

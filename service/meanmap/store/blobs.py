@@ -1,0 +1,191 @@
+"""Where the parts of datasets lie: beside a SQLite file, in PostgreSQL, or in an object store.
+
+A blob's key names its shelf, so parts stored before `MEANMAP_BLOB_URL` was set stay readable after.
+"""
+
+import os
+import secrets
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Protocol
+
+import obstore
+import pyarrow as pa
+from obstore.exceptions import BaseError as ObjectStoreError
+from obstore.store import ObjectStore, from_url
+from sqlalchemy import delete, insert, select
+
+from meanmap.problems import Conflict, Problem, Unavailable
+from meanmap.store.database import Database
+from meanmap.store.records import Blob
+
+_SUFFIX = ".meanmap-part"  # nothing else in a folder or bucket is ever listed, and so never collected
+
+
+def mapped(path: Path) -> pa.Buffer:
+    with pa.memory_map(str(path)) as file:
+        return file.read_buffer()
+
+
+class Shelf(Protocol):
+    def put(self, name: str, source: Path) -> None:
+        """Store a file durably. The source may be moved away."""
+
+    def get(self, name: str) -> pa.Buffer: ...
+
+    def remove(self, name: str) -> None:
+        """Quiet if there is no such blob."""
+
+    def older_than(self, moment: float) -> list[str]: ...
+
+
+@dataclass(frozen=True)
+class FolderShelf:
+    """SQLite has one writer, so a large upload into it would hold up every job. Files can also be memory-mapped."""
+
+    folder: Path
+
+    def put(self, name: str, source: Path) -> None:
+        self.folder.mkdir(exist_ok=True)
+        target = self.folder / name
+        shutil.move(source, target)
+        target.touch()
+        for path in (target, self.folder):
+            descriptor = os.open(path, os.O_RDONLY)
+            try:
+                os.fsync(descriptor)
+            finally:
+                os.close(descriptor)
+
+    def get(self, name: str) -> pa.Buffer:
+        return mapped(self.folder / name)
+
+    def remove(self, name: str) -> None:
+        (self.folder / name).unlink(missing_ok=True)
+
+    def older_than(self, moment: float) -> list[str]:
+        names = []
+        for path in self.folder.glob(f"*{_SUFFIX}"):
+            with suppress(FileNotFoundError):
+                if path.stat().st_mtime < moment:
+                    names.append(path.name)
+        return names
+
+
+@dataclass(frozen=True)
+class DatabaseShelf:
+    database: Database
+
+    def put(self, name: str, source: Path) -> None:
+        with self.database.transaction() as session:
+            session.execute(insert(Blob).values(name=name, content=source.read_bytes()))
+
+    def get(self, name: str) -> pa.Buffer:
+        with self.database.transaction() as session:
+            # A binary cursor, since as text the content would travel as hex at twice the size.
+            driver = session.connection().connection.driver_connection
+            assert driver is not None
+            try:
+                row = driver.execute("SELECT content FROM blobs WHERE name = %s", [name], binary=True).fetchone()
+            except driver.OperationalError as error:
+                raise Unavailable("database_unavailable", "The database stopped answering.") from error
+        if row is None:
+            raise FileNotFoundError(name)
+        return pa.py_buffer(row[0])
+
+    def remove(self, name: str) -> None:
+        with self.database.transaction() as session:
+            session.execute(delete(Blob).where(Blob.name == name))
+
+    def older_than(self, moment: float) -> list[str]:
+        with self.database.transaction() as session:
+            return list(session.scalars(select(Blob.name).where(Blob.created_at < moment)))
+
+
+@dataclass(frozen=True)
+class ObjectShelf:
+    """The endpoint and credentials come from the usual `AWS_` variables."""
+
+    url: str
+
+    @cached_property
+    def _store(self) -> ObjectStore:
+        if self.url.startswith("file:"):
+            return from_url(self.url, mkdir=True)
+        endpoint = os.environ.get("AWS_ENDPOINT_URL") or os.environ.get("AWS_ENDPOINT", "")
+        return from_url(
+            self.url,
+            client_options={"allow_http": endpoint.startswith("http://"), "timeout": "300s"},
+            retry_config={"max_retries": 4},
+        )
+
+    @contextmanager
+    def _reaching(self) -> Iterator[ObjectStore]:
+        try:
+            yield self._store
+        except ObjectStoreError as error:
+            raise Unavailable(
+                "storage_unavailable",
+                "The object store did not take the request. Try again, or check MEANMAP_BLOB_URL and its credentials.",
+            ) from error
+
+    def put(self, name: str, source: Path) -> None:
+        with self._reaching() as store:
+            obstore.put(store, name, source, use_multipart=False)  # one request, so a failure leaves no fragments
+
+    def get(self, name: str) -> pa.Buffer:
+        with self._reaching() as store:
+            return pa.py_buffer(obstore.get(store, name).bytes())
+
+    def remove(self, name: str) -> None:
+        with self._reaching() as store, suppress(FileNotFoundError):
+            obstore.delete(store, name)
+
+    def older_than(self, moment: float) -> list[str]:
+        with self._reaching() as store:
+            found = obstore.list_with_delimiter(store)["objects"]
+        ours = (item for item in found if item["path"].endswith(_SUFFIX))
+        return [item["path"] for item in ours if item["last_modified"].timestamp() < moment]
+
+
+class Blobs:
+    def __init__(self, database: Database, url: str | None) -> None:
+        local = FolderShelf(Path(f"{database.file}.parts")) if database.file else DatabaseShelf(database)
+        self._shelves: dict[str, Shelf] = {"local": local}
+        if url:
+            self._shelves["object"] = ObjectShelf(url)
+
+    def new_key(self) -> str:
+        return f"{'object' if 'object' in self._shelves else 'local'}/{secrets.token_hex(16)}{_SUFFIX}"
+
+    def put(self, key: str, source: Path) -> None:
+        shelf, name = self._find(key)
+        shelf.put(name, source)
+
+    def get(self, key: str) -> pa.Buffer:
+        shelf, name = self._find(key)
+        try:
+            return shelf.get(name)
+        except FileNotFoundError as error:
+            raise _lost("is no longer in storage. Restore it from a backup, or upload the dataset again") from error
+
+    def remove(self, key: str) -> None:
+        shelf, name = self._find(key)
+        shelf.remove(name)
+
+    def older_than(self, moment: float) -> list[str]:
+        return [f"{place}/{name}" for place, shelf in self._shelves.items() for name in shelf.older_than(moment)]
+
+    def _find(self, key: str) -> tuple[Shelf, str]:
+        place, _, name = key.partition("/")
+        if place not in self._shelves:
+            raise _lost("is in an object store. Set MEANMAP_BLOB_URL for every process")
+        return self._shelves[place], name
+
+
+def _lost(cause: str) -> Problem:
+    return Conflict("part_missing", f"A part of this dataset {cause}.")

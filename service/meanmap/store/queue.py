@@ -1,0 +1,53 @@
+"""The job queue: DBOS, on our own database, so that a resource and its job commit together."""
+
+from typing import Literal, TypeAlias
+
+from dbos import DBOSClient, DBOSPortableJSONSerializer
+from sqlalchemy import delete, extract, func, select
+from sqlalchemy.orm import Session
+
+from meanmap.store.database import Database
+from meanmap.store.records import Heartbeat
+
+# Workers that have torch also listen to `neural`.
+QueueName: TypeAlias = Literal["general", "neural"]
+
+APPLICATION = "meanmap"
+WORKFLOW = "run_job"
+WORKFLOW_VERSION = "1"  # DBOS's default follows the source, which would strand queued jobs at every upgrade
+
+BEAT_SECONDS = 5
+EXPIRY_SECONDS = 30
+
+_NOW = extract("epoch", func.now())  # the database's clock, the only one that all workers share
+
+
+class Queue:
+    def __init__(self, database: Database) -> None:
+        self._client = DBOSClient(
+            system_database_engine=database.engine,
+            application_name=APPLICATION,
+            serializer=DBOSPortableJSONSerializer(),  # the default is pickle
+            retry_connection_errors=False,  # or a call hangs for as long as an outage lasts
+            lazy=True,
+        )
+
+    def enqueue(self, session: Session, job_id: str, queue: QueueName) -> None:
+        self._client.enqueue_in_transaction(
+            session,
+            {"workflow_name": WORKFLOW, "queue_name": queue, "workflow_id": job_id, "app_version": WORKFLOW_VERSION},
+            job_id,
+        )
+
+
+def beat(session: Session, worker_id: str, queues: list[QueueName]) -> None:
+    session.merge(Heartbeat(worker_id=worker_id, beat_at=_NOW, queues=queues))
+    session.execute(delete(Heartbeat).where(Heartbeat.beat_at < _NOW - 10 * EXPIRY_SECONDS))
+
+
+def sign_off(session: Session, worker_id: str) -> None:
+    session.execute(delete(Heartbeat).where(Heartbeat.worker_id == worker_id))
+
+
+def live_workers(session: Session) -> list[Heartbeat]:
+    return list(session.scalars(select(Heartbeat).where(Heartbeat.beat_at >= _NOW - EXPIRY_SECONDS)))

@@ -1,0 +1,73 @@
+"""Bringing a database's schema up to date, and refusing to run on another."""
+
+import fcntl
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from alembic import command
+from alembic.config import Config
+from alembic.migration import MigrationContext
+from alembic.script import ScriptDirectory
+from dbos import DBOS
+from sqlalchemy import func, select
+
+from meanmap.problems import Conflict
+from meanmap.store.database import Database, outages
+
+_MIGRATION_LOCK = 0x6D65616E6D6170  # "meanmap"
+
+
+def migrate(database: Database) -> None:
+    """Safe to run from several places at once: they take turns, and all but the first find nothing to do."""
+    with outages(), _exclusively(database):
+        _revision(database)
+        with database.engine.begin() as connection:
+            if database.file:
+                connection.exec_driver_sql("PRAGMA journal_mode = WAL")
+                connection.exec_driver_sql("BEGIN IMMEDIATE")  # the driver would commit each DDL statement alone
+            config = _config()
+            config.attributes["connection"] = connection
+            command.upgrade(config, "head")
+        DBOS.migrate(database.url.render_as_string(hide_password=False))
+
+
+def require_current(database: Database) -> None:
+    if _revision(database) != ScriptDirectory.from_config(_config()).get_current_head():
+        raise Conflict("schema_too_old", "The database's schema is missing or out of date. Run `meanmap migrate`.")
+
+
+def _revision(database: Database) -> str | None:
+    with outages(), database.engine.connect() as connection:
+        found = MigrationContext.configure(connection).get_current_revision()
+    if found and found not in {script.revision for script in ScriptDirectory.from_config(_config()).walk_revisions()}:
+        raise Conflict(
+            "schema_too_new",
+            f"The database's schema ({found}) is newer than this meanmap knows. Upgrade meanmap, or restore a backup.",
+        )
+    return found
+
+
+def _config() -> Config:
+    packaged = Path(__file__).parent / "migrations"
+    folder = packaged if packaged.is_dir() else Path(__file__).parents[3] / "migrations"  # a wheel, or a checkout
+    config = Config()
+    config.set_main_option("script_location", str(folder).replace("%", "%%"))
+    return config
+
+
+@contextmanager
+def _exclusively(database: Database) -> Iterator[None]:
+    if database.file:
+        with Path(f"{database.file}.lock").open("w") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            yield
+        return
+    with database.engine.connect().execution_options(isolation_level="AUTOCOMMIT") as connection:
+        # Polled, since a session blocked on the lock would in turn block DBOS's CREATE INDEX CONCURRENTLY.
+        while not connection.scalar(select(func.pg_try_advisory_lock(_MIGRATION_LOCK))):
+            connection.execute(select(func.pg_sleep(0.1)))
+        try:
+            yield
+        finally:
+            connection.execute(select(func.pg_advisory_unlock(_MIGRATION_LOCK)))
