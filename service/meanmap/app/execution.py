@@ -1,0 +1,44 @@
+"""Running one attempt of a job, and publishing what it made."""
+
+import time
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from sqlalchemy.orm import Session
+
+from meanmap.app.batch_predictions import BATCH_PREDICTIONS
+from meanmap.app.jobs import Claim
+from meanmap.app.models import MODELS
+from meanmap.app.statistics import STATISTICS
+from meanmap.app.work import Attempt, Work
+from meanmap.app.workspace import Workspace
+from meanmap.learn.task import Progress
+from meanmap.problems import StorageFull, Unavailable
+
+WORKS: tuple[Work[Any], ...] = (STATISTICS, MODELS, BATCH_PREDICTIONS)
+
+Result = TypeVar("Result")
+
+
+def execute(workspace: Workspace, claim: Claim, memory_bytes: int, progress: Progress) -> None:
+    with workspace.transaction() as session:
+        resource = claim.resource(session)
+    if resource is None:
+        return
+    work = next(work for work in WORKS if work.kind == resource.kind)
+    with workspace.scratch.folder() as folder:
+        attempt = Attempt(workspace, folder, memory_bytes, progress)
+        contents = work.run(attempt, work.request.model_validate(resource.request))
+    patiently(workspace, lambda session: claim.succeed(session, contents, attempt.timings, work.keeps_inputs))
+
+
+def patiently(workspace: Workspace, change: Callable[[Session], Result]) -> Result:
+    """Make a change, waiting out an outage of the database. It may be made twice, if a commit's answer is lost."""
+    while True:
+        try:
+            with workspace.transaction() as session:
+                return change(session)
+        except StorageFull:
+            raise
+        except Unavailable:
+            time.sleep(1)

@@ -1,0 +1,91 @@
+"""What step 1 starts from: rows, their supervision, and the encoding of their features."""
+
+from dataclasses import dataclass
+from typing import TypeVar
+
+from meanmap.app.frames import DatasetTable, NeedsScan, open_frame
+from meanmap.app.kinds import Kind
+from meanmap.app.loading import Grouping, load_rows
+from meanmap.app.resources import find
+from meanmap.app.work import Attempt
+from meanmap.app.workspace import Workspace
+from meanmap.cpus import parallel_map
+from meanmap.learn.rows import Rows
+from meanmap.learn.supervision import Supervision
+from meanmap.learn.supervision.base import Signal
+from meanmap.problems import Notice, Refusal, pointer
+from meanmap.spec import Spec
+from meanmap.tables import Encoder, Features, Frame, choose_columns, fit_encoder, label_leaks
+
+
+class Sources(Spec):
+    dataset: str | None = None
+    supervision: Supervision | None = None
+    """The dataset's own by default."""
+    features: Features | None = None
+    """By default, every column that the supervision does not use."""
+
+    def named_datasets(self) -> list[str]:
+        theirs = self.supervision.named_datasets() if self.supervision else []
+        return [*([self.dataset] if self.dataset else []), *theirs]
+
+
+Asked = TypeVar("Asked", bound=Sources)
+
+
+@dataclass(frozen=True)
+class Study:
+    signal: Signal
+    encoder: Encoder
+    rows: Rows
+    warnings: tuple[Notice, ...]
+
+
+def supervision_for(workspace: Workspace, dataset_id: str, given: Supervision | None) -> Supervision:
+    with workspace.transaction() as session:
+        default = find(session, Kind.DATASET, dataset_id, pointer("dataset")).request.get("supervision")
+    if (supervision := given or Sources(supervision=default).supervision) is None:
+        detail = 'This dataset has no supervision of its own. Send one, such as {"kind": "labels", "column": "y"}.'
+        raise Refusal("supervision_required", detail, pointer("supervision"))
+    return supervision
+
+
+def check_study(workspace: Workspace, request: Asked) -> tuple[Asked, Signal | None]:
+    """Fill in the defaults and refuse what can be judged quickly. No signal means that the rest is left to the job."""
+    if request.dataset is None:
+        raise Refusal("dataset_required", "Name the `dataset` to learn from.", pointer("dataset"))
+    supervision = supervision_for(workspace, request.dataset, request.supervision)
+    features = request.features or Features()
+    frame = open_frame(workspace, request.dataset, pointer("dataset"))
+    try:
+        signal = supervision.bind(DatasetTable(workspace, frame, hurried=True), workspace.limits)
+    except NeedsScan:
+        signal = None
+    choose_columns(frame.profile, features, _reserved(signal) if signal else ())
+    return request.model_copy(update={"supervision": supervision, "features": features}), signal
+
+
+def load_study(attempt: Attempt, sources: Sources, encoder: Encoder | None = None) -> Study:
+    """`sources` has been through `check_study`. A given encoder is used in place of a new one."""
+    assert sources.dataset and sources.supervision
+    workspace = attempt.workspace
+    attempt.progress(0, "loading")
+    with attempt.timing("load"):
+        frame = open_frame(workspace, sources.dataset)
+        signal = sources.supervision.bind(DatasetTable(workspace, frame), workspace.limits)
+        warnings: tuple[Notice, ...] = ()
+        if encoder is None:
+            encoder, warnings = _new_encoder(frame, sources.features or Features(), signal)
+        rows = load_rows(attempt, frame, encoder, signal)
+    return Study(signal, encoder, rows, (*signal.tally.warnings, *signal.warnings, *warnings))
+
+
+def _new_encoder(frame: Frame, features: Features, signal: Signal) -> tuple[Encoder, tuple[Notice, ...]]:
+    keep = Grouping.of(signal).keeps if (signal.entry_groups < 0).any() else None
+    encoder, warnings = fit_encoder(frame, features, _reserved(signal), keep, parallel_map)
+    labels = [reading.column for reading in signal.tally.readings if reading.role == "label"]
+    return encoder, (*warnings, *(leak for label in labels[:1] for leak in label_leaks(frame, encoder, label)))
+
+
+def _reserved(signal: Signal) -> list[str]:
+    return [reading.column for reading in signal.tally.readings]

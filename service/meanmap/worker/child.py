@@ -1,0 +1,57 @@
+"""The process that runs one attempt. The fork server imports this once, so that a small job starts quickly."""
+
+import logging
+import os
+import threading
+from dataclasses import dataclass
+from multiprocessing.connection import Connection
+
+from sqlalchemy.orm import configure_mappers
+
+from meanmap.app.execution import execute
+from meanmap.app.jobs import Claim
+from meanmap.app.workspace import Workspace
+from meanmap.logs import configure_logging, facts
+from meanmap.problems import Problem
+from meanmap.processes import become_expendable
+from meanmap.settings import Settings
+from meanmap.worker.allowance import Allowance
+
+log = logging.getLogger(__name__)
+
+configure_mappers()
+
+
+@dataclass(frozen=True)
+class Report:
+    share: float
+    stage: str
+
+
+@dataclass(frozen=True)
+class Ended:
+    problem: Problem | None = None
+
+
+def run_attempt(settings: Settings, claim: Claim, allowance: Allowance, parent: Connection) -> None:
+    become_expendable()
+    configure_logging(settings.log_level)
+    allowance.limit_threads()
+    sending = threading.Lock()
+
+    def send(message: Report | Ended) -> None:
+        with sending:
+            parent.send(message)
+
+    try:
+        execute(Workspace(settings), claim, allowance.memory_bytes, lambda share, stage: send(Report(share, stage)))
+        send(Ended())
+    except Problem as problem:
+        send(Ended(problem))
+    except MemoryError:
+        send(Ended(allowance.out_of_memory()))
+    except Exception:
+        log.exception("job raised", extra=facts(job=claim.job_id))
+        detail = f"The job met a fault in meanmap. Please report it, with the worker's log for {claim.job_id}."
+        send(Ended(Problem("internal_error", detail)))
+    os._exit(0)  # nothing is left to tidy, and the next job is waiting

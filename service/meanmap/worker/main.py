@@ -1,0 +1,80 @@
+"""The worker process."""
+
+import logging
+import os
+import signal
+import threading
+from contextlib import suppress
+from importlib.util import find_spec
+from typing import NoReturn
+
+from dbos import DBOS, DBOSPortableJSONSerializer
+
+from meanmap.app.workspace import Workspace
+from meanmap.logs import configure_logging, facts
+from meanmap.problems import Problem
+from meanmap.processes import when_parent_dies
+from meanmap.settings import Settings
+from meanmap.store import queue
+from meanmap.store.records import new_id
+from meanmap.store.schema import require_current
+from meanmap.worker.supervisor import Supervisor
+from meanmap.worker.upkeep import Upkeep
+
+log = logging.getLogger(__name__)
+
+_POLL_SECONDS = 0.05
+
+
+def run_worker(settings: Settings) -> NoReturn:
+    """Run jobs until SIGTERM or Ctrl-C. Then give those under way `drain_seconds`, and hand back the rest."""
+    configure_logging(settings.log_level)
+    stop = threading.Event()
+    for number in (signal.SIGTERM, signal.SIGINT):
+        signal.signal(number, lambda *_: stop.set())
+    when_parent_dies(stop.set)
+
+    workspace = Workspace(settings)
+    require_current(workspace.database)
+    worker_id = new_id("wk")
+    queues: list[queue.QueueName] = ["general", "neural"] if find_spec("torch") else ["general"]
+    supervisor, upkeep = Supervisor(workspace), Upkeep(workspace, worker_id, queues)
+    upkeep.beat()  # before the first job, or another worker would take that job for abandoned
+    _launch(workspace, worker_id, queues, supervisor)
+    upkeep.start()
+    log.info("worker ready", extra=facts(worker=worker_id, queues=queues))
+
+    while not stop.wait(0.2):  # a signal that another thread catches is handled only when this one wakes
+        pass
+    DBOS.destroy(workflow_completion_timeout_sec=settings.drain_seconds if supervisor.is_busy else 0)
+    supervisor.abandon()
+    with suppress(Problem):
+        upkeep.sign_off()
+    log.info("worker stopped", extra=facts(worker=worker_id))
+    os._exit(0)  # DBOS's threads would keep the interpreter alive
+
+
+def _launch(workspace: Workspace, worker_id: str, queues: list[queue.QueueName], supervisor: Supervisor) -> None:
+    database = workspace.database
+    DBOS(
+        config={
+            "name": queue.APPLICATION,
+            "system_database_url": database.url.render_as_string(hide_password=False),
+            "system_database_engine": database.engine,
+            "executor_id": worker_id,  # with a shared id, a second worker would restart the first one's jobs
+            "application_version": queue.WORKFLOW_VERSION,
+            "serializer": DBOSPortableJSONSerializer(),
+            "run_migrations": False,
+            "log_level": "WARNING",
+        }
+    )
+
+    # The job's row counts its interruptions, so that a rolling restart uses none up.
+    @DBOS.workflow(name=queue.WORKFLOW, max_recovery_attempts=None)
+    def run_job(job_id: str) -> None:
+        supervisor.see_through(job_id)
+
+    DBOS.listen_queues(queues)
+    DBOS.launch()
+    for name in queues:
+        DBOS.register_queue(name, worker_concurrency=workspace.settings.worker_jobs, polling_interval_sec=_POLL_SECONDS)

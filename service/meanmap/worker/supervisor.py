@@ -1,0 +1,130 @@
+"""Seeing one job through: start its process, pass on its progress, and kill it when it is cancelled or overruns."""
+
+import logging
+import multiprocessing
+import threading
+import time
+from contextlib import suppress
+from functools import partial
+from multiprocessing import forkserver
+from multiprocessing.connection import Connection
+from multiprocessing.process import BaseProcess
+
+from meanmap.app.execution import patiently
+from meanmap.app.jobs import Claim
+from meanmap.app.workspace import Workspace
+from meanmap.logs import facts
+from meanmap.problems import Problem, StorageFull, Unavailable
+from meanmap.worker import child
+from meanmap.worker.allowance import Allowance
+
+log = logging.getLogger(__name__)
+
+_MOST_INTERRUPTIONS = 5
+_LOOK_SECONDS = 0.05  # at the child's memory
+_SYNC_SECONDS = 0.25  # with the job's row
+
+_CRASHED = Problem(
+    "crashed",
+    f"The job's process was lost {_MOST_INTERRUPTIONS} times. The usual cause is a container with less memory than "
+    "MEANMAP_JOB_MEMORY_BYTES promises; the worker's log has the exit codes.",
+)
+
+
+class Supervisor:
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+        self._allowance = Allowance.of(workspace.settings)
+        self._slots = threading.Semaphore(workspace.settings.worker_jobs)  # DBOS counts each queue apart
+        self._running: dict[Claim, BaseProcess] = {}
+        self._starting = threading.Lock()
+        self._context = multiprocessing.get_context("forkserver")
+        self._context.set_forkserver_preload([child.__name__])
+        forkserver.ensure_running()
+
+    @property
+    def is_busy(self) -> bool:
+        return bool(self._running)
+
+    def see_through(self, job_id: str) -> None:
+        """Returns once the job has ended or another worker has taken it over. DBOS will not call again after that."""
+        with self._slots:
+            while True:
+                try:
+                    claim = patiently(self._workspace, partial(Claim.take, job_id=job_id))
+                    if claim is None or self._settle(claim):
+                        return
+                except Exception:
+                    log.exception("could not run the job; trying again", extra=facts(job=job_id))
+                    time.sleep(5)
+
+    def abandon(self) -> None:
+        """Kill what is still running and queue it again, just before this process exits."""
+        self._starting.acquire()  # for good: no attempt starts, and none reports an end, after this
+        for claim, process in self._running.items():
+            process.kill()
+            with suppress(Problem), self._workspace.transaction() as session:
+                claim.hand_back(session)
+
+    def _settle(self, claim: Claim) -> bool:
+        """False if the attempt was cut off, so that another should follow."""
+        about = partial(facts, job=claim.job_id, attempt=claim.attempt)
+        log.info("job started", extra=about())
+        ended = child.Ended(_CRASHED) if claim.interruptions >= _MOST_INTERRUPTIONS else self._attempt(claim)
+        problem = ended.problem if ended else None
+        passing = isinstance(problem, Unavailable) and not isinstance(problem, StorageFull)
+        if ended is None or (passing and claim.interruptions + 1 < _MOST_INTERRUPTIONS):
+            time.sleep(2**claim.interruptions if passing else 0)
+            return not patiently(self._workspace, claim.is_held)
+        if problem:
+            patiently(self._workspace, partial(claim.fail, problem=problem))
+        log.info("job ended", extra=about(code=problem and problem.code))
+        return True
+
+    def _attempt(self, claim: Claim) -> child.Ended | None:
+        messages, theirs = self._context.Pipe(duplex=False)
+        arguments = (self._workspace.settings, claim, self._allowance, theirs)
+        process = self._context.Process(target=child.run_attempt, args=arguments, name=claim.job_id)
+        with self._starting, theirs:
+            process.start()
+            self._running[claim] = process
+        try:
+            return self._watch(claim, process, messages)
+        except (EOFError, OSError):
+            process.join(5)
+            log.warning("job's process died", extra=facts(job=claim.job_id, exit_code=process.exitcode))
+            return None
+        finally:
+            process.kill()
+            process.join()
+            messages.close()
+            with self._starting:
+                del self._running[claim]
+
+    def _watch(self, claim: Claim, process: BaseProcess, messages: Connection) -> child.Ended:
+        assert process.pid is not None
+        started = synced = time.monotonic()
+        news: child.Report | None = None
+        while True:
+            if messages.poll(_LOOK_SECONDS):
+                message = messages.recv()
+                if isinstance(message, child.Ended):
+                    return message
+                news = message
+            now = time.monotonic()
+            if breach := self._allowance.breach(process.pid, now - started):
+                return child.Ended(breach)
+            if now - synced >= _SYNC_SECONDS:
+                if not self._sync(claim, news):
+                    return child.Ended()
+                synced, news = time.monotonic(), None
+
+    def _sync(self, claim: Claim, news: child.Report | None) -> bool:
+        """Whether to go on. While the database is down the job does, and publishes when it is back."""
+        try:
+            with self._workspace.transaction() as session:
+                if news:
+                    claim.report(session, news.share, news.stage)
+                return claim.is_held(session)
+        except Unavailable:
+            return True

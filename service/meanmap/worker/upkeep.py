@@ -1,0 +1,71 @@
+"""What DBOS leaves to us: showing that this worker lives, taking over from those that don't, and tidying up."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable
+from datetime import UTC, datetime, timedelta
+
+from dbos import DBOS
+
+from meanmap.app.housekeeping import collect_orphans
+from meanmap.app.workspace import Workspace
+from meanmap.logs import facts
+from meanmap.store import queue
+
+log = logging.getLogger(__name__)
+
+_TIDY_SECONDS = 600
+
+
+class Upkeep:
+    def __init__(self, workspace: Workspace, worker_id: str, queues: list[queue.QueueName]) -> None:
+        self._workspace, self._worker_id, self._queues = workspace, worker_id, queues
+        self._last_beat = time.monotonic()
+        self._trust_others_until = 0.0
+        self._stopped = threading.Event()
+
+    def start(self) -> None:
+        tidy_seconds = min(_TIDY_SECONDS, self._workspace.settings.orphan_seconds)
+        # A thread each, so that a slow chore cannot make this worker look dead.
+        for chore, seconds in ((self.beat, queue.BEAT_SECONDS), (self._take_over, 2), (self._tidy, tidy_seconds)):
+            threading.Thread(target=self._repeat, args=(chore, seconds), daemon=True).start()
+
+    def sign_off(self) -> None:
+        self._stopped.set()
+        with self._workspace.transaction() as session:
+            queue.sign_off(session, self._worker_id)
+
+    def beat(self) -> None:
+        with self._workspace.transaction() as session:
+            queue.beat(session, self._worker_id, self._queues)
+        now = time.monotonic()
+        if now - self._last_beat > 2 * queue.BEAT_SECONDS:  # after an outage, the others need time to beat too
+            self._trust_others_until = now + 2 * queue.BEAT_SECONDS
+        self._last_beat = now
+
+    def _take_over(self) -> None:
+        now = time.monotonic()
+        if now < self._trust_others_until or now - self._last_beat > 2 * queue.BEAT_SECONDS:
+            return
+        pending = DBOS.list_workflows(status="PENDING", load_input=False, load_output=False)
+        with self._workspace.transaction() as session:
+            live = {worker.worker_id for worker in queue.live_workers(session)}
+        if gone := {each.executor_id for each in pending if each.executor_id} - live - {self._worker_id}:
+            log.info("taking over from workers that are gone", extra=facts(workers=sorted(gone)))
+            DBOS.recover_workflows(sorted(gone))
+
+    def _tidy(self) -> None:
+        collect_orphans(self._workspace)
+        yesterday = (datetime.now(UTC) - timedelta(days=1)).isoformat()
+        done = DBOS.list_workflows(status="SUCCESS", end_time=yesterday, limit=10_000, load_input=False)
+        if done:
+            DBOS.delete_workflows([each.workflow_id for each in done])
+
+    def _repeat(self, chore: Callable[[], None], seconds: float) -> None:
+        while not self._stopped.is_set():
+            try:
+                chore()
+            except Exception:
+                log.warning("upkeep failed; it will be tried again", exc_info=True)
+            self._stopped.wait(seconds)
