@@ -1,0 +1,4464 @@
+openapi: 3.1.0
+info:
+  title: meanmap
+  description: Classifiers from bag totals, noisy labels and other weak supervision.
+  version: 0.1.0
+paths:
+  /v1/models/{ref}/predict:
+    post:
+      tags:
+      - models
+      summary: Predict
+      description: Score JSON rows, or a file in any format that can be uploaded. A file is read by the model's own types.
+      operationId: predict
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Prediction'
+        4XX:
+          description: Refused.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Failure'
+        5XX:
+          description: Storage is down or full.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Failure'
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/PredictionRequest'
+            example:
+              rows:
+              - age: 44
+                plan: plus
+          text/csv:
+            schema:
+              type: string
+            example: 'age,plan
+
+              44,plus
+
+              '
+          application/octet-stream:
+            schema:
+              type: string
+              format: binary
+      parameters:
+      - name: ref
+        in: path
+        required: true
+        schema:
+          type: string
+      - name: format
+        in: query
+        description: ''
+        schema:
+          type: string
+      - name: encoding
+        in: query
+        description: Such as `utf-8`, `utf-16` or `cp1250`.
+        schema:
+          type: string
+      - name: separator
+        in: query
+        description: One character, or `tab` or `space`.
+        schema:
+          type: string
+      - name: decimal
+        in: query
+        description: The decimal mark, for the file or by column.
+        schema:
+          type: string
+      - name: date_order
+        in: query
+        description: How to read 01/02/2024, for the file or by column.
+        schema:
+          type: string
+      - name: header
+        in: query
+        description: False if no line names the columns.
+        schema:
+          type: string
+      - name: header_row
+        in: query
+        description: The line that names the columns, from 1.
+        schema:
+          type: string
+      - name: data_row
+        in: query
+        description: The line at which the data starts, from 1.
+        schema:
+          type: string
+      - name: sheet
+        in: query
+        description: A sheet's name, or its position from 1.
+        schema:
+          type: string
+      - name: missing
+        in: query
+        description: The spellings of a missing value, in place of the usual ones. An empty cell is always missing.
+        schema:
+          type: string
+      - name: types
+        in: query
+        description: ''
+        schema:
+          type: string
+      security:
+      - key:
+        - predict
+  /v2/models/{name}/infer:
+    post:
+      tags:
+      - open inference protocol
+      summary: Run Inference
+      description: Send a tensor a column, or to a model of numbers alone one tensor of [rows, features] in the metadata's
+        order.
+      operationId: run_inference
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/InferenceResponse'
+            application/octet-stream: {}
+        4XX:
+          description: Refused.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/InferenceError'
+        5XX:
+          description: Storage is down or full.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/InferenceError'
+      parameters:
+      - name: name
+        in: path
+        required: true
+        schema:
+          type: string
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/InferenceRequest'
+            example:
+              inputs:
+              - name: age
+                shape:
+                - 1
+                datatype: FP64
+                data:
+                - 44
+              - name: plan
+                shape:
+                - 1
+                datatype: BYTES
+                data:
+                - plus
+          application/octet-stream:
+            schema:
+              type: string
+              format: binary
+      security:
+      - key:
+        - predict
+  /v2/models/{name}/versions/{version}/infer:
+    post:
+      tags:
+      - open inference protocol
+      summary: Run Inference By Version
+      description: Send a tensor a column, or to a model of numbers alone one tensor of [rows, features] in the metadata's
+        order.
+      operationId: run_inference_by_version
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/InferenceResponse'
+            application/octet-stream: {}
+        4XX:
+          description: Refused.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/InferenceError'
+        5XX:
+          description: Storage is down or full.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/InferenceError'
+      parameters:
+      - name: name
+        in: path
+        required: true
+        schema:
+          type: string
+      - name: version
+        in: path
+        required: true
+        schema:
+          type: string
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/InferenceRequest'
+            example:
+              inputs:
+              - name: age
+                shape:
+                - 1
+                datatype: FP64
+                data:
+                - 44
+              - name: plan
+                shape:
+                - 1
+                datatype: BYTES
+                data:
+                - plus
+          application/octet-stream:
+            schema:
+              type: string
+              format: binary
+      security:
+      - key:
+        - predict
+  /v2/models/{name}:
+    get:
+      tags:
+      - open inference protocol
+      summary: Get Model Metadata
+      operationId: get_model_metadata
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ModelMetadata'
+        4XX:
+          description: Refused.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/InferenceError'
+        5XX:
+          description: Storage is down or full.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/InferenceError'
+      parameters:
+      - name: name
+        in: path
+        required: true
+        schema:
+          type: string
+      security:
+      - key:
+        - predict
+  /v2/models/{name}/versions/{version}:
+    get:
+      tags:
+      - open inference protocol
+      summary: Get Model Metadata By Version
+      operationId: get_model_metadata_by_version
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ModelMetadata'
+        4XX:
+          description: Refused.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/InferenceError'
+        5XX:
+          description: Storage is down or full.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/InferenceError'
+      parameters:
+      - name: name
+        in: path
+        required: true
+        schema:
+          type: string
+      - name: version
+        in: path
+        required: true
+        schema:
+          type: string
+      security:
+      - key:
+        - predict
+  /v2/models/{name}/ready:
+    get:
+      tags:
+      - open inference protocol
+      summary: Get Model Readiness
+      operationId: get_model_readiness
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ModelReadiness'
+        4XX:
+          description: Refused.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/InferenceError'
+        5XX:
+          description: Storage is down or full.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/InferenceError'
+      parameters:
+      - name: name
+        in: path
+        required: true
+        schema:
+          type: string
+      security:
+      - key:
+        - predict
+  /v2/models/{name}/versions/{version}/ready:
+    get:
+      tags:
+      - open inference protocol
+      summary: Get Model Readiness By Version
+      operationId: get_model_readiness_by_version
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ModelReadiness'
+        4XX:
+          description: Refused.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/InferenceError'
+        5XX:
+          description: Storage is down or full.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/InferenceError'
+      parameters:
+      - name: name
+        in: path
+        required: true
+        schema:
+          type: string
+      - name: version
+        in: path
+        required: true
+        schema:
+          type: string
+      security:
+      - key:
+        - predict
+  /v2:
+    get:
+      tags:
+      - open inference protocol
+      summary: Get Server Metadata
+      operationId: get_server_metadata
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ServerMetadata'
+        4XX:
+          description: Refused.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/InferenceError'
+        5XX:
+          description: Storage is down or full.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/InferenceError'
+      security:
+      - key:
+        - predict
+  /v2/health/live:
+    get:
+      tags:
+      - open inference protocol
+      summary: Get Server Liveness
+      operationId: get_server_liveness
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ServerHealth'
+        4XX:
+          description: Refused.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/InferenceError'
+        5XX:
+          description: Storage is down or full.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/InferenceError'
+  /v2/health/ready:
+    get:
+      tags:
+      - open inference protocol
+      summary: Get Server Readiness
+      operationId: get_server_readiness
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ServerHealth'
+        4XX:
+          description: Refused.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/InferenceError'
+        5XX:
+          description: Storage is down or full.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/InferenceError'
+  /healthz:
+    get:
+      tags:
+      - operations
+      summary: Get Health
+      description: The process is alive.
+      operationId: get_health
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Health'
+        4XX:
+          description: Refused.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Failure'
+        5XX:
+          description: Storage is down or full.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Failure'
+  /readyz:
+    get:
+      tags:
+      - operations
+      summary: Get Readiness
+      description: It can predict. That needs no worker, and holds through a database outage for `MEANMAP_OUTAGE_SECONDS`.
+      operationId: get_readiness
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Readiness'
+        4XX:
+          description: Refused.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Failure'
+        5XX:
+          description: Storage is down or full.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Failure'
+  /metrics:
+    get:
+      tags:
+      - operations
+      summary: Get Metrics
+      operationId: get_metrics
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            text/plain:
+              schema:
+                type: string
+        4XX:
+          description: Refused.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Failure'
+        5XX:
+          description: Storage is down or full.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Failure'
+      security:
+      - key:
+        - read
+  /v1/datasets:
+    post:
+      tags:
+      - datasets
+      summary: Create Dataset
+      description: 'Upload rows: as multipart, as a raw file with its options in the query, or as JSON.'
+      operationId: create_dataset
+      parameters:
+      - name: Idempotency-Key
+        in: header
+        required: false
+        schema:
+          anyOf:
+          - type: string
+            maxLength: 255
+          - type: 'null'
+          description: The same key and body give the same resource.
+          title: Idempotency-Key
+        description: The same key and body give the same resource.
+      - name: format
+        in: query
+        description: ''
+        schema:
+          type: string
+      - name: encoding
+        in: query
+        description: Such as `utf-8`, `utf-16` or `cp1250`.
+        schema:
+          type: string
+      - name: separator
+        in: query
+        description: One character, or `tab` or `space`.
+        schema:
+          type: string
+      - name: decimal
+        in: query
+        description: The decimal mark, for the file or by column.
+        schema:
+          type: string
+      - name: date_order
+        in: query
+        description: How to read 01/02/2024, for the file or by column.
+        schema:
+          type: string
+      - name: header
+        in: query
+        description: False if no line names the columns.
+        schema:
+          type: string
+      - name: header_row
+        in: query
+        description: The line that names the columns, from 1.
+        schema:
+          type: string
+      - name: data_row
+        in: query
+        description: The line at which the data starts, from 1.
+        schema:
+          type: string
+      - name: sheet
+        in: query
+        description: A sheet's name, or its position from 1.
+        schema:
+          type: string
+      - name: missing
+        in: query
+        description: The spellings of a missing value, in place of the usual ones. An empty cell is always missing.
+        schema:
+          type: string
+      - name: types
+        in: query
+        description: ''
+        schema:
+          type: string
+      responses:
+        '201':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Dataset'
+        4XX:
+          description: Refused.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Failure'
+        5XX:
+          description: Storage is down or full.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Failure'
+      requestBody:
+        required: true
+        content:
+          multipart/form-data:
+            schema:
+              type: object
+              required:
+              - file
+              properties:
+                file:
+                  type: string
+                  format: binary
+                supervision:
+                  type: string
+                  description: JSON text.
+                  examples:
+                  - '{"kind":"labels","column":"y"}'
+                totals:
+                  type: string
+                  format: binary
+                  description: The bags' totals, as `supervision.totals` describes them.
+                options:
+                  type: string
+                  description: JSON text that overrides any detection.
+          application/json:
+            schema:
+              $ref: '#/components/schemas/DatasetRequest'
+            example:
+              rows:
+              - age: 31
+                plan: basic
+                churned: 'no'
+              - age: 58
+                plan: plus
+                churned: 'yes'
+              supervision:
+                kind: noise_rates
+                column: churned
+                rates:
+                  'no': 0.1
+                  'yes': 0.2
+          application/octet-stream:
+            schema:
+              type: string
+              format: binary
+          text/csv:
+            schema:
+              type: string
+            example: 'age,plan,churned
+
+              31,basic,no
+
+              58,plus,yes
+
+              '
+      security:
+      - key:
+        - write
+    get:
+      tags:
+      - datasets
+      summary: List Datasets
+      description: Newest first.
+      operationId: list_datasets
+      parameters:
+      - name: limit
+        in: query
+        required: false
+        schema:
+          type: integer
+          maximum: 1000
+          minimum: 1
+          default: 20
+          title: Limit
+      - name: starting_after
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Starting After
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Page_Dataset_'
+        4XX:
+          description: Refused.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Failure'
+        5XX:
+          description: Storage is down or full.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Failure'
+      security:
+      - key:
+        - read
+  /v1/datasets/{id}:
+    get:
+      tags:
+      - datasets
+      summary: Get Dataset
+      operationId: get_dataset
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Id
+      - name: prefer
+        in: header
+        required: false
+        schema:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: '`wait=N` holds the answer until the work ends, or for N seconds (at most 50).'
+          title: Prefer
+        description: '`wait=N` holds the answer until the work ends, or for N seconds (at most 50).'
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Dataset'
+        4XX:
+          description: Refused.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Failure'
+        5XX:
+          description: Storage is down or full.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Failure'
+      security:
+      - key:
+        - read
+    delete:
+      tags:
+      - datasets
+      summary: Delete Dataset
+      description: Refused with 409 while anything uses it.
+      operationId: delete_dataset
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Id
+      responses:
+        '204':
+          description: Successful Response
+        4XX:
+          description: Refused.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Failure'
+        5XX:
+          description: Storage is down or full.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Failure'
+      security:
+      - key:
+        - write
+  /v1/datasets/{id}/content:
+    get:
+      tags:
+      - datasets
+      summary: Download Dataset
+      description: In CSV, text that a spreadsheet would run as a formula is made harmless; Parquet is exact.
+      operationId: download_dataset
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Id
+      - name: format
+        in: query
+        required: false
+        schema:
+          enum:
+          - csv
+          - parquet
+          type: string
+          default: csv
+          title: Format
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            text/csv: {}
+            application/vnd.apache.parquet: {}
+        4XX:
+          description: Refused.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Failure'
+        5XX:
+          description: Storage is down or full.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Failure'
+      security:
+      - key:
+        - read
+  /v1/statistics:
+    post:
+      tags:
+      - statistics
+      summary: Create Statistic
+      description: Estimate the mean operator μ from a dataset and its supervision.
+      operationId: create_statistic
+      parameters:
+      - name: Idempotency-Key
+        in: header
+        required: false
+        schema:
+          anyOf:
+          - type: string
+            maxLength: 255
+          - type: 'null'
+          description: The same key and body give the same resource.
+          title: Idempotency-Key
+        description: The same key and body give the same resource.
+      - name: prefer
+        in: header
+        required: false
+        schema:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: '`wait=N` holds the answer until the work ends, or for N seconds (at most 50).'
+          title: Prefer
+        description: '`wait=N` holds the answer until the work ends, or for N seconds (at most 50).'
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/StatisticRequest'
+              examples:
+              - dataset: ds_5f0c2a9e41b7d3861c04e7aa
+                supervision:
+                  kind: proportions
+                  bag_column: precinct
+                  proportions:
+                    A: 0.3
+                    B: 0.65
+      responses:
+        '202':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Statistic'
+        4XX:
+          description: Refused.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Failure'
+        5XX:
+          description: Storage is down or full.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Failure'
+      security:
+      - key:
+        - write
+    get:
+      tags:
+      - statistics
+      summary: List Statistics
+      description: Newest first.
+      operationId: list_statistics
+      parameters:
+      - name: limit
+        in: query
+        required: false
+        schema:
+          type: integer
+          maximum: 1000
+          minimum: 1
+          default: 20
+          title: Limit
+      - name: starting_after
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Starting After
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Page_Statistic_'
+        4XX:
+          description: Refused.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Failure'
+        5XX:
+          description: Storage is down or full.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Failure'
+      security:
+      - key:
+        - read
+  /v1/statistics/{id}:
+    get:
+      tags:
+      - statistics
+      summary: Get Statistic
+      operationId: get_statistic
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Id
+      - name: prefer
+        in: header
+        required: false
+        schema:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: '`wait=N` holds the answer until the work ends, or for N seconds (at most 50).'
+          title: Prefer
+        description: '`wait=N` holds the answer until the work ends, or for N seconds (at most 50).'
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Statistic'
+        4XX:
+          description: Refused.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Failure'
+        5XX:
+          description: Storage is down or full.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Failure'
+      security:
+      - key:
+        - read
+    delete:
+      tags:
+      - statistics
+      summary: Delete Statistic
+      description: Refused with 409 while anything uses it.
+      operationId: delete_statistic
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Id
+      responses:
+        '204':
+          description: Successful Response
+        4XX:
+          description: Refused.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Failure'
+        5XX:
+          description: Storage is down or full.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Failure'
+      security:
+      - key:
+        - write
+  /v1/statistics/{id}/mu:
+    get:
+      tags:
+      - statistics
+      summary: Get Mu
+      operationId: get_mu
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Id
+      - name: bag_means
+        in: query
+        required: false
+        schema:
+          type: boolean
+          default: false
+          title: Bag Means
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Mu'
+        4XX:
+          description: Refused.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Failure'
+        5XX:
+          description: Storage is down or full.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Failure'
+      security:
+      - key:
+        - read
+  /v1/models:
+    post:
+      tags:
+      - models
+      summary: Create Model
+      description: Fit a model to a dataset, or to a statistic.
+      operationId: create_model
+      parameters:
+      - name: Idempotency-Key
+        in: header
+        required: false
+        schema:
+          anyOf:
+          - type: string
+            maxLength: 255
+          - type: 'null'
+          description: The same key and body give the same resource.
+          title: Idempotency-Key
+        description: The same key and body give the same resource.
+      - name: prefer
+        in: header
+        required: false
+        schema:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: '`wait=N` holds the answer until the work ends, or for N seconds (at most 50).'
+          title: Prefer
+        description: '`wait=N` holds the answer until the work ends, or for N seconds (at most 50).'
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/ModelRequest'
+              examples:
+              - dataset: ds_5f0c2a9e41b7d3861c04e7aa
+      responses:
+        '202':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Model'
+        4XX:
+          description: Refused.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Failure'
+        5XX:
+          description: Storage is down or full.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Failure'
+      security:
+      - key:
+        - write
+    get:
+      tags:
+      - models
+      summary: List Models
+      description: Newest first.
+      operationId: list_models
+      parameters:
+      - name: limit
+        in: query
+        required: false
+        schema:
+          type: integer
+          maximum: 1000
+          minimum: 1
+          default: 20
+          title: Limit
+      - name: starting_after
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Starting After
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Page_Model_'
+        4XX:
+          description: Refused.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Failure'
+        5XX:
+          description: Storage is down or full.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Failure'
+      security:
+      - key:
+        - read
+  /v1/models/import:
+    post:
+      tags:
+      - models
+      summary: Import Model
+      description: Take in a model as another meanmap exported it.
+      operationId: import_model
+      parameters:
+      - name: Idempotency-Key
+        in: header
+        required: false
+        schema:
+          anyOf:
+          - type: string
+            maxLength: 255
+          - type: 'null'
+          description: The same key and body give the same resource.
+          title: Idempotency-Key
+        description: The same key and body give the same resource.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/Export'
+      responses:
+        '201':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Model'
+        4XX:
+          description: Refused.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Failure'
+        5XX:
+          description: Storage is down or full.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Failure'
+      security:
+      - key:
+        - write
+  /v1/models/{ref}:
+    get:
+      tags:
+      - models
+      summary: Get Model
+      operationId: get_model
+      parameters:
+      - name: ref
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Ref
+      - name: prefer
+        in: header
+        required: false
+        schema:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: '`wait=N` holds the answer until the work ends, or for N seconds (at most 50).'
+          title: Prefer
+        description: '`wait=N` holds the answer until the work ends, or for N seconds (at most 50).'
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Model'
+        4XX:
+          description: Refused.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Failure'
+        5XX:
+          description: Storage is down or full.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Failure'
+      security:
+      - key:
+        - read
+    delete:
+      tags:
+      - models
+      summary: Delete Model
+      description: Refused with 409 while anything uses it.
+      operationId: delete_model
+      parameters:
+      - name: ref
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Ref
+      responses:
+        '204':
+          description: Successful Response
+        4XX:
+          description: Refused.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Failure'
+        5XX:
+          description: Storage is down or full.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Failure'
+      security:
+      - key:
+        - write
+  /v1/models/{ref}/theta:
+    get:
+      tags:
+      - models
+      summary: Get Theta
+      operationId: get_theta
+      parameters:
+      - name: ref
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Ref
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Theta'
+        4XX:
+          description: Refused.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Failure'
+        5XX:
+          description: Storage is down or full.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Failure'
+      security:
+      - key:
+        - read
+  /v1/models/{ref}/export:
+    get:
+      tags:
+      - models
+      summary: Export Model
+      operationId: export_model
+      parameters:
+      - name: ref
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Ref
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Export'
+        4XX:
+          description: Refused.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Failure'
+        5XX:
+          description: Storage is down or full.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Failure'
+      security:
+      - key:
+        - read
+  /v1/batch-predictions:
+    post:
+      tags:
+      - batch predictions
+      summary: Create Batch Prediction
+      description: Score a whole dataset.
+      operationId: create_batch_prediction
+      parameters:
+      - name: Idempotency-Key
+        in: header
+        required: false
+        schema:
+          anyOf:
+          - type: string
+            maxLength: 255
+          - type: 'null'
+          description: The same key and body give the same resource.
+          title: Idempotency-Key
+        description: The same key and body give the same resource.
+      - name: prefer
+        in: header
+        required: false
+        schema:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: '`wait=N` holds the answer until the work ends, or for N seconds (at most 50).'
+          title: Prefer
+        description: '`wait=N` holds the answer until the work ends, or for N seconds (at most 50).'
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/BatchPredictionRequest'
+              examples:
+              - model: churn
+                dataset: ds_5f0c2a9e41b7d3861c04e7aa
+                keep:
+                - customer_id
+      responses:
+        '202':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/BatchPrediction'
+        4XX:
+          description: Refused.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Failure'
+        5XX:
+          description: Storage is down or full.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Failure'
+      security:
+      - key:
+        - write
+    get:
+      tags:
+      - batch predictions
+      summary: List Batch Predictions
+      description: Newest first.
+      operationId: list_batch_predictions
+      parameters:
+      - name: limit
+        in: query
+        required: false
+        schema:
+          type: integer
+          maximum: 1000
+          minimum: 1
+          default: 20
+          title: Limit
+      - name: starting_after
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Starting After
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Page_BatchPrediction_'
+        4XX:
+          description: Refused.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Failure'
+        5XX:
+          description: Storage is down or full.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Failure'
+      security:
+      - key:
+        - read
+  /v1/batch-predictions/{id}:
+    get:
+      tags:
+      - batch predictions
+      summary: Get Batch Prediction
+      operationId: get_batch_prediction
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Id
+      - name: prefer
+        in: header
+        required: false
+        schema:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: '`wait=N` holds the answer until the work ends, or for N seconds (at most 50).'
+          title: Prefer
+        description: '`wait=N` holds the answer until the work ends, or for N seconds (at most 50).'
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/BatchPrediction'
+        4XX:
+          description: Refused.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Failure'
+        5XX:
+          description: Storage is down or full.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Failure'
+      security:
+      - key:
+        - read
+    delete:
+      tags:
+      - batch predictions
+      summary: Delete Batch Prediction
+      description: Refused with 409 while anything uses it.
+      operationId: delete_batch_prediction
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Id
+      responses:
+        '204':
+          description: Successful Response
+        4XX:
+          description: Refused.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Failure'
+        5XX:
+          description: Storage is down or full.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Failure'
+      security:
+      - key:
+        - write
+  /v1/jobs:
+    get:
+      tags:
+      - jobs
+      summary: List Jobs
+      description: Newest first.
+      operationId: list_jobs
+      parameters:
+      - name: limit
+        in: query
+        required: false
+        schema:
+          type: integer
+          maximum: 1000
+          minimum: 1
+          default: 20
+          title: Limit
+      - name: starting_after
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Starting After
+      - name: status
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - enum:
+            - queued
+            - running
+            - succeeded
+            - failed
+            - cancelled
+            type: string
+          - type: 'null'
+          title: Status
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Page_Job_'
+        4XX:
+          description: Refused.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Failure'
+        5XX:
+          description: Storage is down or full.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Failure'
+      security:
+      - key:
+        - read
+  /v1/jobs/{id}:
+    get:
+      tags:
+      - jobs
+      summary: Get Job
+      operationId: get_job
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Id
+      - name: prefer
+        in: header
+        required: false
+        schema:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: '`wait=N` holds the answer until the work ends, or for N seconds (at most 50).'
+          title: Prefer
+        description: '`wait=N` holds the answer until the work ends, or for N seconds (at most 50).'
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Job'
+        4XX:
+          description: Refused.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Failure'
+        5XX:
+          description: Storage is down or full.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Failure'
+      security:
+      - key:
+        - read
+  /v1/jobs/{id}/cancel:
+    post:
+      tags:
+      - jobs
+      summary: Cancel Job
+      description: Stop a queued or running job. One that has succeeded or failed gives 409.
+      operationId: cancel_job
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Id
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Job'
+        4XX:
+          description: Refused.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Failure'
+        5XX:
+          description: Storage is down or full.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Failure'
+      security:
+      - key:
+        - write
+  /v1/aliases:
+    get:
+      tags:
+      - aliases
+      summary: List Aliases
+      description: By name.
+      operationId: list_aliases
+      parameters:
+      - name: limit
+        in: query
+        required: false
+        schema:
+          type: integer
+          maximum: 1000
+          minimum: 1
+          default: 20
+          title: Limit
+      - name: starting_after
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Starting After
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Page_Alias_'
+        4XX:
+          description: Refused.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Failure'
+        5XX:
+          description: Storage is down or full.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Failure'
+      security:
+      - key:
+        - read
+  /v1/aliases/{name}:
+    get:
+      tags:
+      - aliases
+      summary: Get Alias
+      operationId: get_alias
+      parameters:
+      - name: name
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Name
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Alias'
+        4XX:
+          description: Refused.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Failure'
+        5XX:
+          description: Storage is down or full.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Failure'
+      security:
+      - key:
+        - read
+    put:
+      tags:
+      - aliases
+      summary: Move Alias
+      description: Make or move an alias. This replica follows at once, and every other within two seconds.
+      operationId: move_alias
+      parameters:
+      - name: name
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Name
+      - name: If-Match
+        in: header
+        required: false
+        schema:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: If-Match
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/AliasRequest'
+              examples:
+              - model: mdl_8d41c6f02b9a7e35d1f0c482
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Alias'
+        4XX:
+          description: Refused.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Failure'
+        5XX:
+          description: Storage is down or full.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Failure'
+      security:
+      - key:
+        - write
+    delete:
+      tags:
+      - aliases
+      summary: Delete Alias
+      description: Its history goes with it; its model stays.
+      operationId: delete_alias
+      parameters:
+      - name: name
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Name
+      - name: If-Match
+        in: header
+        required: false
+        schema:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: If-Match
+      responses:
+        '204':
+          description: Successful Response
+        4XX:
+          description: Refused.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Failure'
+        5XX:
+          description: Storage is down or full.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Failure'
+      security:
+      - key:
+        - write
+  /v1/aliases/{name}/rollback:
+    post:
+      tags:
+      - aliases
+      summary: Roll Back Alias
+      description: Undo the latest move.
+      operationId: roll_back_alias
+      parameters:
+      - name: name
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Name
+      - name: If-Match
+        in: header
+        required: false
+        schema:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: If-Match
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Alias'
+        4XX:
+          description: Refused.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Failure'
+        5XX:
+          description: Storage is down or full.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Failure'
+      security:
+      - key:
+        - write
+  /v1/aliases/{name}/history:
+    get:
+      tags:
+      - aliases
+      summary: Get Alias History
+      description: Newest first.
+      operationId: get_alias_history
+      parameters:
+      - name: name
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Name
+      - name: limit
+        in: query
+        required: false
+        schema:
+          type: integer
+          maximum: 1000
+          minimum: 1
+          default: 20
+          title: Limit
+      - name: starting_after
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Starting After
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Page_Move_'
+        4XX:
+          description: Refused.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Failure'
+        5XX:
+          description: Storage is down or full.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Failure'
+      security:
+      - key:
+        - read
+components:
+  schemas:
+    Alias:
+      properties:
+        name:
+          type: string
+          title: Name
+        model:
+          type: string
+          title: Model
+        etag:
+          type: string
+          title: Etag
+          description: Send it as `If-Match` to be sure that nobody has moved the alias since.
+        moved_at:
+          type: string
+          format: date-time
+          title: Moved At
+      type: object
+      required:
+      - name
+      - model
+      - etag
+      - moved_at
+      title: Alias
+    AliasRequest:
+      properties:
+        model:
+          type: string
+          title: Model
+          description: A model's id, or another alias, which is resolved now.
+        force:
+          type: boolean
+          title: Force
+          description: Move even if the model has other inputs or classes than the one it replaces.
+          default: false
+      additionalProperties: false
+      type: object
+      required:
+      - model
+      title: AliasRequest
+    Automatic:
+      properties:
+        name:
+          type: string
+          const: auto
+          title: Name
+          default: auto
+      additionalProperties: false
+      type: object
+      title: Automatic
+      description: The Mean Map when bags differ in their shares and in nothing else, and otherwise the Regression Mean Map.
+    BatchPrediction:
+      properties:
+        id:
+          type: string
+          title: Id
+        created_at:
+          type: string
+          format: date-time
+          title: Created At
+        warnings:
+          items:
+            $ref: '#/components/schemas/Notice'
+          type: array
+          title: Warnings
+        status:
+          type: string
+          enum:
+          - queued
+          - running
+          - succeeded
+          - failed
+          - cancelled
+          title: Status
+          default: succeeded
+        progress:
+          type: number
+          title: Progress
+          description: From 0 to 1.
+          default: 1
+        stage:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Stage
+          description: What a running job is doing, in words.
+        error:
+          anyOf:
+          - $ref: '#/components/schemas/Failure'
+          - type: 'null'
+        timings:
+          additionalProperties:
+            type: number
+          type: object
+          title: Timings
+          default: {}
+        job:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Job
+          description: Null if it came about with no job of its own.
+        model:
+          type: string
+          title: Model
+        dataset:
+          type: string
+          title: Dataset
+        keep:
+          items:
+            type: string
+          type: array
+          title: Keep
+        rows:
+          anyOf:
+          - type: integer
+          - type: 'null'
+          title: Rows
+        output:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Output
+          description: A dataset of the kept columns, `label`, `score` (or `score_CLASS`) and `probability_CLASS`, row by
+            row.
+      type: object
+      required:
+      - id
+      - created_at
+      - warnings
+      - status
+      - progress
+      - stage
+      - error
+      - timings
+      - job
+      - model
+      - dataset
+      - keep
+      - rows
+      - output
+      title: BatchPrediction
+    BatchPredictionRequest:
+      properties:
+        model:
+          type: string
+          title: Model
+          description: An id or an alias. An alias is resolved when the request comes in.
+        dataset:
+          type: string
+          title: Dataset
+        keep:
+          items:
+            type: string
+          type: array
+          title: Keep
+          description: Columns to copy into the output, such as ids.
+          default: []
+      additionalProperties: false
+      type: object
+      required:
+      - model
+      - dataset
+      title: BatchPredictionRequest
+    ColumnSummary:
+      properties:
+        name:
+          type: string
+          title: Name
+        type:
+          type: string
+          enum:
+          - number
+          - boolean
+          - category
+          - date
+          - text
+          - vector
+          - sparse
+          title: Type
+        missing:
+          type: integer
+          title: Missing
+        levels:
+          anyOf:
+          - items:
+              type: string
+            type: array
+          - type: 'null'
+          title: Levels
+          description: A category's levels, unless it has very many.
+        width:
+          anyOf:
+          - type: integer
+          - type: 'null'
+          title: Width
+          description: A vector's length.
+      type: object
+      required:
+      - name
+      - type
+      - missing
+      title: ColumnSummary
+    Convergence:
+      properties:
+        converged:
+          type: boolean
+          title: Converged
+        iterations:
+          type: integer
+          title: Iterations
+        objective:
+          type: number
+          title: Objective
+          description: The penalised risk at the end.
+        gradient_norm:
+          anyOf:
+          - type: number
+          - type: 'null'
+          title: Gradient Norm
+        history:
+          items:
+            type: number
+          type: array
+          title: History
+          description: The objective as the solver went, thinned if long.
+          default: []
+      type: object
+      required:
+      - converged
+      - iterations
+      - objective
+      title: Convergence
+    Dataset:
+      properties:
+        id:
+          type: string
+          title: Id
+        created_at:
+          type: string
+          format: date-time
+          title: Created At
+        warnings:
+          items:
+            $ref: '#/components/schemas/Notice'
+          type: array
+          title: Warnings
+        rows:
+          type: integer
+          title: Rows
+        columns:
+          items:
+            $ref: '#/components/schemas/ColumnSummary'
+          type: array
+          title: Columns
+        supervision:
+          anyOf:
+          - additionalProperties: true
+            type: object
+          - type: 'null'
+          title: Supervision
+        read_as:
+          anyOf:
+          - $ref: '#/components/schemas/ReadAs'
+          - type: 'null'
+          description: Every decision made in reading the file. Null for a joined dataset.
+        concat:
+          anyOf:
+          - items:
+              type: string
+            type: array
+          - type: 'null'
+          title: Concat
+      type: object
+      required:
+      - id
+      - created_at
+      - warnings
+      - rows
+      - columns
+      - supervision
+      - read_as
+      - concat
+      title: Dataset
+    DatasetRequest:
+      additionalProperties: false
+      description: Exactly one of `rows` and `concat`.
+      properties:
+        supervision:
+          anyOf:
+          - discriminator:
+              mapping:
+                labels: '#/components/schemas/Labels'
+                noise_rates: '#/components/schemas/NoiseRates'
+                proportions: '#/components/schemas/Proportions'
+                transition_matrix: '#/components/schemas/TransitionMatrix'
+              propertyName: kind
+            oneOf:
+            - $ref: '#/components/schemas/Labels'
+            - $ref: '#/components/schemas/Proportions'
+            - $ref: '#/components/schemas/NoiseRates'
+            - $ref: '#/components/schemas/TransitionMatrix'
+          - type: 'null'
+          default: null
+          description: The default for every request that names this dataset.
+          title: Supervision
+        options:
+          $ref: '#/components/schemas/ReadOptions'
+          default:
+            format: null
+            encoding: null
+            separator: null
+            decimal: null
+            date_order: null
+            header: null
+            header_row: null
+            data_row: null
+            sheet: null
+            missing: null
+            types: {}
+        rows:
+          anyOf:
+          - items:
+              additionalProperties: true
+              type: object
+            type: array
+          - type: 'null'
+          default: null
+          title: Rows
+        concat:
+          anyOf:
+          - items:
+              type: string
+            maxItems: 10000
+            minItems: 1
+            type: array
+          - type: 'null'
+          default: null
+          description: Ids of datasets with the same columns, to be joined in this order without copying.
+          title: Concat
+      title: DatasetRequest
+      type: object
+    Edges:
+      properties:
+        name:
+          type: string
+          const: edges
+          title: Name
+          default: edges
+        edges:
+          items:
+            prefixItems:
+            - anyOf:
+              - type: string
+              - type: integer
+            - anyOf:
+              - type: string
+              - type: integer
+            - type: number
+              maximum: 1000000000000.0
+              minimum: 0.0
+            type: array
+            maxItems: 3
+            minItems: 3
+          type: array
+          minItems: 1
+          title: Edges
+          description: Two bag keys and a weight each. Edges are undirected, and used exactly as given.
+      additionalProperties: false
+      type: object
+      required:
+      - edges
+      title: Edges
+      description: Similarities that you know, such as which districts adjoin.
+    Export:
+      properties:
+        format:
+          type: string
+          const: meanmap-model
+          title: Format
+        version:
+          type: integer
+          const: 1
+          title: Version
+        classes:
+          items:
+            anyOf:
+            - type: boolean
+            - type: integer
+            - type: number
+            - type: string
+          type: array
+          minItems: 2
+          title: Classes
+        link:
+          anyOf:
+          - type: string
+            enum:
+            - logistic
+            - square
+            - matsushita
+          - type: 'null'
+          title: Link
+        encoder:
+          additionalProperties: true
+          type: object
+          title: Encoder
+        layers:
+          items:
+            $ref: '#/components/schemas/Layer'
+          type: array
+          minItems: 1
+          title: Layers
+      additionalProperties: false
+      type: object
+      required:
+      - format
+      - version
+      - classes
+      - link
+      - encoder
+      - layers
+      title: Export
+      description: A whole model. Encode a row, then apply the layers in turn, with a ReLU between each two.
+    Failure:
+      properties:
+        type:
+          type: string
+          title: Type
+          default: about:blank
+        title:
+          type: string
+          title: Title
+        status:
+          anyOf:
+          - type: integer
+          - type: 'null'
+          title: Status
+        code:
+          type: string
+          title: Code
+          description: Stable, for programs to match on.
+        detail:
+          type: string
+          title: Detail
+          description: The cause and the remedy.
+        errors:
+          items:
+            $ref: '#/components/schemas/Place'
+          type: array
+          title: Errors
+          default: []
+      type: object
+      required:
+      - title
+      - code
+      - detail
+      title: Failure
+      description: 'A problem as data: an answer''s body (RFC 9457), or the `error` of a job.'
+    Features:
+      properties:
+        include:
+          anyOf:
+          - items:
+              type: string
+            type: array
+          - type: 'null'
+          title: Include
+        exclude:
+          items:
+            type: string
+          type: array
+          title: Exclude
+        types:
+          additionalProperties:
+            type: string
+            enum:
+            - number
+            - boolean
+            - category
+            - date
+            - text
+            - vector
+            - sparse
+          type: object
+          title: Types
+      additionalProperties: false
+      type: object
+      title: Features
+      description: By default, every column that the supervision does not use.
+    Gaussian:
+      properties:
+        name:
+          type: string
+          const: gaussian
+          title: Name
+          default: gaussian
+        scale:
+          type: number
+          maximum: 1000000.0
+          minimum: 1.0e-06
+          title: Scale
+          description: The distance at which similarity falls to 1/e, as a multiple of the median distance between bags.
+          default: 1
+        neighbors:
+          anyOf:
+          - type: integer
+            maximum: 200.0
+            minimum: 1.0
+          - type: 'null'
+          title: Neighbors
+          description: Link each bag to this many nearest only. By default all pairs are linked up to 3,000 bags, and 10 beyond.
+      additionalProperties: false
+      type: object
+      title: Gaussian
+      description: Bags are alike when their mean rows are close.
+    Health:
+      properties:
+        status:
+          type: string
+          const: ok
+          title: Status
+          default: ok
+      type: object
+      required:
+      - status
+      title: Health
+    InferenceError:
+      properties:
+        error:
+          title: Error
+          type: string
+      required:
+      - error
+      title: InferenceError
+      type: object
+    InferenceRequest:
+      properties:
+        id:
+          anyOf:
+          - type: string
+          - type: 'null'
+          default: null
+          title: Id
+        parameters:
+          anyOf:
+          - $ref: '#/components/schemas/RequestParameters'
+          - type: 'null'
+          default: null
+        inputs:
+          items:
+            $ref: '#/components/schemas/Tensor'
+          minItems: 1
+          title: Inputs
+          type: array
+        outputs:
+          anyOf:
+          - items:
+              $ref: '#/components/schemas/RequestedOutput'
+            type: array
+          - type: 'null'
+          default: null
+          title: Outputs
+      required:
+      - inputs
+      title: InferenceRequest
+      type: object
+    InferenceResponse:
+      properties:
+        model_name:
+          type: string
+          title: Model Name
+        model_version:
+          type: string
+          title: Model Version
+        id:
+          type: string
+          title: Id
+        parameters:
+          additionalProperties:
+            type: string
+          type: object
+          title: Parameters
+          description: Any warnings, by code.
+        outputs:
+          items:
+            $ref: '#/components/schemas/Tensor'
+          type: array
+          title: Outputs
+      type: object
+      required:
+      - model_name
+      - model_version
+      - id
+      - parameters
+      - outputs
+      title: InferenceResponse
+    Input:
+      properties:
+        name:
+          type: string
+          title: Name
+        type:
+          type: string
+          title: Type
+        width:
+          anyOf:
+          - type: integer
+          - type: 'null'
+          title: Width
+          description: The length of a vector.
+      type: object
+      required:
+      - name
+      - type
+      - width
+      title: Input
+    Job:
+      properties:
+        status:
+          type: string
+          enum:
+          - queued
+          - running
+          - succeeded
+          - failed
+          - cancelled
+          title: Status
+          default: succeeded
+        progress:
+          type: number
+          title: Progress
+          description: From 0 to 1.
+          default: 1
+        stage:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Stage
+          description: What a running job is doing, in words.
+        error:
+          anyOf:
+          - $ref: '#/components/schemas/Failure'
+          - type: 'null'
+        timings:
+          additionalProperties:
+            type: number
+          type: object
+          title: Timings
+          default: {}
+        id:
+          type: string
+          title: Id
+        kind:
+          $ref: '#/components/schemas/Kind'
+        resource:
+          type: string
+          title: Resource
+          description: The id of what it makes.
+        attempts:
+          type: integer
+          title: Attempts
+        created_at:
+          type: string
+          format: date-time
+          title: Created At
+        started_at:
+          anyOf:
+          - type: string
+            format: date-time
+          - type: 'null'
+          title: Started At
+        finished_at:
+          anyOf:
+          - type: string
+            format: date-time
+          - type: 'null'
+          title: Finished At
+      type: object
+      required:
+      - status
+      - progress
+      - stage
+      - error
+      - timings
+      - id
+      - kind
+      - resource
+      - attempts
+      - created_at
+      - started_at
+      - finished_at
+      title: Job
+    Kind:
+      type: string
+      enum:
+      - dataset
+      - statistic
+      - model
+      - evaluation
+      - batch_prediction
+      - label_audit
+      title: Kind
+    Labels:
+      properties:
+        column:
+          type: string
+          title: Column
+          description: The column that holds the labels. Rows where it is empty are left out.
+        classes:
+          anyOf:
+          - items:
+              anyOf:
+              - type: boolean
+              - type: integer
+              - type: number
+              - type: string
+            type: array
+          - type: 'null'
+          title: Classes
+          description: The order of the classes; with two, the second is y = +1. By default they are sorted.
+        kind:
+          type: string
+          const: labels
+          title: Kind
+      additionalProperties: false
+      type: object
+      required:
+      - column
+      - kind
+      title: Labels
+      description: Each row has its true class.
+      examples:
+      - column: churned
+        kind: labels
+    LaplacianMeanMap:
+      properties:
+        name:
+          type: string
+          const: laplacian_mean_map
+          title: Name
+          default: laplacian_mean_map
+        bag_weights:
+          anyOf:
+          - type: string
+            enum:
+            - size
+            - uniform
+          - additionalProperties:
+              type: number
+              maximum: 1000000000000.0
+              minimum: 1.0e-12
+            type: object
+          title: Bag Weights
+          description: 'How much each bag counts: by its rows, all alike, or a weight for every bag key.'
+          default: size
+        gamma:
+          type: number
+          maximum: 1000000000.0
+          minimum: 0.0
+          title: Gamma
+          description: How strongly similar bags are tied together. A large value gives the Mean Map.
+          default: 1
+        epsilon:
+          type: number
+          maximum: 1000000000.0
+          minimum: 0.0
+          title: Epsilon
+          description: Shrinks every class mean towards zero. It biases μ and the class prior, so 0 is best.
+          default: 0
+        similarity:
+          oneOf:
+          - $ref: '#/components/schemas/Gaussian'
+          - $ref: '#/components/schemas/NormalizedCut'
+          - $ref: '#/components/schemas/Edges'
+          title: Similarity
+          default:
+            name: gaussian
+            scale: 1.0
+          discriminator:
+            propertyName: name
+            mapping:
+              edges: '#/components/schemas/Edges'
+              gaussian: '#/components/schemas/Gaussian'
+              normalized_cut: '#/components/schemas/NormalizedCut'
+      additionalProperties: false
+      type: object
+      title: LaplacianMeanMap
+      description: Assumes that each class looks alike in similar bags.
+    Layer:
+      properties:
+        weights:
+          items:
+            items:
+              type: number
+            type: array
+          type: array
+          title: Weights
+          description: A list for each input, with a number for each output.
+        bias:
+          items:
+            type: number
+          type: array
+          minItems: 1
+          title: Bias
+      additionalProperties: false
+      type: object
+      required:
+      - weights
+      - bias
+      title: Layer
+    Linear:
+      properties:
+        name:
+          type: string
+          const: linear
+          title: Name
+          default: linear
+      additionalProperties: false
+      type: object
+      title: Linear
+      description: The score is θ·x plus an intercept.
+    MeanMap:
+      properties:
+        name:
+          type: string
+          const: mean_map
+          title: Name
+          default: mean_map
+        bag_weights:
+          anyOf:
+          - type: string
+            enum:
+            - size
+            - uniform
+          - additionalProperties:
+              type: number
+              maximum: 1000000000000.0
+              minimum: 1.0e-12
+            type: object
+          title: Bag Weights
+          description: 'How much each bag counts: by its rows, all alike, or a weight for every bag key.'
+          default: size
+      additionalProperties: false
+      type: object
+      title: MeanMap
+      description: Assumes that each class looks the same in every bag.
+    Model:
+      properties:
+        id:
+          type: string
+          title: Id
+        created_at:
+          type: string
+          format: date-time
+          title: Created At
+        warnings:
+          items:
+            $ref: '#/components/schemas/Notice'
+          type: array
+          title: Warnings
+        status:
+          type: string
+          enum:
+          - queued
+          - running
+          - succeeded
+          - failed
+          - cancelled
+          title: Status
+          default: succeeded
+        progress:
+          type: number
+          title: Progress
+          description: From 0 to 1.
+          default: 1
+        stage:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Stage
+          description: What a running job is doing, in words.
+        error:
+          anyOf:
+          - $ref: '#/components/schemas/Failure'
+          - type: 'null'
+        timings:
+          additionalProperties:
+            type: number
+          type: object
+          title: Timings
+          default: {}
+        job:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Job
+          description: Null if it came about with no job of its own.
+        dataset:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Dataset
+        supervision:
+          anyOf:
+          - additionalProperties: true
+            type: object
+          - type: 'null'
+          title: Supervision
+        features:
+          anyOf:
+          - additionalProperties: true
+            type: object
+          - type: 'null'
+          title: Features
+        seed:
+          anyOf:
+          - type: integer
+          - type: 'null'
+          title: Seed
+        rows:
+          anyOf:
+          - type: integer
+          - type: 'null'
+          title: Rows
+          description: How many rows the supervision covers.
+        classes:
+          anyOf:
+          - items:
+              anyOf:
+              - type: boolean
+              - type: integer
+              - type: number
+              - type: string
+            type: array
+          - type: 'null'
+          title: Classes
+        class_prior:
+          anyOf:
+          - additionalProperties:
+              type: number
+            type: object
+          - type: 'null'
+          title: Class Prior
+        transition_matrix:
+          anyOf:
+          - additionalProperties:
+              additionalProperties:
+                type: number
+              type: object
+            type: object
+          - type: 'null'
+          title: Transition Matrix
+          description: 'As used or estimated: `matrix[true][observed]`.'
+        estimator:
+          anyOf:
+          - additionalProperties: true
+            type: object
+          - type: 'null'
+          title: Estimator
+        diagnostics:
+          anyOf:
+          - additionalProperties: true
+            type: object
+          - type: 'null'
+          title: Diagnostics
+        statistic:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Statistic
+        loss:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Loss
+        rho:
+          anyOf:
+          - type: number
+          - type: 'null'
+          title: Rho
+        method:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Method
+        solver:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Solver
+        l2:
+          anyOf:
+          - type: number
+          - type: string
+            const: auto
+          - type: 'null'
+          title: L2
+        l1:
+          anyOf:
+          - type: number
+          - type: 'null'
+          title: L1
+        architecture:
+          anyOf:
+          - additionalProperties: true
+            type: object
+          - type: 'null'
+          title: Architecture
+        inputs:
+          anyOf:
+          - items:
+              $ref: '#/components/schemas/Input'
+            type: array
+          - type: 'null'
+          title: Inputs
+          description: The columns that a prediction needs, in the order of a single tensor.
+        has_probabilities:
+          anyOf:
+          - type: boolean
+          - type: 'null'
+          title: Has Probabilities
+        convergence:
+          anyOf:
+          - $ref: '#/components/schemas/Convergence'
+          - type: 'null'
+        selection:
+          anyOf:
+          - items:
+              additionalProperties: true
+              type: object
+            type: array
+          - type: 'null'
+          title: Selection
+          description: What `auto` tried, and which it chose.
+        imported:
+          type: boolean
+          title: Imported
+          default: false
+      type: object
+      required:
+      - id
+      - created_at
+      - warnings
+      - status
+      - progress
+      - stage
+      - error
+      - timings
+      - job
+      - dataset
+      - supervision
+      - features
+      - seed
+      - rows
+      - classes
+      - class_prior
+      - transition_matrix
+      - estimator
+      - diagnostics
+      - statistic
+      - loss
+      - rho
+      - method
+      - solver
+      - l2
+      - l1
+      - architecture
+      - inputs
+      - has_probabilities
+      - convergence
+      - selection
+      - imported
+      title: Model
+      description: It repeats what its statistic says. An imported model has only `classes`, `inputs` and `has_probabilities`.
+    ModelMetadata:
+      properties:
+        name:
+          type: string
+          title: Name
+        versions:
+          items:
+            type: string
+          type: array
+          title: Versions
+        platform:
+          type: string
+          title: Platform
+          default: meanmap
+        inputs:
+          items:
+            $ref: '#/components/schemas/TensorMetadata'
+          type: array
+          title: Inputs
+        outputs:
+          items:
+            $ref: '#/components/schemas/TensorMetadata'
+          type: array
+          title: Outputs
+        parameters:
+          additionalProperties:
+            type: string
+          type: object
+          title: Parameters
+          description: '`classes`: their order in `score` and `probability`, as JSON text.'
+      type: object
+      required:
+      - name
+      - versions
+      - inputs
+      - outputs
+      - parameters
+      title: ModelMetadata
+    ModelReadiness:
+      properties:
+        name:
+          type: string
+          title: Name
+        ready:
+          type: boolean
+          title: Ready
+          default: true
+      type: object
+      required:
+      - name
+      title: ModelReadiness
+    ModelRequest:
+      properties:
+        dataset:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Dataset
+        supervision:
+          anyOf:
+          - oneOf:
+            - $ref: '#/components/schemas/Labels'
+            - $ref: '#/components/schemas/Proportions'
+            - $ref: '#/components/schemas/NoiseRates'
+            - $ref: '#/components/schemas/TransitionMatrix'
+            discriminator:
+              propertyName: kind
+              mapping:
+                labels: '#/components/schemas/Labels'
+                noise_rates: '#/components/schemas/NoiseRates'
+                proportions: '#/components/schemas/Proportions'
+                transition_matrix: '#/components/schemas/TransitionMatrix'
+          - type: 'null'
+          title: Supervision
+          description: The dataset's own by default.
+        features:
+          anyOf:
+          - $ref: '#/components/schemas/Features'
+          - type: 'null'
+          description: By default, every column that the supervision does not use.
+        loss:
+          anyOf:
+          - type: string
+            enum:
+            - logistic
+            - square
+            - matsushita
+            - unhinged
+            - perceptron
+            - double_hinge
+            - rho
+          - type: 'null'
+          title: Loss
+          description: Logistic by default, and square under `peers`. Only `logistic`, `square` and `matsushita` give probabilities.
+        rho:
+          anyOf:
+          - type: number
+            maximum: 1000000.0
+            exclusiveMinimum: 0.0
+          - type: 'null'
+          title: Rho
+          description: The slope of the `rho` loss; 1 by default.
+        method:
+          type: string
+          enum:
+          - auto
+          - two_step
+          - alternating
+          - likelihood
+          title: Method
+          description: '`two_step` estimates μ and then minimises the loss. `likelihood` fits the chance of the supervision
+            itself.
+
+            `alternating` relabels the rows of each bag until they settle. `auto` is the likelihood wherever it applies.'
+          default: auto
+        solver:
+          type: string
+          enum:
+          - auto
+          - lbfgs
+          - mu_sgd
+          - proximal
+          title: Solver
+          description: '`auto` follows from the loss and from `l1`.'
+          default: auto
+        l2:
+          anyOf:
+          - type: number
+            maximum: 1000000000000.0
+            minimum: 0.0
+          - type: string
+            const: auto
+          title: L2
+          description: The weight of ‖θ‖²/2, on standardised features. `auto` is chosen on held-out supervision.
+          default: auto
+        l1:
+          type: number
+          maximum: 1000000000000.0
+          minimum: 0.0
+          title: L1
+          description: The weight of ‖θ‖₁, which sets some coefficients to exactly zero.
+          default: 0
+        seed:
+          type: integer
+          exclusiveMaximum: 4294967296.0
+          minimum: 0.0
+          title: Seed
+          description: The same data, request and seed give the same model.
+          default: 0
+        architecture:
+          $ref: '#/components/schemas/Linear'
+          default:
+            name: linear
+        statistic:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Statistic
+          description: Reuse this statistic's step 1, in place of `dataset`, `supervision` and `features`.
+      additionalProperties: false
+      type: object
+      title: ModelRequest
+      description: Only `dataset` is needed.
+    Move:
+      properties:
+        id:
+          type: string
+          title: Id
+        model:
+          type: string
+          title: Model
+        previous:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Previous
+        forced:
+          type: boolean
+          title: Forced
+        moved_at:
+          type: string
+          format: date-time
+          title: Moved At
+      type: object
+      required:
+      - id
+      - model
+      - previous
+      - forced
+      - moved_at
+      title: Move
+    Mu:
+      properties:
+        features:
+          items:
+            type: string
+          type: array
+          title: Features
+        classes:
+          items:
+            anyOf:
+            - type: boolean
+            - type: integer
+            - type: number
+            - type: string
+          type: array
+          title: Classes
+        mu:
+          anyOf:
+          - items:
+              type: number
+            type: array
+          - items:
+              items:
+                type: number
+              type: array
+            type: array
+          title: Mu
+          description: 'With two classes, mean(y·x), the second being y = +1. With more, a list a class: mean(1[y = c]·x).'
+        standard_error:
+          anyOf:
+          - items:
+              type: number
+            type: array
+          - items:
+              items:
+                type: number
+              type: array
+            type: array
+          - type: 'null'
+          title: Standard Error
+        label_mean:
+          anyOf:
+          - type: number
+          - items:
+              type: number
+            type: array
+          title: Label Mean
+          description: The same for the constant feature.
+        bag_means:
+          anyOf:
+          - additionalProperties:
+              additionalProperties:
+                items:
+                  type: number
+                type: array
+              type: object
+            type: object
+          - type: 'null'
+          title: Bag Means
+          description: 'On request: for each bag and class, the estimated mean of each feature.'
+      type: object
+      required:
+      - features
+      - classes
+      - mu
+      - standard_error
+      - label_mean
+      - bag_means
+      title: Mu
+      description: In the units of the uploaded columns.
+    NoiseRates:
+      properties:
+        column:
+          type: string
+          title: Column
+          description: The column that holds the labels. Rows where it is empty are left out.
+        classes:
+          anyOf:
+          - items:
+              anyOf:
+              - type: boolean
+              - type: integer
+              - type: number
+              - type: string
+            type: array
+          - type: 'null'
+          title: Classes
+          description: The order of the classes; with two, the second is y = +1. By default they are sorted.
+        kind:
+          type: string
+          const: noise_rates
+          title: Kind
+        rates:
+          additionalProperties:
+            type: number
+            maximum: 1.0
+            minimum: 0.0
+          type: object
+          minProperties: 1
+          title: Rates
+          description: 'By true class, the chance that its label was flipped. With more than two classes, flips spread evenly.
+
+            A class that is left out is taken never to flip.'
+      additionalProperties: false
+      type: object
+      required:
+      - column
+      - kind
+      - rates
+      title: NoiseRates
+      description: Each row has a label that was flipped with a known chance, which depends on its true class alone.
+      examples:
+      - column: churned
+        kind: noise_rates
+        rates:
+          'no': 0.1
+          'yes': 0.2
+    NormalizedCut:
+      properties:
+        name:
+          type: string
+          const: normalized_cut
+          title: Name
+          default: normalized_cut
+      additionalProperties: false
+      type: object
+      title: NormalizedCut
+      description: Bags are alike when their rows are about as close to each other's as to their own.
+    Notice:
+      properties:
+        code:
+          type: string
+          title: Code
+        detail:
+          type: string
+          title: Detail
+      type: object
+      required:
+      - code
+      - detail
+      title: Notice
+      description: 'A warning: the work went on, but the user should know.'
+    OutputParameters:
+      properties:
+        binary_data:
+          anyOf:
+          - type: boolean
+          - type: 'null'
+          default: null
+          title: Binary Data
+        classification:
+          const: 0
+          default: 0
+          description: Triton's extension, which is not offered.
+          title: Classification
+          type: integer
+      title: OutputParameters
+      type: object
+    Page_Alias_:
+      properties:
+        data:
+          items:
+            $ref: '#/components/schemas/Alias'
+          type: array
+          title: Data
+        has_more:
+          type: boolean
+          title: Has More
+          description: If so, ask again with the last item's id (an alias's name) as `starting_after`.
+      type: object
+      required:
+      - data
+      - has_more
+      title: Page[Alias]
+    Page_BatchPrediction_:
+      properties:
+        data:
+          items:
+            $ref: '#/components/schemas/BatchPrediction'
+          type: array
+          title: Data
+        has_more:
+          type: boolean
+          title: Has More
+          description: If so, ask again with the last item's id (an alias's name) as `starting_after`.
+      type: object
+      required:
+      - data
+      - has_more
+      title: Page[BatchPrediction]
+    Page_Dataset_:
+      properties:
+        data:
+          items:
+            $ref: '#/components/schemas/Dataset'
+          type: array
+          title: Data
+        has_more:
+          type: boolean
+          title: Has More
+          description: If so, ask again with the last item's id (an alias's name) as `starting_after`.
+      type: object
+      required:
+      - data
+      - has_more
+      title: Page[Dataset]
+    Page_Job_:
+      properties:
+        data:
+          items:
+            $ref: '#/components/schemas/Job'
+          type: array
+          title: Data
+        has_more:
+          type: boolean
+          title: Has More
+          description: If so, ask again with the last item's id (an alias's name) as `starting_after`.
+      type: object
+      required:
+      - data
+      - has_more
+      title: Page[Job]
+    Page_Model_:
+      properties:
+        data:
+          items:
+            $ref: '#/components/schemas/Model'
+          type: array
+          title: Data
+        has_more:
+          type: boolean
+          title: Has More
+          description: If so, ask again with the last item's id (an alias's name) as `starting_after`.
+      type: object
+      required:
+      - data
+      - has_more
+      title: Page[Model]
+    Page_Move_:
+      properties:
+        data:
+          items:
+            $ref: '#/components/schemas/Move'
+          type: array
+          title: Data
+        has_more:
+          type: boolean
+          title: Has More
+          description: If so, ask again with the last item's id (an alias's name) as `starting_after`.
+      type: object
+      required:
+      - data
+      - has_more
+      title: Page[Move]
+    Page_Statistic_:
+      properties:
+        data:
+          items:
+            $ref: '#/components/schemas/Statistic'
+          type: array
+          title: Data
+        has_more:
+          type: boolean
+          title: Has More
+          description: If so, ask again with the last item's id (an alias's name) as `starting_after`.
+      type: object
+      required:
+      - data
+      - has_more
+      title: Page[Statistic]
+    Place:
+      properties:
+        pointer:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Pointer
+          description: A JSON pointer into the request.
+        line:
+          anyOf:
+          - type: integer
+          - type: 'null'
+          title: Line
+          description: A file's line, from 1, with the header counted.
+        row:
+          anyOf:
+          - type: integer
+          - type: 'null'
+          title: Row
+          description: A data row, from 0.
+        column:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Column
+        detail:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Detail
+      type: object
+      title: Place
+      description: Where in a request or a file the cause lies.
+    Prediction:
+      properties:
+        model:
+          type: string
+          title: Model
+          description: The id of the model that answered.
+        classes:
+          items:
+            anyOf:
+            - type: boolean
+            - type: integer
+            - type: number
+            - type: string
+          type: array
+          title: Classes
+        labels:
+          items:
+            anyOf:
+            - type: boolean
+            - type: integer
+            - type: number
+            - type: string
+          type: array
+          title: Labels
+        scores:
+          anyOf:
+          - items:
+              type: number
+            type: array
+          - items:
+              items:
+                type: number
+              type: array
+            type: array
+          title: Scores
+          description: A number a row with two classes, positive for the second. With more, a list a row.
+        probabilities:
+          anyOf:
+          - items:
+              items:
+                type: number
+              type: array
+            type: array
+          - type: 'null'
+          title: Probabilities
+          description: A list a row, in class order; null for a loss that has no link.
+        warnings:
+          items:
+            $ref: '#/components/schemas/Notice'
+          type: array
+          title: Warnings
+      type: object
+      required:
+      - model
+      - classes
+      - labels
+      - scores
+      - probabilities
+      - warnings
+      title: Prediction
+    PredictionRequest:
+      additionalProperties: false
+      properties:
+        rows:
+          description: Columns bind by name. Null is a missing value, extra columns are ignored, and an absent one is refused.
+          items:
+            additionalProperties: true
+            type: object
+          title: Rows
+          type: array
+      required:
+      - rows
+      title: PredictionRequest
+      type: object
+    Proportions:
+      properties:
+        kind:
+          type: string
+          const: proportions
+          title: Kind
+          default: proportions
+        bag_column:
+          type: string
+          title: Bag Column
+          description: The column that says which bag a row is in.
+        proportions:
+          anyOf:
+          - additionalProperties:
+              anyOf:
+              - type: number
+              - additionalProperties:
+                  anyOf:
+                  - type: number
+                  - type: 'null'
+                type: object
+              - type: 'null'
+            type: object
+          - type: 'null'
+          title: Proportions
+          description: 'By bag key: each class''s share, or one number for the share of the second class.'
+        counts:
+          anyOf:
+          - additionalProperties:
+              anyOf:
+              - type: number
+              - additionalProperties:
+                  anyOf:
+                  - type: number
+                  - type: 'null'
+                type: object
+              - type: 'null'
+            type: object
+          - type: 'null'
+          title: Counts
+          description: 'By bag key: each class''s count, or one number for the second class out of the bag''s rows.'
+        proportion_column:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Proportion Column
+          description: A column that repeats, on each row, its bag's share of the second class.
+        totals:
+          anyOf:
+          - $ref: '#/components/schemas/TotalsTable'
+          - type: 'null'
+          description: A second table that holds the totals.
+        classes:
+          anyOf:
+          - items:
+              anyOf:
+              - type: boolean
+              - type: integer
+              - type: number
+              - type: string
+            type: array
+          - type: 'null'
+          title: Classes
+          description: The classes in order. By default they are those that the totals name, or 0 and 1.
+        count_noise_sd:
+          anyOf:
+          - type: number
+            maximum: 1000000000.0
+            minimum: 0.0
+          - type: 'null'
+          title: Count Noise Sd
+          description: The standard deviation of privacy noise added to each count. Negative and fractional counts are then
+            valid.
+        estimator:
+          oneOf:
+          - $ref: '#/components/schemas/Automatic'
+          - $ref: '#/components/schemas/MeanMap'
+          - $ref: '#/components/schemas/LaplacianMeanMap'
+          - $ref: '#/components/schemas/RegressionMeanMap'
+          title: Estimator
+          description: How μ is estimated.
+          default:
+            name: auto
+          discriminator:
+            propertyName: name
+            mapping:
+              auto: '#/components/schemas/Automatic'
+              laplacian_mean_map: '#/components/schemas/LaplacianMeanMap'
+              mean_map: '#/components/schemas/MeanMap'
+              regression_mean_map: '#/components/schemas/RegressionMeanMap'
+      additionalProperties: false
+      type: object
+      required:
+      - bag_column
+      title: Proportions
+      description: 'Rows come in bags, and only each bag''s class totals are known.
+
+
+        Give exactly one of `proportions`, `counts`, `proportion_column` and `totals`. The rows of a bag whose total is null
+
+        or absent, or whose counts are zero for every class, are left out.'
+      examples:
+      - bag_column: precinct
+        counts:
+          A:
+            'no': 70
+            'yes': 30
+          B:
+            'no': 45
+            'yes': 55
+        kind: proportions
+    ReadAs:
+      properties:
+        format:
+          anyOf:
+          - type: string
+            enum:
+            - csv
+            - json
+            - parquet
+            - arrow
+            - xlsx
+            - svmlight
+            - numpy
+          - type: 'null'
+          title: Format
+        compression:
+          anyOf:
+          - type: string
+            enum:
+            - gzip
+            - zstd
+            - zip
+          - type: 'null'
+          title: Compression
+        encoding:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Encoding
+        separator:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Separator
+        decimal:
+          anyOf:
+          - type: string
+            enum:
+            - .
+            - ','
+          - additionalProperties:
+              type: string
+              enum:
+              - .
+              - ','
+            type: object
+          - type: 'null'
+          title: Decimal
+        date_order:
+          anyOf:
+          - type: string
+            enum:
+            - day_first
+            - month_first
+          - additionalProperties:
+              type: string
+              enum:
+              - day_first
+              - month_first
+            type: object
+          - type: 'null'
+          title: Date Order
+        header:
+          anyOf:
+          - type: boolean
+          - type: 'null'
+          title: Header
+        header_row:
+          anyOf:
+          - type: integer
+          - type: 'null'
+          title: Header Row
+        data_row:
+          anyOf:
+          - type: integer
+          - type: 'null'
+          title: Data Row
+        sheet:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Sheet
+        missing:
+          items:
+            type: string
+          type: array
+          title: Missing
+          description: The spellings of a missing value that were met.
+      type: object
+      title: ReadAs
+      description: How a file was read. Null where the format leaves nothing to decide.
+    ReadOptions:
+      additionalProperties: false
+      description: Overrides for what is otherwise detected.
+      properties:
+        format:
+          anyOf:
+          - enum:
+            - csv
+            - json
+            - parquet
+            - arrow
+            - xlsx
+            - svmlight
+            - numpy
+            type: string
+          - type: 'null'
+          default: null
+          title: Format
+        encoding:
+          anyOf:
+          - type: string
+          - type: 'null'
+          default: null
+          description: Such as `utf-8`, `utf-16` or `cp1250`.
+          title: Encoding
+        separator:
+          anyOf:
+          - type: string
+          - type: 'null'
+          default: null
+          description: One character, or `tab` or `space`.
+          title: Separator
+        decimal:
+          anyOf:
+          - enum:
+            - .
+            - ','
+            type: string
+          - additionalProperties:
+              enum:
+              - .
+              - ','
+              type: string
+            type: object
+          - type: 'null'
+          default: null
+          description: The decimal mark, for the file or by column.
+          title: Decimal
+        date_order:
+          anyOf:
+          - enum:
+            - day_first
+            - month_first
+            type: string
+          - additionalProperties:
+              enum:
+              - day_first
+              - month_first
+              type: string
+            type: object
+          - type: 'null'
+          default: null
+          description: How to read 01/02/2024, for the file or by column.
+          title: Date Order
+        header:
+          anyOf:
+          - type: boolean
+          - type: 'null'
+          default: null
+          description: False if no line names the columns.
+          title: Header
+        header_row:
+          anyOf:
+          - maximum: 10000
+            minimum: 1
+            type: integer
+          - type: 'null'
+          default: null
+          description: The line that names the columns, from 1.
+          title: Header Row
+        data_row:
+          anyOf:
+          - maximum: 10000
+            minimum: 1
+            type: integer
+          - type: 'null'
+          default: null
+          description: The line at which the data starts, from 1.
+          title: Data Row
+        sheet:
+          anyOf:
+          - type: string
+          - minimum: 1
+            type: integer
+          - type: 'null'
+          default: null
+          description: A sheet's name, or its position from 1.
+          title: Sheet
+        missing:
+          anyOf:
+          - items:
+              maxLength: 100
+              type: string
+            maxItems: 100
+            type: array
+          - type: 'null'
+          default: null
+          description: The spellings of a missing value, in place of the usual ones. An empty cell is always missing.
+          title: Missing
+        types:
+          additionalProperties:
+            enum:
+            - number
+            - boolean
+            - category
+            - date
+            - text
+            - vector
+            - sparse
+            type: string
+          title: Types
+          type: object
+      title: ReadOptions
+      type: object
+    Readiness:
+      properties:
+        status:
+          type: string
+          const: ok
+          title: Status
+          default: ok
+        database:
+          type: string
+          enum:
+          - up
+          - down
+          title: Database
+      type: object
+      required:
+      - status
+      - database
+      title: Readiness
+    RegressionMeanMap:
+      properties:
+        name:
+          type: string
+          const: regression_mean_map
+          title: Name
+          default: regression_mean_map
+      additionalProperties: false
+      type: object
+      title: RegressionMeanMap
+      description: Assumes that the features predict the class in the same way in every bag, and roughly linearly.
+    RequestParameters:
+      properties:
+        binary_data_output:
+          default: false
+          title: Binary Data Output
+          type: boolean
+      title: RequestParameters
+      type: object
+    RequestedOutput:
+      properties:
+        name:
+          title: Name
+          type: string
+        parameters:
+          anyOf:
+          - $ref: '#/components/schemas/OutputParameters'
+          - type: 'null'
+          default: null
+      required:
+      - name
+      title: RequestedOutput
+      type: object
+    ServerHealth:
+      properties:
+        live:
+          type: boolean
+          title: Live
+          default: true
+        ready:
+          type: boolean
+          title: Ready
+      type: object
+      required:
+      - ready
+      title: ServerHealth
+    ServerMetadata:
+      properties:
+        name:
+          type: string
+          title: Name
+          default: meanmap
+        version:
+          type: string
+          title: Version
+        extensions:
+          items:
+            type: string
+          type: array
+          title: Extensions
+          default:
+          - binary_tensor_data
+      type: object
+      required:
+      - version
+      title: ServerMetadata
+    Statistic:
+      properties:
+        id:
+          type: string
+          title: Id
+        created_at:
+          type: string
+          format: date-time
+          title: Created At
+        warnings:
+          items:
+            $ref: '#/components/schemas/Notice'
+          type: array
+          title: Warnings
+        status:
+          type: string
+          enum:
+          - queued
+          - running
+          - succeeded
+          - failed
+          - cancelled
+          title: Status
+          default: succeeded
+        progress:
+          type: number
+          title: Progress
+          description: From 0 to 1.
+          default: 1
+        stage:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Stage
+          description: What a running job is doing, in words.
+        error:
+          anyOf:
+          - $ref: '#/components/schemas/Failure'
+          - type: 'null'
+        timings:
+          additionalProperties:
+            type: number
+          type: object
+          title: Timings
+          default: {}
+        job:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Job
+          description: Null if it came about with no job of its own.
+        dataset:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Dataset
+        supervision:
+          anyOf:
+          - additionalProperties: true
+            type: object
+          - type: 'null'
+          title: Supervision
+        features:
+          anyOf:
+          - additionalProperties: true
+            type: object
+          - type: 'null'
+          title: Features
+        seed:
+          anyOf:
+          - type: integer
+          - type: 'null'
+          title: Seed
+        rows:
+          anyOf:
+          - type: integer
+          - type: 'null'
+          title: Rows
+          description: How many rows the supervision covers.
+        classes:
+          anyOf:
+          - items:
+              anyOf:
+              - type: boolean
+              - type: integer
+              - type: number
+              - type: string
+            type: array
+          - type: 'null'
+          title: Classes
+        class_prior:
+          anyOf:
+          - additionalProperties:
+              type: number
+            type: object
+          - type: 'null'
+          title: Class Prior
+        transition_matrix:
+          anyOf:
+          - additionalProperties:
+              additionalProperties:
+                type: number
+              type: object
+            type: object
+          - type: 'null'
+          title: Transition Matrix
+          description: 'As used or estimated: `matrix[true][observed]`.'
+        estimator:
+          anyOf:
+          - additionalProperties: true
+            type: object
+          - type: 'null'
+          title: Estimator
+        diagnostics:
+          anyOf:
+          - additionalProperties: true
+            type: object
+          - type: 'null'
+          title: Diagnostics
+      type: object
+      required:
+      - id
+      - created_at
+      - warnings
+      - status
+      - progress
+      - stage
+      - error
+      - timings
+      - job
+      - dataset
+      - supervision
+      - features
+      - seed
+      - rows
+      - classes
+      - class_prior
+      - transition_matrix
+      - estimator
+      - diagnostics
+      title: Statistic
+    StatisticRequest:
+      properties:
+        dataset:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Dataset
+        supervision:
+          anyOf:
+          - oneOf:
+            - $ref: '#/components/schemas/Labels'
+            - $ref: '#/components/schemas/Proportions'
+            - $ref: '#/components/schemas/NoiseRates'
+            - $ref: '#/components/schemas/TransitionMatrix'
+            discriminator:
+              propertyName: kind
+              mapping:
+                labels: '#/components/schemas/Labels'
+                noise_rates: '#/components/schemas/NoiseRates'
+                proportions: '#/components/schemas/Proportions'
+                transition_matrix: '#/components/schemas/TransitionMatrix'
+          - type: 'null'
+          title: Supervision
+          description: The dataset's own by default.
+        features:
+          anyOf:
+          - $ref: '#/components/schemas/Features'
+          - type: 'null'
+          description: By default, every column that the supervision does not use.
+        seed:
+          type: integer
+          exclusiveMaximum: 4294967296.0
+          minimum: 0.0
+          title: Seed
+          default: 0
+        bag_means:
+          anyOf:
+          - type: boolean
+          - type: 'null'
+          title: Bag Means
+          description: Whether to keep each bag's class means for `/mu?bag_means=true`. By default they are kept if they are
+            few.
+      additionalProperties: false
+      type: object
+      title: StatisticRequest
+    Tensor:
+      properties:
+        name:
+          type: string
+          title: Name
+        shape:
+          items:
+            type: integer
+            exclusiveMaximum: 2147483648.0
+            minimum: 0.0
+          type: array
+          maxItems: 2
+          minItems: 1
+          title: Shape
+        datatype:
+          type: string
+          enum:
+          - BOOL
+          - UINT8
+          - UINT16
+          - UINT32
+          - UINT64
+          - INT8
+          - INT16
+          - INT32
+          - INT64
+          - FP16
+          - FP32
+          - FP64
+          - BYTES
+          title: Datatype
+        parameters:
+          anyOf:
+          - $ref: '#/components/schemas/TensorParameters'
+          - type: 'null'
+        data:
+          anyOf:
+          - items: {}
+            type: array
+          - type: 'null'
+          title: Data
+      type: object
+      required:
+      - name
+      - shape
+      - datatype
+      title: Tensor
+    TensorMetadata:
+      properties:
+        name:
+          type: string
+          title: Name
+        datatype:
+          type: string
+          enum:
+          - BOOL
+          - UINT8
+          - UINT16
+          - UINT32
+          - UINT64
+          - INT8
+          - INT16
+          - INT32
+          - INT64
+          - FP16
+          - FP32
+          - FP64
+          - BYTES
+          title: Datatype
+        shape:
+          items:
+            type: integer
+          type: array
+          title: Shape
+      type: object
+      required:
+      - name
+      - datatype
+      - shape
+      title: TensorMetadata
+    TensorParameters:
+      properties:
+        binary_data_size:
+          anyOf:
+          - type: integer
+            minimum: 0.0
+          - type: 'null'
+          title: Binary Data Size
+      type: object
+      title: TensorParameters
+    Theta:
+      properties:
+        model:
+          type: string
+          title: Model
+        features:
+          items:
+            type: string
+          type: array
+          title: Features
+        classes:
+          items:
+            anyOf:
+            - type: boolean
+            - type: integer
+            - type: number
+            - type: string
+          type: array
+          title: Classes
+        theta:
+          anyOf:
+          - items:
+              type: number
+            type: array
+          - items:
+              items:
+                type: number
+              type: array
+            type: array
+          title: Theta
+        intercept:
+          anyOf:
+          - type: number
+          - items:
+              type: number
+            type: array
+          title: Intercept
+      type: object
+      required:
+      - model
+      - features
+      - classes
+      - theta
+      - intercept
+      title: Theta
+      description: 'In the units of the uploaded columns: theta · x + intercept is the score.'
+    TotalsTable:
+      properties:
+        dataset:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Dataset
+          description: The table's id. Leave it out when the table is uploaded as the `totals` part.
+        key:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Key
+          description: Its column of bag keys. By default it has the name of `bag_column`.
+        counts:
+          anyOf:
+          - type: string
+          - additionalProperties:
+              type: string
+            type: object
+            minProperties: 1
+          - type: 'null'
+          title: Counts
+          description: The column that counts each class, or one column that counts the second class out of the bag's rows.
+        proportions:
+          anyOf:
+          - type: string
+          - additionalProperties:
+              type: string
+            type: object
+            minProperties: 1
+          - type: 'null'
+          title: Proportions
+          description: The column that holds each class's share, or one column that holds the share of the second class.
+      additionalProperties: false
+      type: object
+      title: TotalsTable
+      description: Totals kept in a second table, a row a bag. Give either `counts` or `proportions`.
+    TransitionMatrix:
+      properties:
+        column:
+          type: string
+          title: Column
+          description: The column that holds the labels. Rows where it is empty are left out.
+        classes:
+          anyOf:
+          - items:
+              anyOf:
+              - type: boolean
+              - type: integer
+              - type: number
+              - type: string
+            type: array
+          - type: 'null'
+          title: Classes
+          description: The order of the classes; with two, the second is y = +1. By default they are sorted.
+        kind:
+          type: string
+          const: transition_matrix
+          title: Kind
+        matrix:
+          oneOf:
+          - additionalProperties:
+              additionalProperties:
+                type: number
+                maximum: 1.0
+                minimum: 0.0
+              type: object
+            type: object
+          - items:
+              items:
+                type: number
+                maximum: 1.0
+                minimum: 0.0
+              type: array
+            type: array
+          title: Matrix
+          description: '`matrix[true][observed]`, so each row sums to 1. Absent entries are 0. A list of lists needs `classes`.'
+      additionalProperties: false
+      type: object
+      required:
+      - column
+      - kind
+      - matrix
+      title: TransitionMatrix
+      description: Each row has a label that was drawn, with known chances, from its true class alone.
+      examples:
+      - column: animal
+        kind: transition_matrix
+        matrix:
+          cat:
+            cat: 0.8
+            dog: 0.2
+          dog:
+            dog: 1
+  securitySchemes:
+    key:
+      type: http
+      scheme: bearer

@@ -1,0 +1,1 @@
+"""HTTP only: routes, errors and access. Nothing else knows a status code."""

@@ -1,0 +1,110 @@
+"""Reading request bodies, within their limits."""
+
+import json
+from collections import Counter
+from collections.abc import AsyncIterator, Awaitable, Callable
+from typing import Any
+
+import orjson
+from fastapi import Request, Response
+from fastapi.routing import APIRoute
+from starlette.concurrency import run_in_threadpool
+
+from meanmap.api.replica import replica_of
+from meanmap.limits import Limits
+from meanmap.names import quote
+from meanmap.problems import Place, Refusal, TooLarge
+
+# Below this many bytes, work is done on the event loop: a thread would cost more than it.
+SMALL_BODY = 32 * 1024
+
+
+def media_type(request: Request) -> str:
+    return request.headers.get("content-type", "").partition(";")[0].strip().lower()
+
+
+def too_large(limit: int, setting: str) -> TooLarge:
+    detail = f"The body is over the limit of {limit:,} bytes. Send it in pieces, or raise MEANMAP_{setting.upper()}."
+    return TooLarge("body_too_large", detail)
+
+
+async def chunks(request: Request, setting: str) -> AsyncIterator[bytes]:
+    limit: int = getattr(replica_of(request).settings, setting)
+    declared = request.headers.get("content-length", "")
+    if declared.isdecimal() and int(declared) > limit:
+        raise too_large(limit, setting)
+    seen = 0
+    async for chunk in request.stream():
+        if (seen := seen + len(chunk)) > limit:
+            raise too_large(limit, setting)
+        yield chunk
+
+
+async def read_body(request: Request) -> bytes:
+    return b"".join([chunk async for chunk in chunks(request, "max_body_bytes")])
+
+
+def quick_json(content: bytes | memoryview, what: str = "The body") -> Any:
+    """Refuses NaN, infinities and broken Unicode."""
+    try:
+        return orjson.loads(content[3:] if content[:3] == b"\xef\xbb\xbf" else content)
+    except orjson.JSONDecodeError as error:
+        cause = f"{error.msg}, at line {error.lineno}, column {error.colno}"
+        detail = f"{what} is not valid JSON: {cause}. Use UTF-8 and double quotes, and null in place of NaN."
+        raise Refusal("invalid_json", detail, Place(line=error.lineno)) from error
+
+
+def careful_json(content: bytes, limits: Limits, what: str = "The body") -> Any:
+    """Also refuses deep nesting, and a key given twice, of which a parser would silently keep the last."""
+    level = [quick_json(content, what)]
+    for _ in range(limits.max_json_depth + 1):
+        nests = [each.values() if type(each) is dict else each for each in level if type(each) in (dict, list)]
+        if not nests:
+            return json.loads(content, object_pairs_hook=_without_repeats)
+        level = [item for nest in nests for item in nest]
+    detail = f"{what} nests over {limits.max_json_depth} deep. Flatten it, or raise MEANMAP_MAX_JSON_DEPTH."
+    raise Refusal("json_too_deep", detail)
+
+
+def options_in(request: Request, limits: Limits) -> dict[str, Any]:
+    """The query's parameters, with those that hold JSON parsed."""
+    return {
+        name: careful_json(text.encode(), limits, f"`{name}`") if text.startswith(("{", "[")) and text[1:] else text
+        for name, text in request.query_params.items()
+    }
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    if len(mapping := dict(pairs)) < len(pairs):
+        ((key, _),) = Counter(key for key, _ in pairs).most_common(1)
+        raise Refusal("repeated_key", f"The key {quote(key)} appears twice in one JSON object. Give it once.")
+    return mapping
+
+
+class _JsonRequest(Request):
+    _content: bytes | None = None
+
+    async def body(self) -> bytes:
+        if self._content is None:
+            self._content = await read_body(self)
+        return self._content
+
+    async def json(self) -> Any:
+        return await run_in_threadpool(careful_json, await self.body(), replica_of(self).settings)
+
+
+class JsonRoute(APIRoute):
+    """Takes a declared body as JSON whatever its Content-Type, so that `curl -d` needs no header.
+
+    That would let a web page post here, were its origin not checked first (`access`).
+    """
+
+    def get_route_handler(self) -> Callable[[Request], Any]:
+        handler: Callable[[Request], Awaitable[Response]] = super().get_route_handler()
+
+        async def as_json(request: Request) -> Response:
+            others = [header for header in request.scope["headers"] if header[0] != b"content-type"]
+            request.scope["headers"] = [*others, (b"content-type", b"application/json")]
+            return await handler(_JsonRequest(request.scope, request.receive))
+
+        return as_json if self.body_field else handler

@@ -1,0 +1,99 @@
+"""One inference: from the body's bytes, through the scoring path of /v1, to the answer's."""
+
+import secrets
+import zlib
+from collections.abc import Mapping
+from typing import Any
+
+import orjson
+from fastapi import Response
+
+from meanmap.api.bodies import quick_json, too_large
+from meanmap.api.errors import validated
+from meanmap.api.inference.messages import InferenceRequest
+from meanmap.api.inference.tensors import Array, read_tensors, text_bytes
+from meanmap.app.catalog import Served
+from meanmap.app.model_format import Predictions, check_row_count
+from meanmap.learn.supervision.classes import class_key
+from meanmap.limits import Limits
+from meanmap.matrix import Matrix
+from meanmap.names import fold, quote, suggestion
+from meanmap.problems import Notice, Refusal
+from meanmap.tables import Encoder
+
+JSON_LENGTH = "Inference-Header-Content-Length"
+
+
+def infer(name: str, served: Served, content: bytes, headers: Mapping[str, str], limits: Limits) -> Response:
+    body = memoryview(_expanded(content, headers.get("content-encoding", "identity").lower(), limits))
+    length = headers.get(JSON_LENGTH, str(len(body)))
+    if not (length.isascii() and length.isdecimal() and len(length) < 12 and int(length) <= len(body)):
+        raise Refusal("invalid_header", f"{JSON_LENGTH} should be the length of the JSON that opens the body.")
+    request = validated(InferenceRequest, quick_json(body[: int(length)]))
+    counts = {tensor.shape[0] for tensor in request.inputs}
+    if len(counts) > 1:
+        raise Refusal("invalid_tensor", "The tensors differ in their first dimension, which counts the rows.")
+    check_row_count(counts.pop(), limits)
+    x, warnings = _encode(served.model.encoder, read_tensors(request.inputs, body[int(length) :]))
+    outputs, binary = _outputs(request, served, served.model.predict(x))
+    answer = {
+        "model_name": name,
+        "model_version": served.id,
+        "id": secrets.token_hex(8) if request.id is None else request.id,
+        "parameters": {warning.code: warning.detail for warning in warnings},
+        "outputs": outputs,
+    }
+    head = orjson.dumps(answer, option=orjson.OPT_SERIALIZE_NUMPY)
+    if not binary:
+        return Response(head, media_type="application/json")
+    return Response(b"".join([head, *binary]), 200, {JSON_LENGTH: str(len(head))}, "application/octet-stream")
+
+
+def _expanded(content: bytes, coding: str, limits: Limits) -> bytes:
+    if coding == "identity":
+        return content
+    inflater = zlib.decompressobj(zlib.MAX_WBITS | 32)  # gzip or deflate, by its header
+    try:
+        expanded = inflater.decompress(content, limits.max_body_bytes + 1)
+    except zlib.error:
+        expanded = b""
+    if len(expanded) > limits.max_body_bytes:
+        raise too_large(limits.max_body_bytes, "max_body_bytes")
+    if not inflater.eof:
+        raise Refusal("invalid_encoding", "The body is not whole gzip or deflate. Check Content-Encoding.")
+    return expanded
+
+
+def _encode(encoder: Encoder, arrays: dict[str, Array]) -> tuple[Matrix, list[Notice]]:
+    if len(arrays) == 1 and encoder.numeric_width is not None:
+        ((name, array),) = arrays.items()
+        if array.ndim == 2 and not any(fold(each.name) == fold(name) for each in encoder.inputs):
+            return encoder.encode_array(array)
+    vectors = {fold(each.name) for each in encoder.inputs if each.type == "vector"}
+    columns = {
+        name: array[:, 0] if array.shape[1:] == (1,) and fold(name) not in vectors else array
+        for name, array in arrays.items()
+    }
+    return encoder.encode_columns(columns)
+
+
+def _outputs(request: InferenceRequest, served: Served, found: Predictions) -> tuple[list[dict[str, Any]], list[bytes]]:
+    arrays: dict[str, Array] = {"label": found.choices, "score": found.scores}
+    if found.probabilities is not None:
+        arrays["probability"] = found.probabilities
+    by_default = bool(request.parameters and request.parameters.binary_data_output)
+    asked = {each.name: each.parameters and each.parameters.binary_data for each in request.outputs or ()}
+    labels = [class_key(value) for value in served.model.classes]
+    outputs, binary = [], []
+    for name, as_bytes in (asked or dict.fromkeys(arrays)).items():
+        if name not in arrays:
+            raise Refusal("unknown_output", f"This model has no output {quote(name)}. {suggestion(name, arrays)}")
+        array, is_text = arrays[name], name == "label"
+        tensor: dict[str, Any] = {"name": name, "shape": array.shape, "datatype": "BYTES" if is_text else "FP64"}
+        if by_default if as_bytes is None else as_bytes:
+            binary.append(text_bytes(labels, array.tolist()) if is_text else array.astype("<f8").tobytes())
+            tensor["parameters"] = {"binary_data_size": len(binary[-1])}
+        else:
+            tensor["data"] = [labels[choice] for choice in array.tolist()] if is_text else array.ravel()
+        outputs.append(tensor)
+    return outputs, binary

@@ -1,0 +1,106 @@
+from typing import Annotated
+
+from fastapi import APIRouter, Body, Depends, Header, Response
+
+from meanmap.api.bodies import JsonRoute
+from meanmap.api.conventions import Paging
+from meanmap.api.replica import Here
+from meanmap.api.views import Moment, Page, View
+from meanmap.app import aliases
+from meanmap.spec import Spec
+from meanmap.store import records
+
+router = APIRouter(prefix="/v1/aliases", tags=["aliases"], route_class=JsonRoute)
+
+
+class AliasRequest(Spec):
+    model: str
+    """A model's id, or another alias, which is resolved now."""
+    force: bool = False
+    """Move even if the model has other inputs or classes than the one it replaces."""
+
+
+class Alias(View):
+    name: str
+    model: str
+    etag: str
+    """Send it as `If-Match` to be sure that nobody has moved the alias since."""
+    moved_at: Moment
+
+
+class Move(View):
+    id: str
+    model: str
+    previous: str | None
+    forced: bool
+    moved_at: Moment
+
+
+async def _expected(if_match: Annotated[str | None, Header(alias="If-Match")] = None) -> list[str] | None:
+    # A proxy that compresses marks the tag as weak, and it is the same tag.
+    return None if if_match is None else [tag.strip().removeprefix("W/").strip('"') for tag in if_match.split(",")]
+
+
+Expected = Annotated[list[str] | None, Depends(_expected)]
+
+
+def _show(alias: records.Alias, response: Response | None = None) -> Alias:
+    etag = f'"{alias.move_id}"'
+    if response:
+        response.headers["ETag"] = etag
+    return Alias.model_validate(vars(alias) | {"model": alias.model_id, "etag": etag})
+
+
+@router.get("")
+def list_aliases(replica: Here, paging: Paging) -> Page[Alias]:
+    """By name."""
+    with replica.workspace.transaction() as session:
+        found, has_more = aliases.list_aliases(session, paging.limit, paging.starting_after)
+    return Page(data=[_show(alias) for alias in found], has_more=has_more)
+
+
+@router.get("/{name}")
+def get_alias(replica: Here, name: str, response: Response) -> Alias:
+    with replica.workspace.transaction() as session:
+        return _show(aliases.find_alias(session, name), response)
+
+
+@router.put("/{name}")
+def move_alias(
+    replica: Here,
+    name: str,
+    body: Annotated[AliasRequest, Body(examples=[{"model": "mdl_8d41c6f02b9a7e35d1f0c482"}])],
+    expected: Expected,
+    response: Response,
+) -> Alias:
+    """Make or move an alias. This replica follows at once, and every other within two seconds."""
+    with replica.workspace.transaction() as session:
+        alias = aliases.move(session, name, body.model, expected, body.force)
+    replica.catalog.catch_up()
+    return _show(alias, response)
+
+
+@router.post("/{name}/rollback")
+def roll_back_alias(replica: Here, name: str, expected: Expected, response: Response) -> Alias:
+    """Undo the latest move."""
+    with replica.workspace.transaction() as session:
+        alias = aliases.roll_back(session, name, expected)
+    replica.catalog.catch_up()
+    return _show(alias, response)
+
+
+@router.delete("/{name}", status_code=204)
+def delete_alias(replica: Here, name: str, expected: Expected) -> None:
+    """Its history goes with it; its model stays."""
+    with replica.workspace.transaction() as session:
+        aliases.delete_alias(session, name, expected)
+    replica.catalog.catch_up()
+
+
+@router.get("/{name}/history")
+def get_alias_history(replica: Here, name: str, paging: Paging) -> Page[Move]:
+    """Newest first."""
+    with replica.workspace.transaction() as session:
+        found, has_more = aliases.history(session, name, paging.limit, paging.starting_after)
+    moves = [Move.model_validate(vars(each) | {"model": each.model_id, "previous": each.previous_id}) for each in found]
+    return Page(data=moves, has_more=has_more)

@@ -1,0 +1,141 @@
+from contextlib import suppress
+from itertools import chain
+from pathlib import Path
+from typing import Any, Literal
+
+from fastapi import Request
+from fastapi.responses import StreamingResponse
+from starlette.concurrency import run_in_threadpool
+
+from meanmap.api.bodies import careful_json, media_type, options_in, quick_json, too_large
+from meanmap.api.conventions import Create, add_list_get_and_delete, collection, idempotency_of
+from meanmap.api.errors import validated
+from meanmap.api.receiving import digest, receive_file, receive_parts
+from meanmap.api.replica import Here
+from meanmap.api.schemas import BINARY, query_parameters, schema_of
+from meanmap.api.views import ResourceView
+from meanmap.app.datasets import DatasetRequest, Description, create_from_file, create_from_json
+from meanmap.app.frames import open_frame
+from meanmap.app.kinds import Kind
+from meanmap.app.reading import File
+from meanmap.app.workspace import Workspace
+from meanmap.limits import Limits
+from meanmap.problems import Problem, Refusal, pointer
+from meanmap.tables import ColumnSummary, ReadAs, ReadOptions, export_csv, export_parquet
+
+router = collection(Kind.DATASET)
+
+_PARTS = ["file", "supervision", "totals", "options"]
+_FORM = {
+    "type": "object",
+    "required": ["file"],
+    "properties": {
+        "file": BINARY,
+        "supervision": {"type": "string", "description": "JSON text.", "examples": ['{"kind":"labels","column":"y"}']},
+        "totals": BINARY | {"description": "The bags' totals, as `supervision.totals` describes them."},
+        "options": {"type": "string", "description": "JSON text that overrides any detection."},
+    },
+}
+_EXAMPLE = {
+    "rows": [{"age": 31, "plan": "basic", "churned": "no"}, {"age": 58, "plan": "plus", "churned": "yes"}],
+    "supervision": {"kind": "noise_rates", "column": "churned", "rates": {"no": 0.1, "yes": 0.2}},
+}
+_BODIES = {
+    "multipart/form-data": {"schema": _FORM},
+    "application/json": {"schema": schema_of(DatasetRequest), "example": _EXAMPLE},
+    "application/octet-stream": {"schema": BINARY},
+    "text/csv": {"schema": {"type": "string"}, "example": "age,plan,churned\n31,basic,no\n58,plus,yes\n"},
+}
+
+
+class Dataset(ResourceView):
+    rows: int
+    columns: list[ColumnSummary]
+    supervision: dict[str, Any] | None = None
+    read_as: ReadAs | None = None
+    """Every decision made in reading the file. Null for a joined dataset."""
+    concat: list[str] | None = None
+
+
+@router.post(
+    "",
+    status_code=201,
+    openapi_extra={"requestBody": {"required": True, "content": _BODIES}, "parameters": query_parameters(ReadOptions)},
+)
+async def create_dataset(request: Request, create: Create) -> Dataset:
+    """Upload rows: as multipart, as a raw file with its options in the query, or as JSON."""
+    replica = create.replica
+    with replica.upload_slot(), replica.workspace.scratch.folder() as folder:
+        if media_type(request) == "multipart/form-data":
+            parts = await receive_parts(request, folder, _PARTS, "max_upload_bytes")
+        else:
+            parts = {"body": await receive_file(request, folder)}
+        dataset_id = await run_in_threadpool(_create, replica.workspace, request, parts, create.key)
+    return await create.created(Kind.DATASET, dataset_id, Dataset)
+
+
+add_list_get_and_delete(router, Kind.DATASET, Dataset)
+
+
+@router.get(
+    "/{id}/content",
+    response_class=StreamingResponse,
+    responses={200: {"content": {"text/csv": {}, "application/vnd.apache.parquet": {}}}},
+)
+def download_dataset(replica: Here, id: str, format: Literal["csv", "parquet"] = "csv") -> StreamingResponse:
+    """In CSV, text that a spreadsheet would run as a formula is made harmless; Parquet is exact."""
+    frame = open_frame(replica.workspace, id)
+    content = export_csv(frame) if format == "csv" else export_parquet(frame)
+    return StreamingResponse(
+        chain([next(content)], content),  # so that storage that is down gives an error, not an empty file
+        media_type="text/csv" if format == "csv" else "application/vnd.apache.parquet",
+        headers={"Content-Disposition": f'attachment; filename="{id}.{format}"'},
+    )
+
+
+def _create(workspace: Workspace, request: Request, parts: dict[str, File], key: str | None) -> str:
+    limits = workspace.limits
+    query = options_in(request, limits)
+    fields = {"supervision": query.pop("supervision")} if "supervision" in query else {}
+    if query:
+        fields["options"] = query
+    if "body" in parts and (envelope := _envelope(parts["body"].path, media_type(request), limits)) is not None:
+        body = validated(DatasetRequest, _merged(envelope, fields))
+        return create_from_json(workspace, body, idempotency_of(key, Kind.DATASET, body))
+
+    sent = {name: _json_part(name, parts[name], limits) for name in Description.model_fields if name in parts}
+    description = validated(Description, _merged(sent, fields))
+    file, totals = parts.get("body") or parts["file"], parts.get("totals")
+    idempotency = idempotency_of(key, Kind.DATASET, description, (digest(each) for each in (file, totals) if each))
+    return create_from_file(workspace, file, totals, description, idempotency)
+
+
+def _merged(body: dict[str, Any], query: dict[str, Any]) -> dict[str, Any]:
+    body = {name: value for name, value in body.items() if value is not None or name not in Description.model_fields}
+    for name in body.keys() & query.keys():
+        raise Refusal("conflicting_fields", f"Send `{name}` in the body or in the query, not both.", pointer(name))
+    return body | query
+
+
+def _json_part(name: str, part: File, limits: Limits) -> Any:
+    if part.path.stat().st_size > limits.max_body_bytes:
+        raise too_large(limits.max_body_bytes, "max_body_bytes")
+    content = part.path.read_bytes()
+    return careful_json(content, limits, f"The part `{name}`") if content.strip() else None
+
+
+def _envelope(path: Path, media: str, limits: Limits) -> dict[str, Any] | None:
+    """The body, if it is the JSON form of the request and not a file that happens to hold JSON."""
+    with path.open("rb") as file:
+        if not file.read(4096).removeprefix(b"\xef\xbb\xbf").lstrip().startswith(b"{"):
+            return None
+        file.seek(0)
+        first, second = file.readline(2 * limits.max_cell_bytes), file.read(4096).lstrip()
+    with suppress(Problem):
+        if second.startswith(b"{") and quick_json(first) is not None:
+            return None  # JSON Lines
+    if path.stat().st_size > limits.max_body_bytes:
+        raise too_large(limits.max_body_bytes, "max_body_bytes")
+    body: dict[str, Any] = careful_json(path.read_bytes(), limits)
+    is_columns = bool(body) and media != "application/json" and not body.keys() & DatasetRequest.model_fields.keys()
+    return None if is_columns else body

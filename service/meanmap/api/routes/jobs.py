@@ -1,0 +1,57 @@
+from typing import Annotated, Self
+
+from fastapi import APIRouter, Query
+from starlette.concurrency import run_in_threadpool
+
+from meanmap.api.conventions import PageRequest, Wait, until_ended
+from meanmap.api.replica import Here
+from meanmap.api.views import JobState, Moment, Page, job_state
+from meanmap.app import jobs
+from meanmap.app.kinds import Kind
+from meanmap.store import records
+
+router = APIRouter(prefix="/v1/jobs", tags=["jobs"])
+
+
+class Job(JobState):
+    id: str
+    kind: Kind
+    resource: str
+    """The id of what it makes."""
+    attempts: int
+    created_at: Moment
+    started_at: Moment | None
+    finished_at: Moment | None
+
+    @classmethod
+    def of(cls, job: records.Job) -> Self:
+        return cls.model_validate(vars(job) | job_state(job) | {"resource": job.resource_id, "attempts": job.attempt})
+
+
+class JobFilter(PageRequest):
+    status: records.Status | None = None
+
+
+@router.get("")
+def list_jobs(replica: Here, asked: Annotated[JobFilter, Query()]) -> Page[Job]:
+    """Newest first."""
+    with replica.workspace.transaction() as session:
+        found, has_more = jobs.list_jobs(session, asked.status, asked.limit, asked.starting_after)
+    return Page(data=[Job.of(job) for job in found], has_more=has_more)
+
+
+@router.get("/{id}")
+async def get_job(replica: Here, id: str, wait: Wait) -> Job:
+    def show() -> Job:
+        with replica.workspace.transaction() as session:
+            return Job.of(jobs.find_job(session, id))
+
+    await until_ended(replica, id, wait)
+    return await run_in_threadpool(show)
+
+
+@router.post("/{id}/cancel")
+def cancel_job(replica: Here, id: str) -> Job:
+    """Stop a queued or running job. One that has succeeded or failed gives 409."""
+    with replica.workspace.transaction() as session:
+        return Job.of(jobs.cancel(session, id))

@@ -1,0 +1,89 @@
+from typing import Annotated, Any, Literal
+
+from fastapi import Body, Response
+from starlette.concurrency import run_in_threadpool
+
+from meanmap.api.conventions import Create, Wait, add_list_get_and_delete, collection, idempotency_of, json_response
+from meanmap.api.replica import Here
+from meanmap.api.routes.statistics import PerClass, Statistic
+from meanmap.api.views import View
+from meanmap.app import models
+from meanmap.app.kinds import Kind
+from meanmap.app.model_format import Export
+from meanmap.learn.solvers.solution import Convergence
+from meanmap.tally import ClassValue
+
+router = collection(Kind.MODEL)
+
+_EXAMPLE = {"dataset": "ds_5f0c2a9e41b7d3861c04e7aa"}
+
+
+class Input(View):
+    name: str
+    type: str
+    width: int | None
+    """The length of a vector."""
+
+
+class Model(Statistic):
+    """It repeats what its statistic says. An imported model has only `classes`, `inputs` and `has_probabilities`."""
+
+    statistic: str | None = None
+    loss: str | None = None
+    rho: float | None = None
+    method: str | None = None
+    solver: str | None = None
+    l2: float | Literal["auto"] | None = None
+    l1: float | None = None
+    architecture: dict[str, Any] | None = None
+    inputs: list[Input] | None = None
+    """The columns that a prediction needs, in the order of a single tensor."""
+    has_probabilities: bool | None = None
+    convergence: Convergence | None = None
+    selection: list[dict[str, Any]] | None = None
+    """What `auto` tried, and which it chose."""
+    imported: bool = False
+
+
+class Theta(View):
+    """In the units of the uploaded columns: theta · x + intercept is the score."""
+
+    model: str
+    features: list[str]
+    classes: list[ClassValue]
+    theta: PerClass
+    intercept: float | list[float]
+
+
+@router.post("", status_code=202)
+async def create_model(
+    body: Annotated[models.ModelRequest, Body(examples=[_EXAMPLE])], create: Create, wait: Wait
+) -> Model:
+    """Fit a model to a dataset, or to a statistic."""
+    return await create.start(models.MODELS, body, Model, wait)
+
+
+@router.post("/import", status_code=201)
+async def import_model(body: Export, create: Create) -> Model:
+    """Take in a model as another meanmap exported it."""
+
+    def store() -> str:
+        return models.import_model(create.replica.workspace, body, idempotency_of(create.key, Kind.MODEL, body))
+
+    return await create.created(Kind.MODEL, await run_in_threadpool(store), Model)
+
+
+add_list_get_and_delete(router, Kind.MODEL, Model)
+
+
+@router.get("/{ref}/theta", response_model=Theta)
+def get_theta(replica: Here, ref: str) -> Response:
+    with replica.workspace.transaction() as session:
+        return json_response(models.read_theta(session, ref))
+
+
+@router.get("/{ref}/export", response_model=Export)
+def export_model(replica: Here, ref: str) -> Response:
+    with replica.workspace.transaction() as session:
+        _, model = models.open_model(session, ref)
+    return json_response(model.export())

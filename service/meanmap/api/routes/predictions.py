@@ -1,0 +1,107 @@
+"""The hot path. The body is parsed by orjson and checked by the encoder; its schema is for the documentation."""
+
+import re
+from typing import Any
+
+from fastapi import APIRouter, Request, Response
+from starlette.concurrency import run_in_threadpool
+
+from meanmap.api.bodies import SMALL_BODY, media_type, options_in, quick_json, read_body
+from meanmap.api.conventions import json_response
+from meanmap.api.errors import validated
+from meanmap.api.receiving import receive_parts
+from meanmap.api.replica import replica_of
+from meanmap.api.schemas import BINARY, path_parameters, query_parameters, schema_of
+from meanmap.api.views import View
+from meanmap.app.catalog import Served
+from meanmap.app.model_format import check_row_count
+from meanmap.limits import Limits
+from meanmap.matrix import Matrix
+from meanmap.problems import Notice
+from meanmap.spec import Spec
+from meanmap.tables import ReadOptions
+from meanmap.tally import ClassValue
+
+router = APIRouter(tags=["models"])
+
+_OBJECT = re.compile(rb"(?:\xef\xbb\xbf)?\s*\{")
+_ROWS_FIRST = re.compile(_OBJECT.pattern + rb'\s*"rows"\s*:\s*\[')
+
+
+class PredictionRequest(Spec):
+    rows: list[dict[str, Any]]
+    """Columns bind by name. Null is a missing value, extra columns are ignored, and an absent one is refused."""
+
+
+class Prediction(View):
+    model: str
+    """The id of the model that answered."""
+    classes: list[ClassValue]
+    labels: list[ClassValue]
+    scores: list[float] | list[list[float]]
+    """A number a row with two classes, positive for the second. With more, a list a row."""
+    probabilities: list[list[float]] | None
+    """A list a row, in class order; null for a loss that has no link."""
+    warnings: list[Notice]
+
+
+_BODIES = {
+    "application/json": {"schema": schema_of(PredictionRequest), "example": {"rows": [{"age": 44, "plan": "plus"}]}},
+    "text/csv": {"schema": {"type": "string"}, "example": "age,plan\n44,plus\n"},
+    "application/octet-stream": {"schema": BINARY},
+}
+_PATH = "/v1/models/{ref}/predict"
+
+
+@router.post(
+    _PATH,
+    response_model=Prediction,
+    openapi_extra={
+        "requestBody": {"required": True, "content": _BODIES},
+        "parameters": [*path_parameters(_PATH), *query_parameters(ReadOptions)],
+    },
+)
+async def predict(request: Request) -> Response:
+    """Score JSON rows, or a file in any format that can be uploaded. A file is read by the model's own types."""
+    replica = replica_of(request)
+    served, limits = await replica.served(request.path_params["ref"]), replica.workspace.limits
+    media = media_type(request)
+    if media == "multipart/form-data":
+        with replica.workspace.scratch.folder() as folder:
+            file = (await receive_parts(request, folder, ["file"], "max_body_bytes"))["file"]
+            content, hint = file.path.read_bytes(), file.hint
+    else:
+        content, hint = await read_body(request), media
+    if not (_OBJECT if media == "application/json" else _ROWS_FIRST).match(content):
+        options = validated(ReadOptions, options_in(request, limits))
+        return await run_in_threadpool(_for_file, served, content, options, limits, hint)
+    if len(content) > SMALL_BODY:
+        return await run_in_threadpool(_for_json, served, content, limits)
+    return _for_json(served, content, limits)
+
+
+def _for_json(served: Served, content: bytes, limits: Limits) -> Response:
+    body = quick_json(content)
+    rows = body.get("rows")
+    if len(body) != 1 or type(rows) is not list or not {dict}.issuperset(map(type, rows)):
+        validated(PredictionRequest, body)  # raises, and says what is wrong
+    check_row_count(len(rows), limits)
+    return _answer(served, *served.model.encoder.encode_records(rows))
+
+
+def _for_file(served: Served, content: bytes, options: ReadOptions, limits: Limits, hint: str) -> Response:
+    return _answer(served, *served.model.encoder.encode_file(content, options, limits, hint))
+
+
+def _answer(served: Served, x: Matrix, warnings: list[Notice]) -> Response:
+    classes, predictions = served.model.classes, served.model.predict(x)
+    return json_response(
+        {
+            "model": served.id,
+            "classes": classes,
+            "labels": [classes[choice] for choice in predictions.choices.tolist()],
+            "scores": predictions.scores,
+            "probabilities": predictions.probabilities,
+            "warnings": [warning.model_dump() for warning in warnings],
+        }
+    )

@@ -1,0 +1,65 @@
+from typing import Annotated, Any
+
+from fastapi import Body, Response
+
+from meanmap.api.conventions import Create, Wait, add_list_get_and_delete, collection, json_response
+from meanmap.api.replica import Here
+from meanmap.api.views import View, WorkView
+from meanmap.app.kinds import Kind
+from meanmap.app.statistics import STATISTICS, StatisticRequest, read_mu
+from meanmap.tally import ClassValue
+
+router = collection(Kind.STATISTIC)
+
+PerClass = list[float] | list[list[float]]
+
+_EXAMPLE = {
+    "dataset": "ds_5f0c2a9e41b7d3861c04e7aa",
+    "supervision": {"kind": "proportions", "bag_column": "precinct", "proportions": {"A": 0.3, "B": 0.65}},
+}
+
+
+class Statistic(WorkView):
+    dataset: str | None = None
+    supervision: dict[str, Any] | None = None
+    features: dict[str, Any] | None = None
+    seed: int | None = None
+    rows: int | None = None
+    """How many rows the supervision covers."""
+    classes: list[ClassValue] | None = None
+    class_prior: dict[str, float] | None = None
+    transition_matrix: dict[str, dict[str, float]] | None = None
+    """As used or estimated: `matrix[true][observed]`."""
+    estimator: dict[str, Any] | None = None
+    diagnostics: dict[str, Any] | None = None
+
+
+class Mu(View):
+    """In the units of the uploaded columns."""
+
+    features: list[str]
+    classes: list[ClassValue]
+    mu: PerClass
+    """With two classes, mean(y·x), the second being y = +1. With more, a list a class: mean(1[y = c]·x)."""
+    standard_error: PerClass | None
+    label_mean: float | list[float]
+    """The same for the constant feature."""
+    bag_means: dict[str, dict[str, list[float]]] | None
+    """On request: for each bag and class, the estimated mean of each feature."""
+
+
+@router.post("", status_code=202)
+async def create_statistic(
+    body: Annotated[StatisticRequest, Body(examples=[_EXAMPLE])], create: Create, wait: Wait
+) -> Statistic:
+    """Estimate the mean operator μ from a dataset and its supervision."""
+    return await create.start(STATISTICS, body, Statistic, wait)
+
+
+add_list_get_and_delete(router, Kind.STATISTIC, Statistic)
+
+
+@router.get("/{id}/mu", response_model=Mu)
+def get_mu(replica: Here, id: str, bag_means: bool = False) -> Response:
+    with replica.workspace.transaction() as session:
+        return json_response({"bag_means": None} | read_mu(session, id, bag_means))

@@ -1,0 +1,74 @@
+"""The API process."""
+
+import logging
+import socket
+from types import FrameType
+
+import uvicorn
+
+from meanmap.api.access import is_loopback
+from meanmap.api.application import create_app
+from meanmap.api.replica import Replica
+from meanmap.app.keys import note_environment_key
+from meanmap.app.workspace import Workspace
+from meanmap.logs import facts
+from meanmap.problems import Refusal
+from meanmap.store.schema import require_current
+
+log = logging.getLogger(__name__)
+
+# Longer than a load balancer keeps an idle connection, so that we never close one that it is about to use.
+_KEEP_ALIVE_SECONDS = 75
+
+
+class Server(uvicorn.Server):
+    """Everything that can refuse to start does so in the constructor, with a `Problem`."""
+
+    def __init__(self, workspace: Workspace, host: str, port: int) -> None:
+        settings = workspace.settings
+        require_current(workspace.database)
+        note_environment_key(workspace)
+        workspace.scratch.sweep()
+        self._replica = Replica(workspace)
+        self._replica.catalog.refresh()
+        if not (is_loopback(host) or self._replica.catalog.snapshot.needs_key or settings.allow_unauthenticated):
+            raise Refusal(
+                "key_required",
+                f"With no key, anyone who reaches {host} could use this service. Set MEANMAP_API_KEY or run "
+                "`meanmap keys create`. If something else guards it, set MEANMAP_ALLOW_UNAUTHENTICATED=true.",
+            )
+        self._listener = _listen(host, port)
+        super().__init__(
+            uvicorn.Config(
+                create_app(self._replica),
+                log_config=None,
+                access_log=False,
+                server_header=False,
+                ws="none",
+                forwarded_allow_ips=settings.trusted_proxies,
+                timeout_keep_alive=_KEEP_ALIVE_SECONDS,
+                timeout_graceful_shutdown=settings.drain_seconds,
+            )
+        )
+
+    def serve_until_stopped(self) -> None:
+        host, port = self._listener.getsockname()[:2]
+        log.info("listening", extra=facts(url=f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"))
+        self.run([self._listener])
+
+    def handle_exit(self, sig: int, frame: FrameType | None) -> None:
+        """Finish the requests in hand, and release those that are only waiting. A second signal stops at once.
+
+        Unlike uvicorn's own, it does not raise the signal again at the end, so a clean stop exits with 0.
+        """
+        self._replica.draining.set()
+        self.force_exit, self.should_exit = self.should_exit, True
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    try:
+        listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+    except (OSError, OverflowError) as error:
+        raise Refusal("cannot_listen", f"Can't listen on {host}:{port}: {error}. Try another --port.") from error
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # inherited; asyncio skips it on a given socket
+    return listener

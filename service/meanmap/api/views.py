@@ -1,0 +1,63 @@
+"""What all answers about resources and jobs have in common."""
+
+from datetime import UTC, datetime
+from typing import Annotated, Any, Generic, Self, TypeVar
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict
+
+from meanmap.problems import Failure, Notice
+from meanmap.store.records import Job, Resource, Status
+
+Moment = Annotated[datetime, BeforeValidator(lambda at: datetime.fromtimestamp(at, UTC) if type(at) is float else at)]
+
+
+class View(BaseModel):
+    model_config = ConfigDict(use_attribute_docstrings=True, json_schema_serialization_defaults_required=True)
+
+
+Item = TypeVar("Item", bound=View)
+
+
+class Page(View, Generic[Item]):
+    data: list[Item]
+    has_more: bool
+    """If so, ask again with the last item's id (an alias's name) as `starting_after`."""
+
+
+class ResourceView(View):
+    id: str
+    created_at: Moment
+    warnings: list[Notice]
+
+    @classmethod
+    def of(cls, resource: Resource) -> Self:
+        """The request as resolved, overlaid with the result once there is one."""
+        state = job_state(resource.job) | {"job": resource.job.id} if resource.job else {}
+        own = {"id": resource.id, "created_at": resource.created_at, "warnings": resource.warnings}
+        return cls.model_validate(resource.request | resource.result | state | own)
+
+
+class JobState(View):
+    status: Status = "succeeded"
+    progress: float = 1
+    """From 0 to 1."""
+    stage: str | None = None
+    """What a running job is doing, in words."""
+    error: Failure | None = None
+    timings: dict[str, float] = {}
+
+
+class WorkView(JobState, ResourceView):
+    """A resource that is made in the background."""
+
+    job: str | None = None
+    """Null if it came about with no job of its own."""
+
+
+def job_state(job: Job) -> dict[str, Any]:
+    timings = dict(job.timings)
+    if job.started_at:
+        timings["queued_seconds"] = max(job.started_at - job.created_at, 0)
+        if job.finished_at:
+            timings["run_seconds"] = max(job.finished_at - job.started_at, 0)
+    return {"status": job.status, "progress": job.progress, "stage": job.stage, "error": job.error, "timings": timings}

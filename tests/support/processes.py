@@ -1,0 +1,56 @@
+"""Real processes on loopback, each stopped by its own id."""
+
+import os
+import signal
+import socket
+import subprocess
+import sys
+import time
+from contextlib import contextmanager, suppress
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+def eventually(condition, seconds=60, what="the condition"):
+    """The first true value of `condition()`."""
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, f"{what} did not hold within {seconds} s"
+        time.sleep(0.05)
+    return value
+
+
+def environment(**settings):
+    """This process's, with `settings` as the only MEANMAP_ variables."""
+    inherited = {name: value for name, value in os.environ.items() if not name.startswith("MEANMAP_")}
+    return inherited | {f"MEANMAP_{name.upper()}": str(value) for name, value in settings.items() if value is not None}
+
+
+@contextmanager
+def running(command, log, **options):
+    """Run `command` in a process group of its own, and end the whole group afterwards."""
+    with log.open("ab") as output:
+        process = subprocess.Popen(command, stdout=output, stderr=output, start_new_session=True, **options)
+    try:
+        yield process
+    finally:
+        process.terminate()
+        process.send_signal(signal.SIGCONT)
+        with suppress(subprocess.TimeoutExpired):
+            process.wait(30)
+        with suppress(ProcessLookupError):
+            os.killpg(process.pid, signal.SIGKILL)
+        process.wait()
+
+
+MEANMAP = [sys.executable, "-m", "meanmap"]
+
+
+def meanmap(*arguments, **settings):
+    """Run a command to its end."""
+    command = [*MEANMAP, *map(str, arguments)]
+    return subprocess.run(command, env=environment(**settings), capture_output=True, text=True, timeout=120)
