@@ -34,6 +34,11 @@ class Matrix:
         """How many numbers are stored, which is what a pass costs."""
         return int(self.dense.size + (0 if self.sparse is None else self.sparse.nnz))
 
+    @property
+    def nbytes(self) -> int:
+        stored = [] if self.sparse is None else [self.sparse.data, self.sparse.indices, self.sparse.indptr]
+        return int(sum(array.nbytes for array in (self.dense, *stored)))
+
     def __matmul__(self, weights: Floats) -> Floats:
         """X·W, for W of shape (d,) or (d, k)."""
         split = self.dense.shape[1]
@@ -84,7 +89,7 @@ def _transposed_product(dense: Floats, weights: Floats) -> Floats:
 def _take(dense: Floats, rows: slice | Ints | Mask) -> Floats:
     if isinstance(rows, slice) or dense.strides[0] >= dense.strides[1]:
         return dense[rows]
-    numbers = np.flatnonzero(rows) if np.asarray(rows).dtype == bool else np.asarray(rows)
+    numbers = np.flatnonzero(rows) if np.asarray(rows).dtype == bool else np.asarray(rows, np.int64)
     # Column-major: plain indexing would cross every column for each row, and `take` would first copy a view whole.
     if dense.flags.f_contiguous:
         return dense.T.take(numbers, axis=1).T

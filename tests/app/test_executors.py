@@ -10,7 +10,6 @@ from itertools import count
 
 import numpy as np
 import pytest
-from distributed import LocalCluster
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.sparse import csr_array
 
@@ -25,6 +24,7 @@ from meanmap.matrix import Matrix
 from meanmap.problems import Refusal, Unavailable
 from tests.learn.reference import made_up, rows_of
 from tests.learn.support import supervised
+from tests.support.dask import loopback_cluster
 
 X, Y = made_up(900)
 BAGS = np.random.default_rng(0).integers(60, size=len(Y))  # every bag spans the blocks
@@ -39,15 +39,8 @@ CASES = {
 
 
 @pytest.fixture(scope="module")
-def dask(tmp_path_factory):
-    with LocalCluster(
-        n_workers=2,
-        threads_per_worker=1,
-        processes=True,
-        host="127.0.0.1",
-        dashboard_address="127.0.0.1:0",
-        local_directory=tmp_path_factory.mktemp("dask"),
-    ) as local:
+def dask():
+    with loopback_cluster() as local:
         yield local
 
 

@@ -1,11 +1,13 @@
 """Scoring a whole dataset into a new one."""
 
 from collections.abc import Iterator
+from functools import partial
 
 import pyarrow as pa
 
-from meanmap.app.frames import open_frame
+from meanmap.app.frames import StoredFrame, open_frame
 from meanmap.app.kinds import Kind
+from meanmap.app.loading import part_mapper
 from meanmap.app.model_format import Model, Predictions
 from meanmap.app.models import open_model
 from meanmap.app.outputs import as_output
@@ -44,19 +46,25 @@ def _run(attempt: Attempt, request: BatchPredictionRequest) -> Contents:
     frame = open_frame(attempt.workspace, request.dataset)
 
     def scored_parts() -> Iterator[pa.Table]:
-        done = 0
-        for number, part in enumerate(frame.parts):
-            attempt.progress(done / frame.profile.rows, "scoring")
-            x = model.encoder.encode(open_part(part()))
-            kept = frame.select(request.keep, number)
-            columns = dict(zip(request.keep, kept.columns, strict=True))
-            for name, values in _columns(model, model.predict(x, first_row=done)).items():
-                columns[_free_name(name, request.keep)] = values
-            yield pa.table(columns)
-            done += len(x)
+        # Each part goes as a frame of its own, so that the list of all parts does not travel with each.
+        singles = [
+            StoredFrame(frame.profile, [part], [row]) for part, row in zip(frame.parts, frame.first_rows, strict=True)
+        ]
+        attempt.progress(0, "scoring")
+        for done, table in enumerate(part_mapper(attempt, frame)(partial(_score, model, request.keep), singles), 1):
+            yield table
+            attempt.progress(done / len(singles), "scoring")
 
     with attempt.timing("score"):
         return as_output(attempt, scored_parts())
+
+
+def _score(model: Model, keep: list[str], part: StoredFrame) -> pa.Table:
+    x = model.encoder.encode(open_part(part.parts[0]()))
+    columns = dict(zip(keep, part.select(keep, 0).columns, strict=True)) if keep else {}
+    for name, values in _columns(model, model.predict(x, first_row=part.first_rows[0])).items():
+        columns[_free_name(name, keep)] = values
+    return pa.table(columns)
 
 
 def _columns(model: Model, predictions: Predictions) -> dict[str, pa.Array]:

@@ -1,8 +1,9 @@
 """Stored datasets, opened for reading."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
+from itertools import accumulate
 
 from sqlalchemy import select
 from sqlalchemy.orm import Session
@@ -23,12 +24,18 @@ def stored_parts(session: Session, dataset_id: str) -> list[tuple[str, int]]:
     return [(key, rows) for key, rows in session.execute(query)]
 
 
-def open_frame(workspace: Workspace, dataset_id: str, place: Place | None = None) -> Frame:
+@dataclass(frozen=True)
+class StoredFrame(Frame):
+    first_rows: Sequence[int]  # the number of each part's first row
+
+
+def open_frame(workspace: Workspace, dataset_id: str, place: Place | None = None) -> StoredFrame:
     with workspace.transaction() as session:
         find(session, Kind.DATASET, dataset_id, place)
         parts = stored_parts(session, dataset_id)
         profile = Profile.model_validate_json(document(session, dataset_id, "profile"))
-    return Frame(profile, [partial(workspace.blobs.get, key) for key, _ in parts])
+    first_rows = list(accumulate((rows for _, rows in parts), initial=0))[:-1]
+    return StoredFrame(profile, [partial(workspace.blobs.get, key) for key, _ in parts], first_rows)
 
 
 class NeedsScan(Exception):

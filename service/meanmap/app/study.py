@@ -5,11 +5,10 @@ from typing import TypeVar
 
 from meanmap.app.frames import DatasetTable, NeedsScan, open_frame
 from meanmap.app.kinds import Kind
-from meanmap.app.loading import Grouping, load_rows
+from meanmap.app.loading import Grouping, load_rows, part_mapper
 from meanmap.app.resources import find
 from meanmap.app.work import Attempt
 from meanmap.app.workspace import Workspace
-from meanmap.cpus import parallel_map
 from meanmap.learn.rows import Rows
 from meanmap.learn.supervision import Supervision
 from meanmap.learn.supervision.base import Signal
@@ -75,14 +74,16 @@ def load_study(attempt: Attempt, sources: Sources, encoder: Encoder | None = Non
         signal = sources.supervision.bind(DatasetTable(workspace, frame), workspace.limits)
         warnings: tuple[Notice, ...] = ()
         if encoder is None:
-            encoder, warnings = _new_encoder(frame, sources.features or Features(), signal)
+            encoder, warnings = _new_encoder(attempt, frame, sources.features or Features(), signal)
         rows = load_rows(attempt, frame, encoder, signal)
     return Study(signal, encoder, rows, (*signal.tally.warnings, *signal.warnings, *warnings))
 
 
-def _new_encoder(frame: Frame, features: Features, signal: Signal) -> tuple[Encoder, tuple[Notice, ...]]:
+def _new_encoder(
+    attempt: Attempt, frame: Frame, features: Features, signal: Signal
+) -> tuple[Encoder, tuple[Notice, ...]]:
     keep = Grouping.of(signal).keeps if (signal.entry_groups < 0).any() else None
-    encoder, warnings = fit_encoder(frame, features, _reserved(signal), keep, parallel_map)
+    encoder, warnings = fit_encoder(frame, features, _reserved(signal), keep, part_mapper(attempt, frame))
     labels = [reading.column for reading in signal.tally.readings if reading.role == "label"]
     return encoder, (*warnings, *(leak for label in labels[:1] for leak in label_leaks(frame, encoder, label)))
 

@@ -37,9 +37,7 @@ class Block:
 
     @property
     def nbytes(self) -> int:
-        sparse = self.x.sparse
-        stored = [] if sparse is None else [sparse.data, sparse.indices, sparse.indptr]
-        return sum(array.nbytes for array in (self.x.dense, self.groups, self.positions, *stored))
+        return self.x.nbytes + self.groups.nbytes + self.positions.nbytes
 
     def tiles(self) -> Iterator["Block"]:
         """Views small enough to stay in the cache, for work that reads each row twice."""

@@ -12,7 +12,8 @@ class Logistic(Loss):
     link = "logistic"
 
     def even(self, scores: Floats) -> Floats:
-        return np.logaddexp(scores / 2, -scores / 2)
+        even: Floats = np.logaddexp(scores / 2, -scores / 2)
+        return even
 
     def slope(self, scores: Floats) -> Floats:
         return np.tanh(scores / 2) / 2
