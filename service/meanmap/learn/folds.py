@@ -14,6 +14,7 @@ from meanmap.matrix import Floats, Ints, Mask
 Unit: TypeAlias = Literal["row", "group"]
 
 FOLDS = 5
+ENOUGH_HELD_OUT = 2000  # units; a search for l2 fits no further fold
 
 
 def sample_groups(rows: Rows, share: float, seed: int) -> Block:

@@ -13,7 +13,8 @@ import numpy as np
 from pydantic import JsonValue
 
 from meanmap.learn.estimate import Estimate
-from meanmap.learn.folds import Unit, fold_numbers, sample_groups, splits
+from meanmap.learn.folds import ENOUGH_HELD_OUT, Unit, fold_numbers, sample_groups, splits
+from meanmap.learn.ladder import RUNGS, STEP, climb
 from meanmap.learn.links import LINKS, Link, softmax
 from meanmap.learn.predictor import Predictor
 from meanmap.learn.recipe import Recipe
@@ -26,12 +27,9 @@ from meanmap.problems import Refusal
 Solve: TypeAlias = Callable[[Rows, Estimate, float, Floats | None], Floats]  # to weights, from an l2 and a start
 Rule: TypeAlias = Callable[[Rows, Estimate], float]
 
-STEP = 3.0
-MOST_STEPS = {+1: 6, -1: 4}
 SAMPLE_ROWS = 12_000
 MOST_SAMPLE_ROWS = 200_000  # whole groups may need more than SAMPLE_ROWS
 SAMPLE_GROUPS = 200
-ENOUGH_HELD_OUT = 2000  # units; no further fold is fitted
 FEWEST_UNITS = 10
 CAUTION = 0.5  # the standard errors by which a candidate must beat the rule
 SEARCH_TOLERANCE = 1e-5  # on the objective of a fit that is only scored
@@ -61,7 +59,9 @@ class _Fold:
     held: Block
 
 
-def choose_l2(task: Task, solve: Solve, rule: Rule, link: Link | None, *, search: bool = True) -> Choice:
+def choose_l2(
+    task: Task, solve: Solve, rule: Rule, link: Link | None, *, search: bool = True, caution: float = CAUTION
+) -> Choice:
     """The recipe's l2 if it gives one, else the best multiple of `rule`. Without `search`, the rule is only scored."""
     if task.recipe.l2 != "auto":
         return Choice(task.recipe.l2)
@@ -73,37 +73,34 @@ def choose_l2(task: Task, solve: Solve, rule: Rule, link: Link | None, *, search
     weights: dict[int, list[Floats]] = {}
     losses: dict[int, Floats] = {}
 
-    def attempt(step: int, neighbour: int | None) -> float:
-        task.progress(_SEARCH_SHARE * len(losses) / (1 + max(MOST_STEPS.values())), "choosing l2")
-        weights[step] = [
+    def attempt(rung: int, neighbour: int | None) -> float:
+        task.progress(_SEARCH_SHARE * len(losses) / RUNGS.stop, "choosing l2")
+        weights[rung] = [
             solve(
                 fold.training,
                 fold.estimate,
-                rule(fold.training, fold.estimate) * STEP**step,
+                rule(fold.training, fold.estimate) * STEP**rung,
                 None if neighbour is None else weights[neighbour][number],
             )
             for number, fold in enumerate(folds)
         ]
-        scores = [fold.held.x @ fitted for fold, fitted in zip(folds, weights[step], strict=True)]
-        losses[step] = _losses_of_scores(task, folds, scores, link)
-        return float(losses[step].sum())
+        scores = [fold.held.x @ fitted for fold, fitted in zip(folds, weights[rung], strict=True)]
+        losses[rung] = _losses_of_scores(task, folds, scores, link)
+        return float(losses[rung].sum())
 
-    lowest, best = attempt(0, None), 0
-    for direction, most in MOST_STEPS.items() if search else ():
-        while abs(best) < most and (total := attempt(best + direction, best)) < lowest:
-            lowest, best = total, best + direction
-        if best:
-            break
-
-    chosen = min(losses, key=lambda step: _cautious_change(losses[step] - losses[0]))
+    if search:
+        climb(attempt)
+    else:
+        attempt(0, None)
+    chosen = min(losses, key=lambda rung: _cautious_change(losses[rung] - losses[0], caution))
     tried: list[dict[str, JsonValue]] = [
         {
             "method": task.recipe.method,
-            "l2": centre * STEP**step,
-            "held_out_loss": float(losses[step].mean()),
-            "chosen": step == chosen,
+            "l2": centre * STEP**rung,
+            "held_out_loss": float(losses[rung].mean()),
+            "chosen": rung == chosen,
         }
-        for step in sorted(losses)
+        for rung in sorted(losses)
     ]
     constant = _losses(task, folds, [np.tile(_prior(fold.estimate), (len(fold.held), 1)) for fold in folds])
     held_out = HeldOut(len(constant), float(losses[chosen].sum()), float(constant.sum()))
@@ -157,8 +154,8 @@ def _losses_of_scores(task: Task, folds: list[_Fold], scores: list[Floats], link
     return min((_losses(task, folds, probabilities) for probabilities in scaled), key=lambda losses: losses.sum())
 
 
-def _cautious_change(changes: Floats) -> float:
-    return float(changes.sum() + CAUTION * changes.std() * np.sqrt(len(changes)))
+def _cautious_change(changes: Floats, caution: float) -> float:
+    return float(changes.sum() + caution * changes.std() * np.sqrt(len(changes)))
 
 
 def _prior(estimate: Estimate) -> Floats:

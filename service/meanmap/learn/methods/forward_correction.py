@@ -4,7 +4,7 @@ import numpy as np
 
 from meanmap.learn.estimate import Estimate, contrast
 from meanmap.learn.methods.base import Method
-from meanmap.learn.noise.forward import ForwardRisk
+from meanmap.learn.noise.forward import PRECISION, ForwardRisk
 from meanmap.learn.predictor import Predictor
 from meanmap.learn.recipe import Linear, Recipe
 from meanmap.learn.rows import Rows
@@ -15,8 +15,6 @@ from meanmap.learn.supervision.base import Signal
 from meanmap.learn.supervision.label_signal import LabelSignal
 from meanmap.learn.task import Fit, Task
 from meanmap.matrix import Floats
-
-PRECISION = 3.0  # of a Gaussian prior on each weight: the centre of the search is l2 = PRECISION / m
 
 
 class ForwardCorrection(Method):

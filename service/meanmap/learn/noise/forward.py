@@ -13,6 +13,7 @@ from meanmap.learn.noise.channel import Channel
 from meanmap.learn.risk import PointwiseRisk
 from meanmap.matrix import Floats, Ints
 
+PRECISION = 3.0  # of a Gaussian prior on each weight: a search for l2 starts from PRECISION / m
 _WIDEST_GAP = 600.0  # between two scores, so that no probability underflows to zero
 
 

@@ -12,6 +12,8 @@ from meanmap.problems import Notice, Place, Refusal
 # it is about 1 − p₋ − p₊.
 SINGULAR = 1e-6
 ILL_CONDITIONED = 0.1
+_LEAST_ESTIMATED_SIGNAL = 0.02
+_LEAST_SHARE_KEPT = 0.02  # of the rows that carry a class's label
 
 
 def surviving_signal(transition: Floats) -> float:
@@ -54,3 +56,22 @@ def conditioning_warnings(transition: Floats) -> tuple[Notice, ...]:
         f"{1 / signal:,.0f} times. Expect to need many rows."
     )
     return (Notice(code="ill_conditioned_matrix", detail=detail),)
+
+
+def made_usable(transition: Floats, counts: Ints, audited: Floats) -> Floats:
+    """Take noise out of an estimate until it can be undone and leaves every class some rows.
+
+    `counts` are those of the noisy labels, and `audited` those of the other rows, whose class is known.
+    """
+    off_diagonal = 1 - np.eye(len(transition))
+    for _ in range(200):  # by when a column's noise is all but gone
+        if surviving_signal(transition) < _LEAST_ESTIMATED_SIGNAL:
+            doubtful = np.ones(len(transition), dtype=bool)
+        else:
+            # A class is left with too few rows when too many of its labels are put down to other classes.
+            doubtful = np.linalg.solve(transition.T, counts) + audited < _LEAST_SHARE_KEPT * (counts + audited)
+        if not doubtful.any():
+            break
+        returned = 0.1 * transition * off_diagonal * doubtful
+        transition = transition - returned + np.diag(returned.sum(axis=1))
+    return transition

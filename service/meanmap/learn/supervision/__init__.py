@@ -6,15 +6,21 @@ from pydantic import Field
 
 from meanmap.learn.supervision.base import Descriptor
 from meanmap.learn.supervision.labels import Labels
+from meanmap.learn.supervision.mean_operator import MeanOperator
 from meanmap.learn.supervision.noise_rates import NoiseRates
+from meanmap.learn.supervision.positive_unlabeled import PositiveUnlabeled
 from meanmap.learn.supervision.proportions import Proportions
 from meanmap.learn.supervision.transition_matrix import TransitionMatrix
+from meanmap.learn.supervision.unknown_noise import UnknownNoise
 
 KINDS: tuple[type[Descriptor], ...] = (
     Labels,
     Proportions,
     NoiseRates,
     TransitionMatrix,
+    UnknownNoise,
+    PositiveUnlabeled,
+    MeanOperator,
 )
 
 if TYPE_CHECKING:  # a type checker cannot read a union that is built at run time, and callers need only the base

@@ -10,7 +10,7 @@ from meanmap.learn.supervision.classes import ClassIndex, check_classes, class_k
 from meanmap.limits import Limits
 from meanmap.matrix import Ints
 from meanmap.names import listing, quote
-from meanmap.problems import Notice, Refusal, pointer
+from meanmap.problems import Notice, Place, Refusal, pointer
 from meanmap.tally import ClassValue, Reading, Table, Tally
 
 
@@ -44,7 +44,7 @@ class Labelled(Descriptor):
     def read(self, table: Table, limits: Limits) -> LabelColumn:
         tally = table.tally(self.reading)
         classes = self.settle_classes(tally.values[0], limits)
-        return LabelColumn(classes, tally, class_indices(tally.values[0], classes))
+        return LabelColumn(classes, tally, class_indices(tally.values[0], ClassIndex(classes), self.reading.place))
 
     def settle_classes(self, labels: Sequence[ClassValue | None], limits: Limits) -> list[ClassValue]:
         """The column's own values, in the order asked for."""
@@ -62,9 +62,8 @@ class Labelled(Descriptor):
         return classes
 
 
-def class_indices(labels: Sequence[ClassValue | None], classes: Sequence[ClassValue]) -> Ints:
+def class_indices(labels: Sequence[ClassValue | None], index: ClassIndex, place: Place) -> Ints:
     """The index of each label's class; −1 for an empty cell."""
-    index, place = ClassIndex(classes), pointer("supervision", "column")
     return np.array([-1 if label is None else index.require(label, place) for label in labels], dtype=np.int64)
 
 
