@@ -1,5 +1,6 @@
 import io
 import json
+import pickle
 
 import numpy as np
 import pandas as pd
@@ -67,6 +68,16 @@ def test_every_request_format_gives_the_same_row(trained, count):
         encode_file(encoder, parquet.getvalue()),
     ):
         np.testing.assert_allclose(found, expected, atol=1e-12)
+
+
+def test_an_encoder_that_has_been_used_can_travel(trained):
+    table, dataset, encoder = trained
+    rows = table.iloc[:5].to_dict("records")
+    expected = encoder.encode_records(rows)[0].to_array()
+    assert encoder.units and dataset.profile.summary()
+    copy, profile = pickle.loads(pickle.dumps((encoder, dataset.profile)))
+    copy.check(profile)
+    np.testing.assert_equal(copy.encode_records(rows)[0].to_array(), expected)
 
 
 def test_a_date_sets_its_month_and_weekday():

@@ -11,7 +11,7 @@ from meanmap.tables.encoding.encoder import Encoder
 from meanmap.tables.encoding.features import Features, choose_columns
 from meanmap.tables.encoding.fitting import fit_encoder
 from meanmap.tables.encoding.leaks import label_leaks
-from meanmap.tables.export import export_csv, export_parquet
+from meanmap.tables.export import csv_lines, export_csv, export_parquet
 from meanmap.tables.frame import Frame
 from meanmap.tables.ingest import Upload, read_records, read_table, write_tables
 from meanmap.tables.options import ReadAs, ReadOptions
@@ -31,6 +31,7 @@ __all__ = [
     "ReadOptions",
     "Upload",
     "choose_columns",
+    "csv_lines",
     "export_csv",
     "export_parquet",
     "fit_encoder",

@@ -185,12 +185,19 @@ def settle_decimals(
                     'decimals or for thousands. Set the option `decimal` to "." or ",".'
                 )
                 raise Refusal("ambiguous_decimal", detail, Place(row=row, column=name))
-    if not assumed:
+    commas = [name for name, mark in settled.items() if mark == "," and not polls[name].fixed]
+    if assumed:
+        detail = (
+            f"Values such as {quote(polls[assumed[0]].examples[None][1])} in {listing(assumed)} were read with a "
+            'decimal point and commas for thousands. If that is wrong, set the option `decimal` to ",".'
+        )
+    elif commas and len(shown) > 1:
+        detail = (
+            f"The commas in {listing(commas)} were read as decimal marks, though other columns have decimal points. "
+            "If that is wrong, set the option `decimal` or `types`."
+        )
+    else:
         return settled, []
-    detail = (
-        f"Values such as {quote(polls[assumed[0]].examples[None][1])} in {listing(assumed)} were read with a decimal "
-        'point and commas for thousands. If that is wrong, set the option `decimal` to ",".'
-    )
     return settled, [Notice(code="decimal_assumed", detail=detail)]
 
 

@@ -1,7 +1,7 @@
 """A stored dataset as a file, a piece at a time."""
 
 import io
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -22,10 +22,9 @@ _NUMBER = r"^ *[+-]?[0-9.][0-9.,]*(?:[eE][+-]?[0-9]+)?%? *$"
 
 def export_csv(frame: Frame) -> Iterator[bytes]:
     """UTF-8. Text that a spreadsheet would run as a formula gets an apostrophe before it; numbers never do."""
-    yield _lines([_cells(pa.array([name])) for name in frame.profile.by_name])
+    yield csv_lines(pa.array([name]) for name in frame.profile.by_name)
     for table in frame.tables():
-        columns = map(own_values, frame.profile.columns, columns_of(table, frame.profile.by_name))
-        yield _lines([_cells(values) for values in columns])
+        yield csv_lines(map(own_values, frame.profile.columns, columns_of(table, frame.profile.by_name)))
 
 
 def _cells(values: pa.Array) -> pa.Array:
@@ -41,8 +40,8 @@ def _cells(values: pa.Array) -> pa.Array:
     return text
 
 
-def _lines(columns: list[pa.Array]) -> bytes:
-    lines = pc.binary_join_element_wise(pc.binary_join_element_wise(*columns, ","), "\n", "")
+def csv_lines(columns: Iterable[pa.Array]) -> bytes:
+    lines = pc.binary_join_element_wise(pc.binary_join_element_wise(*map(_cells, columns), ","), "\n", "")
     return raw_bytes(lines)[1].tobytes()
 
 

@@ -20,7 +20,7 @@ from meanmap.tables.conventions import ColumnReader, by_column, column_readers, 
 from meanmap.tables.formats import read_file
 from meanmap.tables.formats.batches import Batch, batches
 from meanmap.tables.formats.json import tables_of_records
-from meanmap.tables.formats.scan import Scan, WrongEncoding
+from meanmap.tables.formats.scan import Scan, WrongEncoding, out_of_memory
 from meanmap.tables.options import ColumnType, DateOrder, Decimal, ReadAs, ReadOptions
 from meanmap.tables.parts import Part, write_part
 from meanmap.tables.profile import Column, Profile, level_budget
@@ -74,6 +74,8 @@ def _ingest(
             except WrongEncoding:
                 scan = scan.again()
                 continue
+            except MemoryError:
+                raise out_of_memory() from None
             if draft.late_names:
                 names = [*draft.readers, *draft.late_names]
             else:
@@ -115,11 +117,10 @@ class _Draft:
     def fill(self, tables: Iterable[pa.Table]) -> None:
         self.folder.mkdir(parents=True, exist_ok=True)
         with ThreadPoolExecutor(min(pa.cpu_count(), 8)) as threads:
-            for batch in batches(tables, self.scan):
+            for batch in batches(tables, self.scan, self.names):
                 if not self.readers:
                     self._start(self.names or batch.names)
                 self.late_names |= {name: None for name in batch.names if name not in self.readers}
-                self.scan.check_width(len(self.readers) + len(self.late_names))
                 if not self.late_names:
                     self._store(batch, threads.map if batch.rows > 5000 else map)
                 del batch
@@ -164,6 +165,8 @@ class _Draft:
                 raise column.refuse_as("number", "Check the option `decimal`; it can also be set by column.")
             if column.type == "date" or (not column.declared and 0 < column.misfits("date") <= order.votes.total()):
                 dated[name] = order
+                if order.fixed and column.type != "date":
+                    raise column.refuse_as("date", "Check the option `date_order`; it can also be set by column.")
         decimals, notices = settle_decimals(numeric, self.scan.read_as.separator, {})
         self.scan.notices += notices
         return decimals, settle_orders(dated, {})
@@ -195,9 +198,10 @@ class _Draft:
     def upload(self, decimals: Mapping[str, Decimal], orders: Mapping[str, DateOrder]) -> Upload:
         columns = []
         for name, column in self.columns.items():
-            decimal = decimals.get(name, self.readers[name].dialect().decimal)
+            poll = self.readers[name].decimal
+            decimal = decimals.get(name) or poll.current or "."
             dialect = Dialect(decimal=decimal, date_order=orders.get(name), missing=self.scan.options.missing)
-            columns.append(column.changed(dialect=dialect))
+            columns.append(column.changed(dialect=dialect, one_dialect=poll.used <= {decimal}))
         read_as = self.scan.read_as
         read_as.decimal = _one_or_each(decimals) or ("." if read_as.format == "csv" else None)
         read_as.date_order = _one_or_each(orders)

@@ -43,7 +43,7 @@ def read_body(
     # Reading a column gathers its votes. Most are numbers written with a point, and that reading can stand.
     read = {name: readers[name].read(values[name]) for name in (*numbers, *dates)}
     decimals, notices = settle_decimals(
-        {name: readers[name].decimal for name in numbers}, scan.read_as.separator, numbers
+        {name: readers[name].decimal for name in numbers}, scan.read_as.separator or options.separator, numbers
     )
     known = {name: order for name, order in dates.items() if order}
     orders = settle_orders({name: readers[name].order for name in dates}, known)

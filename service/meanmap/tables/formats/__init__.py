@@ -3,6 +3,7 @@
 import io
 import re
 import zipfile
+from collections import deque
 from collections.abc import Iterator
 from itertools import chain
 from pathlib import Path, PurePosixPath
@@ -16,6 +17,7 @@ from meanmap.tables.formats.text import DAMAGE, evident_encoding, read_blocks, u
 from meanmap.tables.options import Format
 
 _GZIP, _ZSTD, _ZIP = b"\x1f\x8b", (b"\x28\xb5\x2f\xfd", b"\x50\x2a\x4d\x18"), b"PK\x03\x04"
+_SUSPECT_RATIO = 50
 _ARROW_STREAM = b"\xff\xff\xff\xff"
 _OTHER_FORMATS = {
     b"\xd0\xcf\x11\xe0": "an old or password-protected Office file",
@@ -33,12 +35,13 @@ _MARKUP = re.compile(rb"\s*<(?:!doctype|\?xml|html|table)", re.IGNORECASE)
 
 
 def read_file(source: Path | bytes, scan: Scan, hint: str) -> Iterator[pa.Table]:
-    file: IO[bytes] = source.open("rb") if isinstance(source, Path) else io.BytesIO(source)
-    with file:
+    with _open(source) as file:
         head = file.read(16)
         file.seek(0)
         if head.startswith((_GZIP, *_ZSTD)):
             scan.read_as.compression = "gzip" if head.startswith(_GZIP) else "zstd"
+            with _open(source) as trial:
+                _measure_if_suspect(pa.CompressedInputStream(trial, scan.read_as.compression), trial, scan)
             yield from _read_text(pa.CompressedInputStream(file, scan.read_as.compression), scan, hint)
         elif head.startswith(_ZIP):
             yield from _read_archive(file, scan, hint)
@@ -50,6 +53,18 @@ def read_file(source: Path | bytes, scan: Scan, hint: str) -> Iterator[pa.Table]
             yield from arrays.read_npy(file, scan)
         else:
             yield from _read_text(file, scan, hint)
+
+
+def _open(source: Path | bytes) -> IO[bytes]:
+    return source.open("rb") if isinstance(source, Path) else io.BytesIO(source)
+
+
+def _measure_if_suspect(expanded: IO[bytes], compressed: IO[bytes], scan: Scan) -> None:
+    """Expanding is far quicker than parsing, so a file that starts like a bomb is first expanded into nothing."""
+    blocks = read_blocks(expanded, scan)
+    if len(next(blocks, b"")) > _SUSPECT_RATIO * compressed.tell():
+        deque(blocks, maxlen=0)
+    scan.expanded = 0
 
 
 def _is_binary(head: bytes) -> bool:
@@ -75,6 +90,7 @@ def _read_archive(file: IO[bytes], scan: Scan, hint: str) -> Iterator[pa.Table]:
         yield from arrays.read_npz(archive, scan)
     elif len(names) == 1:
         scan.read_as.compression = "zip"
+        scan.check_expansion(archive.getinfo(names[0]).file_size)
         try:
             member = archive.open(names[0])
         except (*DAMAGE, OSError, ValueError) as error:

@@ -99,12 +99,17 @@ def _held(values: pa.Array) -> pa.Array:
     return values.cast(pa.string())
 
 
-def batches(tables: Iterable[pa.Table], scan: Scan) -> Iterator[Batch]:
+def batches(tables: Iterable[pa.Table], scan: Scan, names: Iterable[str] = ()) -> Iterator[Batch]:
+    """`names` are columns to expect. A table that lacks one will have it filled with nulls, which take room too."""
+    known, rows = set(names), 0
     batch, size = Batch(scan, 0, [], {}), 0
     for table in tables:
         if not table.num_rows:
             continue
-        table_bytes = expanded_bytes(table)
+        known.update(table.column_names)
+        scan.check_width(len(known))
+        scan.check_expansion((rows := rows + table.num_rows) * len(known))
+        table_bytes = expanded_bytes(table) + 4 * table.num_rows * (len(known) - table.num_columns)
         step = max(1, table.num_rows * parts.PART_BYTES // max(table_bytes, 1))
         for start in range(0, table.num_rows, step):
             piece = table if step >= table.num_rows else table.slice(start, step)

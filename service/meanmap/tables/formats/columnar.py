@@ -2,14 +2,19 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import product
 from pathlib import Path
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from meanmap.tables.formats.batches import expanded_bytes
 from meanmap.tables.formats.scan import Scan, unreadable
+from meanmap.tables.formats.text import BLOCK_BYTES
 from meanmap.tables.parts import PART_BYTES
+
+_LZ4, _ZSTD = 0x184D2204, 0xFD2FB528
 
 
 @contextmanager
@@ -17,6 +22,8 @@ def _opened(source: Path | bytes, kind: str) -> Iterator[pa.NativeFile]:
     with pa.OSFile(str(source)) if isinstance(source, Path) else pa.BufferReader(source) as file:
         try:
             yield file
+        except MemoryError:
+            raise
         except (pa.ArrowException, OSError, ValueError) as error:
             raise unreadable(kind, error) from None
 
@@ -29,6 +36,8 @@ def read_parquet(source: Path | bytes, scan: Scan) -> Iterator[pa.Table]:
         groups = [metadata.row_group(group) for group in range(metadata.num_row_groups)]
         leaves = range(metadata.num_columns)
         values = sum(group.column(leaf).num_values for group in groups for leaf in leaves)
+        for group, leaf in product(groups, leaves):
+            scan.check_width(group.column(leaf).num_values // max(group.num_rows, 1))  # a list's mean length
         size = max(sum(group.total_byte_size for group in groups), 2 * values)
         scan.check_expansion(size)
         # Text stays a dictionary, so that one long cell repeated a million times is measured before it is written out.
@@ -46,9 +55,26 @@ def read_parquet(source: Path | bytes, scan: Scan) -> Iterator[pa.Table]:
 def read_arrow(source: Path | bytes, scan: Scan, *, stream: bool) -> Iterator[pa.Table]:
     scan.read_as.format = "arrow"
     with _opened(source, "Arrow file") as file:
+        scan.check_expansion(_stated_size(file))
         reader = pa.ipc.open_stream(file) if stream else pa.ipc.open_file(file)
         for batch in reader if stream else map(reader.get_batch, range(reader.num_record_batches)):
             yield _table(batch, scan)
+
+
+def _stated_size(file: pa.NativeFile) -> int:
+    """What an Arrow file's compressed buffers expand to. pyarrow would expand a batch whole before telling.
+
+    Each starts at a multiple of 8 bytes with its expanded size, followed by the magic number of an LZ4 or zstd frame.
+    """
+    size = 0
+    for start in range(0, file.size() - 15, BLOCK_BYTES):
+        block = file.read_at(BLOCK_BYTES + 8, start)
+        words = np.frombuffer(block, "<u8", len(block) // 8)
+        magic = words[1:].astype(np.uint32)
+        found = np.flatnonzero((magic == _LZ4) | (magic == _ZSTD))
+        sizes = words[found[words[found + 1] != magic[found]]]  # an integer that merely equals the magic is no frame
+        size += int(sizes[sizes < 2**44].sum())
+    return size
 
 
 def _table(batch: pa.RecordBatch, scan: Scan) -> pa.Table:

@@ -89,9 +89,10 @@ class _Body:
         if any(map(_is_word, cells)) or not any(map(_is_value, cells)):
             return False
         # Names can be numbers too: 0, 1, 2 from a data frame, or years beside a column called "country".
-        names = row.cells if row.cells[0] else row.cells[1:]
-        if len(names) > 1 and names == [str(number) for number in range(len(names))]:
-            return len(names) < 4 and all(self.recurs(row, column) for column in self.judged)
+        counted = [int(cell) for cell in cells[:_JUDGED_COLUMNS] if cell.isdecimal() and len(cell) < 9]
+        in_order = len(counted) > 1 and counted == list(range(counted[0], counted[0] + len(counted)))
+        if in_order and len(counted) == sum(map(bool, cells[:_JUDGED_COLUMNS])) and not 0 < counted[0] < 1900:
+            return len(counted) < 4 and all(self.recurs(row, column) for column in self.judged)
         words = [column for column in self.judged if column not in self.numeric]
         categories = [column for column in words if 2 * len(self.seen[column]) <= self.seen[column].total()]
         distinct = len(set(cells)) == len(cells)
@@ -152,7 +153,8 @@ def _find_header(rows: Sequence[Record], body: _Body, scan: Scan) -> Record | No
         fresh = not any(body.recurs(row, column) for column in body.judged if _at(row, column))
         words = body.words_over_numbers(row)
         named = words and words >= len(body.numeric) - (not _at(row, 0))
-        if fresh and ((named and (fuller or set_apart)) or (not body.numeric and header.is_comment and len(rows) > 2)):
+        commented_out = header.is_comment and header.cells[0] != "#" and len(rows) > 2
+        if fresh and ((named and (fuller or set_apart)) or (not body.numeric and commented_out)):
             header = row
         elif body.looks_like_data(row) and body.filled(row) == len(body.used) > 2:
             break

@@ -18,6 +18,7 @@ from meanmap.tables.formats.scan import Scan
 from meanmap.tables.formats.values import array_of, value_text
 
 _TABLE_CELLS, _TABLE_BYTES = 500_000, 16 * 2**20
+_LONG_VALUE = 2**20
 _GAP = re.compile(r"(?:\s++|```\w*+)*+")
 _WRAPPERS = ("rows", "data", "records", "items", "results", "instances")
 
@@ -30,12 +31,13 @@ def tables_of_records(records: Iterable[Any], scan: Scan) -> Iterator[pa.Table]:
     scan.read_as.format = "json"
     rows, keys, spent = list[dict[str, Any]](), dict[str, Any](), scan.expanded
     for number, record in enumerate(records):
-        rows.append(flat_record(record, number, scan.limits.max_json_depth))
-        keys.update(rows[-1])
-        scan.check_width(len(keys))
-        if len(rows) * max(len(keys), 1) >= _TABLE_CELLS or scan.expanded > spent + _TABLE_BYTES:
+        row = flat_record(record, number, scan.limits.max_json_depth)
+        scan.check_width(max(len(keys), len(row)))
+        if len(rows) * max(len(keys), len(row), 1) >= _TABLE_CELLS or scan.expanded > spent + _TABLE_BYTES:
             yield _table(rows, keys, scan)
             rows, keys, spent = [], {}, scan.expanded
+        rows.append(row)
+        keys.update(row)
     yield _table(rows, keys, scan)
 
 
@@ -85,7 +87,7 @@ class _Reader:
     """Takes one JSON value after another from a stream of UTF-8."""
 
     def __init__(self, blocks: Iterator[bytes], scan: Scan) -> None:
-        self.blocks, self.limits = blocks, scan.limits
+        self.blocks, self.scan, self.limits = blocks, scan, scan.limits
         self.text, self.at, self.line = "", 0, 1
         self.decode = json.JSONDecoder(object_pairs_hook=_without_twins, strict=False).raw_decode
 
@@ -93,10 +95,7 @@ class _Reader:
         """Double what is held, so that parsing one long value again and again stays linear."""
         held = len(self.text) - self.at
         if held > self.limits.max_body_bytes:
-            detail = (
-                f"One JSON value is over {self.limits.max_body_bytes:,} bytes. Send an array of rows, or JSON Lines."
-            )
-            raise TooLarge("json_too_large", detail)
+            raise self._too_large()
         more, size = [], 0
         for block in self.blocks:
             more.append(block.decode())
@@ -104,7 +103,16 @@ class _Reader:
                 break
         self.line += self.text.count("\n", 0, self.at)
         self.text, self.at = "".join([self.text[self.at :], *more]), 0
+        # Parsed, a list or an object takes 64 bytes or more, however short its text.
+        if held > _LONG_VALUE and 64 * (self.text.count("[") + self.text.count("{")) > self.limits.max_body_bytes:
+            raise self._too_large()
         return bool(more)
+
+    def _too_large(self) -> TooLarge:
+        detail = (
+            f"The JSON value that starts in line {self.line_at(0)} is too large. Send an array of rows, or JSON Lines."
+        )
+        return TooLarge("json_too_large", detail)
 
     def peek(self) -> str:
         """The next character that is not padding, or nothing at the end."""
@@ -125,7 +133,10 @@ class _Reader:
                 value, self.at = self.decode(self.text, self.at)
             except json.JSONDecodeError as error:
                 offset = error.pos - self.at
-                cut_short = error.msg.startswith("Unterminated") or error.pos > len(self.text) - 16
+                in_string = error.msg.startswith("Unterminated")
+                if in_string and len(self.text) - error.pos > 6 * self.limits.max_cell_bytes:  # as \u0000 escapes
+                    raise self.scan.long_cell(Place(line=self.line_at(offset))) from None
+                cut_short = in_string or error.pos > len(self.text) - 16
                 if not (cut_short and self._extend()):
                     raise self.invalid(error.msg.removesuffix(" at").removesuffix(" starting"), offset) from None
             except RecursionError:

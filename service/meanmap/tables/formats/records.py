@@ -38,7 +38,7 @@ def _cell_pattern(separator: str) -> re.Pattern[str]:
     return re.compile(
         rf'(?:{pad}"((?:[^"]++|"")*+)"{pad}'  # quoted
         rf'|{pad}"((?:[^"\\\r\n]++|\\.)*+)"{pad}'  # quoted, with backslashes before the quotes inside
-        rf'|({pad}"[^"{mark}\r\n]*+"[^{mark}\r\n]++|(?!{pad}")[^{mark}\r\n]*+))' + end  # plain, or as in "Big" Joe
+        rf'|({pad}"[^"{mark}\r\n]*+"(?!")[^{mark}\r\n]++|(?!{pad}")[^{mark}\r\n]*+))' + end  # plain, or as in "Big" Joe
     )
 
 

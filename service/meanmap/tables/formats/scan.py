@@ -92,5 +92,9 @@ def unreadable(kind: str, error: BaseException | str) -> Refusal:
     )
 
 
+def out_of_memory() -> TooLarge:
+    return TooLarge("out_of_memory", "There is too little memory to read this file. Send it as CSV, which streams.")
+
+
 def unsupported(what: str, remedy: str = "Send CSV, Parquet, Arrow, JSON, xlsx, svmlight or NumPy.") -> Refusal:
     return Refusal("unsupported_format", f"This is {what}. {remedy}")

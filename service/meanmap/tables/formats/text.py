@@ -14,6 +14,7 @@ from meanmap.problems import Place, Refusal
 from meanmap.tables.formats.scan import Scan, WrongEncoding, unreadable
 
 BLOCK_BYTES = 8 * 2**20
+HEAD_BYTES = 2**20  # the first block is at least this long, for detection to look at
 LINE_CELLS = 16  # a line may be as long as this many of the longest cells
 DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, RuntimeError, pa.ArrowException)
 
@@ -29,7 +30,7 @@ _MARKS = {
 def read_blocks(file: IO[bytes], scan: Scan) -> Iterator[bytes]:
     while True:
         try:
-            block = file.read(min(BLOCK_BYTES, scan.size + 1) if scan.read_as.compression is None else BLOCK_BYTES)
+            block = file.read(BLOCK_BYTES)
         except (*DAMAGE, OSError) as error:
             if scan.read_as.compression is None:
                 raise
@@ -50,6 +51,9 @@ def whole_lines(blocks: Iterator[bytes], scan: Scan) -> Iterator[tuple[int, byte
     rest, line = b"", 1
     for block in blocks:
         block = rest + block
+        if line == 1 and len(block) < HEAD_BYTES:
+            rest = block
+            continue
         end = block.rfind(b"\n") + 1
         end = max(end, block.rfind(b"\r", end, -1) + 1)  # a CR at the very end may be half of a CRLF
         block, rest = block[:end], block[end:]
@@ -59,7 +63,7 @@ def whole_lines(blocks: Iterator[bytes], scan: Scan) -> Iterator[tuple[int, byte
         if len(rest) > LINE_CELLS * scan.limits.max_cell_bytes + 32 * scan.limits.max_columns:
             raise scan.long_cell(Place(line=line))
     if rest := rest.rstrip(b"\x1a\0"):  # what DOS and padded transfers leave at the end
-        yield line, rest + b"\n"
+        yield line, rest if rest.endswith((b"\r", b"\n")) else rest + b"\n"
 
 
 def utf8_blocks(blocks: Iterator[bytes], scan: Scan) -> Iterator[bytes]:

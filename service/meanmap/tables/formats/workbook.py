@@ -6,9 +6,11 @@ from collections.abc import Iterator
 from itertools import chain, islice
 from typing import IO
 
+import numpy as np
 import pyarrow as pa
 from python_calamine import CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
+from meanmap.matrix import Ints
 from meanmap.names import listing, match, quote, suggestion
 from meanmap.problems import Refusal, TooLarge, pointer
 from meanmap.tables.formats.grid import table_of, without_filler
@@ -19,6 +21,8 @@ from meanmap.tables.formats.text import BLOCK_BYTES, DAMAGE
 from meanmap.tables.formats.values import value_text
 
 _CELL_BYTES = 32  # what the reader takes for a cell, filled or not
+_SHARED_STRING = re.compile(rb"<(?:\w+:)?si[\s>/]")
+_SHARED_CELL = re.compile(rb"""t=["']s["'][^<>]{0,200}>\s*<(?:\w+:)?v>(\d{1,9})<""")
 _TABLE_CELLS = 500_000
 _FILLED_CELL = re.compile(rb"""[<:]c\s(?:[^<>]{0,200}?\s)?r\s*=\s*["']([A-Za-z]+)(\d{1,12})["'][^<>]{0,200}(?<!/)>""")
 
@@ -60,8 +64,9 @@ def _check_size(archive: zipfile.ZipFile, scan: Scan) -> None:
     if size > limit:
         raise refusal
     scan.check_expansion(size)
+    lengths = _shared_lengths(archive, members)
     for member in members:
-        rows, letters, tail = 0, b"", b""
+        rows, letters, tail, shared = 0, b"", b"", 0
         try:
             with archive.open(member) as content:  # reading to the end also proves the stated size
                 while block := content.read(BLOCK_BYTES):
@@ -69,11 +74,28 @@ def _check_size(archive: zipfile.ZipFile, scan: Scan) -> None:
                         rows = max(rows, *(int(row) for row in {row for _, row in found}))
                         letters = max(letters, *{name.upper() for name, _ in found}, key=lambda name: (len(name), name))
                     tail = block[-500:]
+                    used = np.array(_SHARED_CELL.findall(block), "S9").astype(np.int64)
+                    shared += int(lengths[used[used < len(lengths)]].sum())
         except (*DAMAGE, OSError, ValueError) as error:
             raise unreadable("workbook", error) from None
         columns = sum((letter - 64) * 26**place for place, letter in enumerate(letters[:8][::-1]))
-        if rows * columns * _CELL_BYTES > limit:
+        if rows * columns * _CELL_BYTES + shared > limit:
             raise refusal
+
+
+def _shared_lengths(archive: zipfile.ZipFile, members: list[zipfile.ZipInfo]) -> Ints:
+    """Roughly how long each shared string is. The reader copies one for every cell that uses it."""
+    starts, position = [], 0
+    try:
+        for member in members:
+            if member.filename.lower().endswith("sharedstrings.xml"):
+                with archive.open(member) as content:
+                    while block := content.read(BLOCK_BYTES):
+                        starts += [position + found.start() for found in _SHARED_STRING.finditer(block)]
+                        position += len(block)
+    except (*DAMAGE, OSError, ValueError) as error:
+        raise unreadable("workbook", error) from None
+    return np.diff([*starts, position])
 
 
 def _choose_sheet(workbook: CalamineWorkbook, scan: Scan) -> CalamineSheet:

@@ -1,7 +1,7 @@
 """The conventions by which one column's text is read, and the levels that its spellings stand for."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from functools import cached_property, lru_cache
 
@@ -67,7 +67,7 @@ class Levels:
     """Counted spellings, merged into levels. Each level is shown in its most frequent spelling, trimmed."""
 
     def __init__(self, counts: Iterable[tuple[str, int]], dialect: Dialect) -> None:
-        self._spellings: dict[str, dict[str, int]] = defaultdict(lambda: defaultdict(int))
+        self._spellings: dict[str, Counter[str]] = defaultdict(Counter)
         for cell, count in counts:
             if (level := dialect.level(cell)) is not None:
                 self._spellings[level][cell] += count

@@ -1,0 +1,118 @@
+"""Time and memory of ingesting a CSV file, beside pyarrow's bare read of it; then the cost of encoding.
+
+    python -m benchmarks.ingest [--megabytes 100 1000]
+
+The rows are made up. Each measurement runs in a fresh process, and the files are deleted afterwards.
+"""
+
+import argparse
+import resource
+import tempfile
+import time
+import timeit
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
+from multiprocessing import get_context
+from pathlib import Path
+
+import numpy as np
+import psutil
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyarrow import csv
+
+from meanmap.limits import Limits
+from meanmap.tables import Features, Frame, ReadOptions, fit_encoder, read_table, write_tables
+
+ROWS = 20_000  # written at a time
+
+
+def numeric(random, start):
+    return {f"x{n}": random.normal(size=ROWS).round(6) for n in range(100)} | {"y": random.integers(0, 2, ROWS)}
+
+
+def mixed(random, start):
+    """An id, a date, numbers with gaps, counts and categories, with all text in quotes."""
+    names = pa.array([f"level {n}" for n in range(40)])
+    return {
+        "id": pc.binary_join_element_wise("c", pa.array(start + np.arange(ROWS)).cast(pa.string()), ""),
+        "day": np.datetime64("2020-01-01") + random.integers(0, 1500, ROWS),
+        **{f"x{n}": pa.array(random.gamma(2, 500, ROWS).round(2), mask=random.random(ROWS) < 0.02) for n in range(12)},
+        **{f"n{n}": random.poisson(20, ROWS) for n in range(6)},
+        **{f"c{n}": names.take(random.integers(0, 40, ROWS)) for n in range(6)},
+    }
+
+
+def write_csv(path, columns, megabytes):
+    random, start = np.random.default_rng(0), 0
+    with path.open("wb") as file:
+        while file.tell() < megabytes * 1e6:
+            csv.write_csv(pa.table(columns(random, start)), file, csv.WriteOptions(include_header=not start))
+            start += ROWS
+
+
+def bare_read(path):
+    csv.read_csv(path)
+
+
+def ingest(path):
+    read_table(path, Path(tempfile.mkdtemp(dir=path.parent)), ReadOptions(), Limits())
+
+
+def _measure(work, path):
+    pa.array([0])  # loads what pyarrow imports on first use
+    before, start, cpu = psutil.Process().memory_info().rss, time.perf_counter(), time.process_time()
+    work(path)
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024
+    return time.perf_counter() - start, time.process_time() - cpu, (peak - before) / 1e6
+
+
+def measure(work, path):
+    """Seconds, CPU seconds and extra megabytes, of the quicker of two runs."""
+    with ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1) as fresh:
+        return min(fresh.submit(_measure, work, path).result() for _ in range(2))
+
+
+def mapped(path):
+    return pa.memory_map(str(path)).read_buffer()
+
+
+def encoding(columns, rows):
+    with tempfile.TemporaryDirectory() as folder:
+        random = np.random.default_rng(0)
+        tables = (pa.table(columns(random, start)) for start in range(0, rows, ROWS))
+        upload = write_tables(tables, Path(folder), Limits())
+        frame = Frame(upload.profile, [partial(mapped, part.path) for part in upload.parts])
+        start = time.perf_counter()
+        encoder, _ = fit_encoder(frame, Features(), [])
+        encoded = sum(len(encoder.encode(table)) for table in frame.tables())
+        seconds = time.perf_counter() - start
+        row = frame.select(list(upload.profile.by_name), 0).slice(0, 1).to_pylist()
+        one = min(timeit.repeat(lambda: encoder.encode_records(row), number=200, repeat=10)) / 200
+    print(
+        f"{columns.__name__}: {encoded:,} rows encode in {seconds:.2f} s on one thread, one row in {one * 1e6:.0f} µs"
+    )
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--megabytes", type=int, nargs="*", default=[100, 1000])
+    parser.add_argument("--encoded-rows", type=int, default=1_000_000)
+    arguments = parser.parse_args()
+    print("| table | MB | bare read, s | ingest, s | ratio | CPU ratio | extra memory, MB |\n|" + "---|" * 7)
+    for columns in (numeric, mixed):
+        for megabytes in arguments.megabytes:
+            with tempfile.TemporaryDirectory() as folder:
+                write_csv(path := Path(folder, "rows.csv"), columns, megabytes)
+                (bare, bare_cpu, _), (ours, cpu, memory) = measure(bare_read, path), measure(ingest, path)
+                print(
+                    f"| {columns.__name__} | {path.stat().st_size / 1e6:,.0f} | {bare:.2f} | {ours:.2f} "
+                    f"| {ours / bare:.1f} | {cpu / bare_cpu:.1f} | {memory:.0f} |",
+                    flush=True,
+                )
+    for columns in (numeric, mixed) if arguments.encoded_rows else ():
+        encoding(columns, arguments.encoded_rows)
+
+
+if __name__ == "__main__":
+    main()
