@@ -55,6 +55,11 @@ class Bags:
     def mean_squares(self) -> Floats:
         return mean_squared_norms(self.rows, self.numbers, self.totals.sizes)
 
+    @cached_property
+    def drawn_by_class(self) -> bool:
+        """Whether the bags differ in their shares by far more than chance, and in nothing else."""
+        return self.totals.dispersion > _CLEARLY_MORE and _heterogeneity(self) < _CLEARLY_MORE
+
     def weights(self, choice: BagWeights) -> Floats:
         if self.given_weights is not None:
             return self.given_weights
@@ -171,8 +176,7 @@ class Automatic(BagEstimator):
     name: Literal["auto"] = "auto"
 
     def resolved(self, bags: Bags) -> BagEstimator:
-        by_class = bags.totals.dispersion > _CLEARLY_MORE and _heterogeneity(bags) < _CLEARLY_MORE
-        return MeanMap() if by_class else RegressionMeanMap()
+        return MeanMap() if bags.drawn_by_class else RegressionMeanMap()
 
     def apply(self, bags: Bags) -> Outcome:
         return self.resolved(bags).apply(bags)

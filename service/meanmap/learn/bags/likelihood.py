@@ -10,158 +10,130 @@ classes the last term is summed over the K′ classes in the bag and scaled by (
 
 It assumes that rows take their classes independently, by one rule for all bags. How the rows were then put in bags
 does not matter: at random, by their features, or by their class.
+
+A K × K matrix a bag grows too dear with very many classes. Counts are then taken as Poisson, which is the limit of the
+above when each class is rare: NLL = Σ_c (k_c + v_c)·log((k_c + v_c)/(Σ p_ic + v_c)), with p_i = softmax(z_i).
 Source of the approximation: Daniels, Annals of Mathematical Statistics 1954.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property, reduce
+from functools import reduce
+from typing import TypeAlias
 
 import numpy as np
+from scipy.special import xlogy
 
-from meanmap.learn.bags.sums import BagSums
+from meanmap.learn.bags.shifts import solve_shifts, to_rows
+from meanmap.learn.bags.sums import BagSums, numbering, present_bags
 from meanmap.learn.bags.tilting import Tilting
 from meanmap.learn.bags.totals import Totals
 from meanmap.learn.estimate import contrast
 from meanmap.learn.risk import Risk
 from meanmap.learn.rows import Block, MemoryRows, Rows, add
-from meanmap.matrix import Floats, Ints, Mask, Matrix
+from meanmap.matrix import Floats, Ints, Matrix
+
+Slopes: TypeAlias = Callable[[Floats, Ints], Floats]  # from some rows' scores and bags to ∂NLL/∂z, (m, k)
 
 _TAU = 2 * np.pi
-_SOLVED = 1e-7  # Newton's decrement, in nats; one more step follows, which squares it
-_FIRST_REACH = 2.0
-_MOST_STEPS = 60
 _LEAST_CHANCE = 1e-6
 
 
 @dataclass(frozen=True)
-class Saddlepoint:
-    """Each bag's loss at some scores, and the few numbers a bag from which the slopes follow."""
-
-    form: type[Tilting]
-    losses: Floats  # (G,), 0 for a bag with no rows here
-    shifts: Floats  # t, (G, k)
-    variance_slopes: Floats  # ∂NLL/∂V, (G, k)
-    shift_slopes: Floats  # what the last term gains through t, (G, k)
-
-    def slopes(self, scores: Floats, groups: Ints) -> Floats:
-        """∂NLL/∂z, (m, k)."""
-        shifted = self.form.chances(scores + _spread(self.shifts, groups))[1]
-        direction = _spread(self.variance_slopes, groups) * (1 - 2 * shifted) - _spread(self.shift_slopes, groups)
-        return self.form.chances(scores)[1] - shifted + self.form.derivative(shifted, direction)
+class Losses:
+    by_bag: Floats  # (G,)
+    slopes: Slopes  # holds a few numbers a bag, and nothing of the rows
 
 
-def _spread(by_bag: Floats, groups: Ints) -> Floats:
-    """Each row's entry, column-major like the scores."""
-    return by_bag.T.take(groups, axis=1).T
-
-
-def saddlepoint(scores: Rows, tilting: Tilting) -> Saddlepoint:
-    """From `Rows.scores` over whole bags."""
-    form, (count, width) = type(tilting), tilting.counts.shape
-    start = _moments(scores, form, np.zeros((count, width)), np.ones(count, dtype=bool))
-    present = start[:, 1 : 1 + width].sum(axis=1) > 0
-    shifts, covariances = _solve_shifts(scores, tilting, start, present)
+def _saddlepoint(scores: Rows, tilting: Tilting) -> Losses:
+    form, count, solved = type(tilting), len(tilting.counts), solve_shifts(scores, tilting)
+    shifts = solved.shifts
 
     def sums_at_shifts(block: Block) -> BagSums:
-        normalisers, q = form.chances(block.x.dense + _spread(shifts, block.groups))
+        normalisers, q = form.chances(block.x.dense + to_rows(shifts, block.groups))
         return BagSums(np.vstack([normalisers, (q * (1 - q)).T]).T, block.groups, count)
 
     sums = scores.sum(sums_at_shifts).total()
-    variances = 1 + _TAU * (sums[:, 1:] + tilting.noise)
-    by_class = shifts * (tilting.counts - tilting.noise * shifts / 2) + tilting.freedom * np.log(variances) / 2
-    variance_slopes = tilting.freedom * _TAU / 2 / variances
+    widths = 1 + _TAU * (sums[:, 1:] + tilting.noise)
+    by_class = shifts * (tilting.counts - tilting.noise * shifts / 2) + tilting.freedom * np.log(widths) / 2
 
-    def gains(block: Block) -> BagSums:
-        q = form.chances(block.x.dense + _spread(shifts, block.groups))[1]
-        return BagSums(form.derivative(q, _spread(variance_slopes, block.groups) * (1 - 2 * q)), block.groups, count)
+    # The last term moves with the scores twice: directly, and through t, which moves to keep the counts.
+    by_variance = tilting.freedom * _TAU / 2 / widths
 
-    shift_slopes = form.solve(covariances, tilting.noise, scores.sum(gains).total())
-    losses = (start[:, 0] - sums[:, 0] + by_class.sum(axis=1)) * present
-    return Saddlepoint(form, losses, shifts, variance_slopes, shift_slopes)
+    def direct_slopes(block: Block) -> BagSums:
+        q = form.chances(block.x.dense + to_rows(shifts, block.groups))[1]
+        return BagSums(form.derivative(q, to_rows(by_variance, block.groups) * (1 - 2 * q)), block.groups, count)
 
+    through_shifts = form.solve(solved.covariances, tilting.noise, scores.sum(direct_slopes).total())
 
-def _moments(scores: Rows, form: type[Tilting], shifts: Floats, wanted: Mask) -> Floats:
-    """For each wanted bag: the log normaliser, the expected counts and their covariance."""
-    count, everything, number = int(wanted.sum()), wanted.all(), np.cumsum(wanted) - 1
+    def slopes(z: Floats, groups: Ints) -> Floats:
+        q = form.chances(z + to_rows(shifts, groups))[1]
+        direction = to_rows(by_variance, groups) * (1 - 2 * q) - to_rows(through_shifts, groups)
+        return form.chances(z)[1] - q + form.derivative(q, direction)
 
-    def one_block(block: Block) -> BagSums:
-        z, groups = block.x.dense, block.groups
-        if not everything:
-            chosen = np.flatnonzero(wanted[groups])
-            z, groups = _spread(z, chosen), number[groups[chosen]]
-        return BagSums(*form.moments(z + _spread(shifts, groups), groups), count)
-
-    return scores.sum(one_block).total()
+    return Losses(solved.normalisers - sums[:, 0] + by_class.sum(axis=1), slopes)
 
 
-def _solve_shifts(scores: Rows, tilting: Tilting, start: Floats, present: Mask) -> tuple[Floats, Floats]:
-    """Newton's method on every bag at once, each in its own trust region, dropping bags as they finish."""
-    form, width = type(tilting), tilting.counts.shape[1]
-    shifts, moments = tilting.fixed.copy(), start.copy()
-    if (settled := present & shifts.any(axis=1)).any():
-        moments[settled] = _moments(scores, form, shifts[settled], settled)
+def _poisson(scores: Rows, tilting: Tilting) -> Losses:
+    form, count = type(tilting), len(tilting.counts)
+    expected = scores.sum(lambda block: BagSums(form.chances(block.x.dense)[1], block.groups, count)).total()
+    counts = np.maximum(tilting.counts + tilting.noise, 0)
+    ratios = counts / (expected + tilting.noise)
 
-    def height(bags: Ints, t: Floats, sums: Floats) -> Floats:
-        heights: Floats = (t * (tilting.counts[bags] - tilting.noise[bags] * t / 2)).sum(axis=1) - sums[:, 0]
-        return heights
+    def slopes(z: Floats, groups: Ints) -> Floats:
+        return -form.derivative(form.chances(z)[1], to_rows(ratios, groups))
 
-    bags, reach = np.flatnonzero(present), np.full(len(present), _FIRST_REACH)
-    for _ in range(_MOST_STEPS):
-        t, sums, noise = shifts[bags], moments[bags], tilting.noise[bags]
-        excess = tilting.counts[bags] - sums[:, 1 : 1 + width] - noise * t
-        step = form.solve(sums[:, 1 + width :], noise, excess)
-        going = np.einsum("jc,jc->j", step, excess) > _SOLVED
-        step *= (reach[bags] / np.maximum(np.abs(step).max(axis=1), reach[bags]))[:, None]
-        shifts[bags[~going]] += step[~going]
-        bags, t, sums, step = bags[going], t[going], sums[going], step[going]
-        if not len(bags):
-            break
-        wanted = np.zeros(len(present), dtype=bool)
-        wanted[bags] = True
-        reached = _moments(scores, form, t + step, wanted)
-        better, length = height(bags, t + step, reached) >= height(bags, t, sums), np.abs(step).max(axis=1)
-        shifts[bags[better]], moments[bags[better]] = (t + step)[better], reached[better]
-        reach[bags] = np.where(better, np.maximum(reach[bags], 2 * length), length / 4)
-    return shifts, moments[:, 1 + width :]
+    return Losses(xlogy(counts, ratios).sum(axis=1), slopes)
 
 
-@dataclass(frozen=True)
 class BagRisk(Risk):
-    """The bags' total NLL, divided by the rows. The rows must be whole bags."""
+    """The total NLL of some bags, divided by their rows. The rows must be those bags, whole."""
 
-    totals: Totals
+    def __init__(self, totals: Totals, bags: Ints) -> None:
+        self._places, self._tilting = numbering(bags), Tilting.of(totals[bags])
+        self._approximation = _saddlepoint if totals.affords_covariances else _poisson
+        # What a bag's total tells of one row's score, against what that row's own label would.
+        impurity = 1 - totals.prior @ totals.prior
+        self._information = 1 / (totals.sizes + totals.variances.mean(axis=1) / impurity)
 
-    @cached_property
-    def tilting(self) -> Tilting:
-        return Tilting.of(self.totals)
+    @classmethod
+    def over(cls, rows: Rows, totals: Totals) -> "BagRisk":
+        return cls(totals, present_bags(rows, totals.sizes))
+
+    def losses(self, rows: Rows, score: Callable[[Matrix], Floats]) -> Losses:
+        places = self._places
+        scores = rows.keep(lambda block: Block(Matrix(score(block.x)), places[block.groups], block.positions))
+        losses = self._approximation(scores, self._tilting)
+        slopes = losses.slopes
+        return Losses(losses.by_bag, lambda z, groups: slopes(z, places[groups]))
 
     def evaluate(self, rows: Rows, weights: Floats) -> tuple[float, Floats]:
-        point = saddlepoint(rows.scores(weights), self.tilting)
+        losses = self.losses(rows, lambda x: x.scores(weights))
+        slopes = losses.slopes
 
         def one_tile(tile: Block) -> Floats:
-            return tile.x.weighted_sum(point.slopes(tile.x.scores(weights), tile.groups))
+            return tile.x.weighted_sum(slopes(tile.x.scores(weights), tile.groups))
 
         gradient = rows.sum(lambda block: reduce(add, map(one_tile, block.tiles())))
-        return float(point.losses.sum()) / rows.count, gradient / rows.count
+        return float(losses.by_bag.sum()) / rows.count, gradient / rows.count
 
     def curvature(self, scores: Floats, groups: Ints) -> Floats:
-        chances = self.tilting.chances(scores)[1]
-        return chances * (1 - chances) / self.totals.sizes[groups, None]
+        chances = self._tilting.chances(scores)[1]
+        curvature: Floats = chances * (1 - chances) * self._information[groups, None]
+        return curvature
 
 
-def _in_memory(scores: Floats, groups: Ints) -> Rows:
-    return MemoryRows.of(Block(Matrix(scores), groups, np.arange(len(groups))))
+def _losses_in_memory(scores: Floats, groups: Ints, totals: Totals) -> Losses:
+    rows = MemoryRows.of(Block(Matrix(scores), groups, np.arange(len(groups))))
+    return BagRisk(totals, np.unique(groups)).losses(rows, lambda x: x.dense)
 
 
 def bag_loss(scores: Floats, groups: Ints, totals: Totals) -> tuple[float, Floats]:
     """The total NLL of some whole bags, and its slope in each score (m, k): what a network trains through."""
-    bags, groups = np.unique(groups, return_inverse=True)
-    point = saddlepoint(_in_memory(scores, groups), Tilting.of(totals[bags]))
-    return float(point.losses.sum()), point.slopes(scores, groups)
+    losses = _losses_in_memory(scores, groups, totals)
+    return float(losses.by_bag.sum()), losses.slopes(scores, groups)
 
 
 def bag_losses(probabilities: Floats, groups: Ints, totals: Totals) -> Floats:
     """The NLL of each of the whole bags among `groups`, in order, from the rows' class probabilities (m, K)."""
-    bags, groups = np.unique(groups, return_inverse=True)
-    scores = contrast(np.log(np.maximum(probabilities, _LEAST_CHANCE)))
-    return saddlepoint(_in_memory(scores, groups), Tilting.of(totals[bags])).losses
+    return _losses_in_memory(contrast(np.log(np.maximum(probabilities, _LEAST_CHANCE))), groups, totals).by_bag

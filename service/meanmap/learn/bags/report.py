@@ -114,6 +114,8 @@ def read_inline(by_bag: ByBag, measure: Measure, given: list[ClassValue] | None,
 def read_column(tally: Tally, given: list[ClassValue] | None, limits: Limits) -> Report:
     """From a tally of bag keys and the share repeated on their rows. A bag's share may be blank on some of them."""
     place = tally.readings[1].place.model_copy(update={"column": tally.readings[1].column})
+    if tally.readings[0].column == tally.readings[1].column:
+        raise Refusal("column_used_twice", "The bag keys and the shares need a column each.", place)
     shares: dict[str, float] = {}
     for key, share in zip(*tally.values, strict=True):
         if key is None or share is None:

@@ -78,15 +78,17 @@ class _SparseSums:
         return _SparseSums((both.total().tocoo(),)) if sum(later) > first else both
 
 
-def present_bags(rows: Rows, count: int) -> Ints:
-    """The bags that have rows here, in order."""
-    sizes = rows.sum(lambda block: BagSums(np.ones((len(block), 1)), block.groups, count)).total()
-    return np.flatnonzero(sizes)
+def present_bags(rows: Rows, sizes: Floats) -> Ints:
+    """Which of the bags that have these sizes are among the rows, in order."""
+    count = len(sizes)
+    if rows.count == sizes.sum():
+        return np.arange(count)
+    return np.flatnonzero(rows.sum(lambda block: BagSums(np.ones((len(block), 1)), block.groups, count)).total())
 
 
 def bag_means(rows: Rows, bags: Ints, sizes: Floats) -> Matrix:
     """b_j for each of `bags`, which are in order, cover the rows and have these sizes. Sparse features stay sparse."""
-    number = _numbering(bags)
+    number = numbering(bags)
 
     def one_block(block: Block) -> tuple[BagSums] | tuple[BagSums, _SparseSums]:
         groups = number[block.groups]
@@ -101,7 +103,7 @@ def bag_means(rows: Rows, bags: Ints, sizes: Floats) -> Matrix:
 
 def mean_squared_norms(rows: Rows, bags: Ints, sizes: Floats) -> Floats:
     """The mean of ‖x‖² in each bag, without the constant."""
-    number = _numbering(bags)
+    number = numbering(bags)
     sums = rows.sum(lambda block: BagSums(squared_norms(block.x)[:, None], number[block.groups], len(bags)))
     return sums.total()[:, 0] / sizes
 
@@ -112,7 +114,8 @@ def squared_norms(x: Matrix) -> Floats:
     return norms if x.sparse is None else norms + x.sparse.multiply(x.sparse).sum(axis=1)
 
 
-def _numbering(bags: Ints) -> Ints:
+def numbering(bags: Ints) -> Ints:
+    """A lookup from each of `bags`, which are in order, to its place among them."""
     number = np.zeros(bags[-1] + 1, dtype=np.int64)
     number[bags] = np.arange(len(bags))
     return number

@@ -58,7 +58,7 @@ class TwoClasses(Tilting):
         self.counts = (totals.readings * (1 - absent))[:, 1:]
         self.noise = (variances.prod(axis=1) / np.maximum(variances.sum(axis=1), _NONE))[:, None]
         self.fixed = RULED_OUT * (absent[:, 1:] - absent[:, :1])
-        self.freedom = np.ones((len(totals), 1))
+        self.freedom = 1 - absent.max(axis=1, keepdims=True)
 
     @staticmethod
     def chances(scores: Floats) -> tuple[Floats, Floats]:

@@ -8,7 +8,7 @@ some of the rows; or it counts a larger population, of which the rows are a rand
 and exact totals are the case v = 0. Readings are never clipped: that would bias every rare class upwards.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields, replace
 from typing import Self
 
 import numpy as np
@@ -16,15 +16,19 @@ import numpy as np
 from meanmap.matrix import Floats, Ints
 
 _LEAST_RELIABILITY = 0.02  # of a spread that is an estimate itself, so that no division by it explodes
+_NOTHING = 1e-30
+_MOST_CLASSES, _MOST_COVARIANCES = 32, 2**25
 
 
 @dataclass(frozen=True)
 class Totals:
     sizes: Floats  # (G,), the rows in each bag
+    counted: Floats  # (G,), how many each total covers
     shares: Floats  # (G, K), as reported. Each bag's sum to 1; under noise they may leave [0, 1].
     readings: Floats  # (G, K), unbiased for the rows' class counts. Each bag's sum to its size.
     variances: Floats  # (G, K), of the readings
-    share_noise: Floats  # (G,), the variance that privacy noise adds to a bag's shares, summed over the classes
+    scatter: Floats  # (G, K), the variances of the rows' counts round the reported shares
+    share_noise: Floats  # (G,), the variance that noise or a partial count adds to the shares, summed over classes
 
     @classmethod
     def of(cls, sizes: Floats, shares: Floats, counted: Floats | None = None, noise_variance: float = 0) -> Self:
@@ -52,15 +56,14 @@ class Totals:
 
         readings = m * (shares + (widening - 1) * (shares - prior / prior.sum()))
         variances = undercount + scatter * widening + noise * widening**2
-        return cls(sizes, shares, readings, variances, noise_variance * (shares.shape[1] - 1) / counted**2)
+        share_noise = (undercount * (1 - smoothed) + noise * (1 - 1 / len(prior))).sum(axis=1) / sizes**2
+        return cls(sizes, counted, shares, readings, variances, undercount + scatter + noise, share_noise)
 
     def __len__(self) -> int:
         return len(self.sizes)
 
     def __getitem__(self, bags: Ints) -> Self:
-        return type(self)(
-            self.sizes[bags], self.shares[bags], self.readings[bags], self.variances[bags], self.share_noise[bags]
-        )
+        return type(self)(*(getattr(self, each.name)[bags] for each in fields(self)))
 
     @property
     def weights(self) -> Floats:
@@ -76,10 +79,16 @@ class Totals:
         return prior
 
     @property
+    def affords_covariances(self) -> bool:
+        """Whether a K × K matrix for each bag is cheap enough to make on every pass."""
+        bags, classes = self.shares.shape
+        return bool(classes <= _MOST_CLASSES and bags * classes**2 <= _MOST_COVARIANCES)
+
+    @property
     def dispersion(self) -> float:
         """How much the shares vary, as a multiple of what dealing the rows out at random would give."""
-        chance = (1 - self.prior @ self.prior) * max(len(self) - 1, 1) / self.sizes.sum()
-        return float(spread(self.sizes, self.expected_shares()) / chance)
+        chance = (1 - self.prior @ self.prior) * (self.weights @ (1 / np.maximum(self.counted, self.sizes)))
+        return float(spread(self.sizes, self.expected_shares()) / max(float(chance), 1e-9))
 
     def expected_shares(self) -> Floats:
         """The best linear guess at the rows' own shares, with the prior kept.
@@ -88,13 +97,37 @@ class Totals:
         """
         if not self.share_noise.any():
             return self.shares
-        deviations = self.shares - self.weights @ self.shares
-        precision = 1 / (self.share_noise + spread(self.sizes, self.shares))  # tiny bags are all noise
-        observed = np.average((deviations**2).sum(axis=1), weights=precision)
-        true = max(observed - np.average(self.share_noise, weights=precision), _LEAST_RELIABILITY * observed)
-        shrunk = deviations * (true / (true + self.share_noise))[:, None]
-        expected: Floats = self.weights @ (self.shares - shrunk) + shrunk
+        doubts = 1 - self._reliabilities()
+        centre = np.average(self.shares, axis=0, weights=self.sizes * doubts + _NOTHING)
+        expected: Floats = self.shares + doubts[:, None] * (centre - self.shares)
         return expected
+
+    def drawn_by_class(self) -> Self:
+        """The readings for bags that were filled by class, as in a study that picks its cases and controls.
+
+        Their counts stray much further than any scores would have them. An inexact reading lets a count drift back
+        towards the scores, which would then grow to hold it out there, and be overconfident. Here each reading is set
+        further out, by just what cancels that drift.
+        """
+        m, prior = self.sizes[:, None], self.prior
+        shares = np.where(self.scatter > 0, np.maximum(self.expected_shares(), prior / (m + 1)), self.shares)
+        shares /= shares.sum(axis=1, keepdims=True)
+        doubts, floored = self.scatter * self._reliabilities()[:, None], np.maximum(shares, _NOTHING)
+        variances = doubts / np.maximum(1 - doubts / (m * floored), _LEAST_RELIABILITY)
+        pulls = np.log(floored / prior)
+        pulls -= np.average(pulls, axis=1, weights=variances + _NOTHING, keepdims=True)
+        return replace(self, readings=m * shares + variances * pulls, variances=variances)
+
+    def _reliabilities(self) -> Floats:
+        """How much of the variance of each bag's shares is not noise, (G,)."""
+        if not self.share_noise.any():
+            return np.ones(len(self))
+        precisions = 1 / (self.share_noise + spread(self.sizes, self.shares))  # tiny bags are all noise
+        squares = ((self.shares - self.weights @ self.shares) ** 2).sum(axis=1)
+        by_chance = (1 - self.prior @ self.prior) / self.sizes  # shares are seldom more alike than in random bags
+        true = max(precisions @ (squares - self.share_noise), precisions @ by_chance) / precisions.sum()
+        reliabilities: Floats = true / (true + self.share_noise)
+        return reliabilities
 
 
 def spread(weights: Floats, shares: Floats) -> float:

@@ -69,6 +69,7 @@ class BagSignal(Signal):
             targets,
             outcome.suggested_l2,
             estimator.model_dump(mode="json", exclude_none=True),
+            extras={"drawn_by_class": np.ones(1)} if totals.variances.any() and bags.drawn_by_class else {},
             diagnostics={
                 "bags": len(totals),
                 "smallest_bag": int(totals.sizes.min()),
@@ -84,7 +85,11 @@ class BagSignal(Signal):
 
     def held_out_losses(self, probabilities: Floats, block: Block, estimate: Estimate) -> Floats:
         """The negative log-likelihood of the total of each bag in the block, in group order."""
-        return bag_losses(probabilities, block.groups, self.totals)
+        return bag_losses(probabilities, block.groups, self.likelihood_totals(estimate))
+
+    def likelihood_totals(self, estimate: Estimate) -> Totals:
+        """The totals as the likelihood should read them. If they are inexact, that depends on how bags were filled."""
+        return self.totals.drawn_by_class() if "drawn_by_class" in estimate.extras else self.totals
 
     def class_means(self, rows: Rows, context: Context, estimate: Estimate) -> Floats:
         """Each class's mean row in each bag, (G, K, d), in encoded units. `rows` must hold every bag."""
@@ -92,8 +97,7 @@ class BagSignal(Signal):
         return estimator.class_means(self._bags(rows, context), (estimate.operator / estimate.class_prior).T)
 
     def _bags(self, rows: Rows, context: Context) -> Bags:
-        count = len(self.keys)
-        numbers = np.arange(count) if rows.count == self.sizes.sum() else present_bags(rows, count)
+        numbers = present_bags(rows, self.sizes)
         weights = None if self.given_weights is None else self.given_weights[numbers]
         graph = None if self.given_graph is None else self.given_graph[numbers][:, numbers]
         return Bags(rows, numbers, self.totals[numbers], context.seed, weights, graph)
@@ -118,7 +122,7 @@ class Proportions(Descriptor):
         }
     )
 
-    kind: Literal["proportions"] = "proportions"
+    kind: Literal["proportions"]
     bag_column: str
     """The column that says which bag a row is in."""
     proportions: ByBag | None = None

@@ -1,0 +1,47 @@
+"""The labelling that agrees with every bag's totals and suits some scores best.
+
+With two classes that is: call the top m_j·π_j scores of bag j positive. It is found without sorting, by shifting very
+sharp scores until each bag's expected counts are right. That needs only sums by bag, serves any number of classes, and
+splits a label evenly between tied rows, or where a count is fractional.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from meanmap.learn.bags.shifts import solve_shifts, to_rows
+from meanmap.learn.bags.sums import numbering, present_bags
+from meanmap.learn.bags.tilting import Tilting
+from meanmap.learn.bags.totals import Totals
+from meanmap.learn.links import softmax
+from meanmap.learn.rows import Block, Rows
+from meanmap.matrix import Floats, Matrix
+
+_SHARPNESS = 100  # scores a hundredth of their standard deviation apart are still told apart
+
+
+@dataclass(frozen=True)
+class Labelling:
+    weights: Floats  # (d, k), sharpened
+    shifts: Floats  # (G, k)
+
+    @classmethod
+    def best(cls, rows: Rows, weights: Floats, totals: Totals) -> "Labelling":
+        def moments(block: Block) -> tuple[Floats, Floats]:
+            scores = block.x.scores(weights)
+            return scores.sum(axis=0), (scores**2).sum(axis=0)
+
+        mean, mean_square = (total / rows.count for total in rows.sum(moments))
+        sharp = weights.copy()
+        sharp[-1] -= mean  # the shifts make any intercept moot
+        sharp *= _SHARPNESS / np.sqrt(max(float(np.mean(mean_square - mean**2)), 1e-12))
+
+        bags = present_bags(rows, totals.sizes)
+        places, shares = numbering(bags), np.maximum(totals[bags].expected_shares(), 0)  # no count is negative
+        exact = Tilting.of(Totals.of(totals.sizes[bags], shares / shares.sum(axis=1, keepdims=True)))
+        scores = rows.keep(lambda block: Block(Matrix(block.x.scores(sharp)), places[block.groups], block.positions))
+        return cls(sharp, solve_shifts(scores, exact, reach=_SHARPNESS).shifts[places])
+
+    def __call__(self, block: Block) -> Floats:
+        """The block's labels, (m, K): one-hot but for ties."""
+        return softmax(block.x.scores(self.weights) + to_rows(self.shifts, block.groups))

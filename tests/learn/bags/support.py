@@ -1,0 +1,66 @@
+"""Made-up bags with known labels."""
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from meanmap.learn import training
+from meanmap.learn.links import softmax
+from meanmap.learn.recipe import Recipe
+from meanmap.learn.rows import Block, MemoryRows
+from meanmap.learn.task import Task
+from meanmap.matrix import Matrix
+from tests.learn.support import supervised
+
+
+def logistic_rows(count, weights, seed=0):
+    """Gaussian rows, and labels drawn from a linear model with these weights (d, k), the intercept last."""
+    random, weights = np.random.default_rng(seed), np.reshape(weights, (len(weights), -1))
+    x = random.normal(size=(count, len(weights) - 1))
+    chances = softmax(Matrix(x) @ weights)
+    return x, (random.random(count)[:, None] > chances.cumsum(axis=1)[:, :-1]).sum(axis=1)
+
+
+def bags_by_class(labels, count, seed=0):
+    """Bags that differ in their shares and in nothing else."""
+    random, bags = np.random.default_rng(seed), np.zeros(len(labels), dtype=int)
+    for label in np.unique(labels):
+        bags[labels == label] = random.choice(count, (labels == label).sum(), p=random.dirichlet(np.full(count, 2)))
+    return np.unique(bags, return_inverse=True)[1]
+
+
+def class_counts(labels, bags):
+    counts = np.zeros((bags.max() + 1, labels.max() + 1))
+    np.add.at(counts, (bags, labels), 1)
+    return counts
+
+
+def key(bag):
+    return f"b{bag:06}"  # so that groups come in the order of the bags' numbers
+
+
+def keyed(table):
+    return {key(bag): {str(label): float(value) for label, value in enumerate(row)} for bag, row in enumerate(table)}
+
+
+def bagged(x, bags, counts, blocks=3, **options):
+    """The signal, rows and context of these rows under `counts`, (G, K)."""
+    supervision = {"kind": "proportions", "bag_column": "bag", "counts": keyed(counts), **options}
+    return supervised(x, supervision, blocks=blocks, bag=[key(bag) for bag in bags])
+
+
+def with_sparse_columns(rows, dense):
+    """The same rows, with all but the first `dense` columns stored sparse."""
+
+    def split(block):
+        x = block.x.dense
+        return Block(Matrix(x[:, :dense], csr_array(x[:, dense:])), block.groups, block.positions)
+
+    return MemoryRows([split(block) for block in rows.blocks])
+
+
+def true_operator(x, labels):
+    return Matrix(x).weighted_sum(np.eye(labels.max() + 1)[labels]) / len(x)
+
+
+def fitted(signal, rows, context, **recipe):
+    return training.fit(Task(rows, signal, signal.estimate(rows, context), Recipe(**recipe), context))
