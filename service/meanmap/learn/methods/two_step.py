@@ -19,7 +19,7 @@ class TwoStep(Method):
     name = "two_step"
 
     def serves(self, recipe: Recipe, signal: Signal) -> bool:
-        return isinstance(recipe.architecture, Linear)
+        return isinstance(recipe.architecture, Linear) and signal.has_rows
 
     def rules_out(self, recipe: Recipe, signal: Signal) -> str | None:
         return None

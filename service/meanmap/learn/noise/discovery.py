@@ -15,6 +15,8 @@ from meanmap.matrix import Floats
 
 _WIDEST_JOINT_FIT = 1000  # features
 _ROWS_A_FEATURE = 4  # with fewer, a joint fit learns the wrong labels by heart
+_MOST_REFITS = 3
+_SETTLED = 0.02  # a change in the mean noise rate
 
 
 @dataclass(frozen=True)
@@ -44,7 +46,11 @@ def _refitted(models: CrossFit, plain: Floats) -> Discovery:
         transition = refit_with_weights(x, labels, transition, models.weights, models.precision)
     else:
         transition = refit(corrected, labels, transition).transition
-    final = refit(models.probabilities(Channel.of(transition)), labels, transition)
+    for _ in range(_MOST_REFITS):
+        final = refit(models.probabilities(Channel.of(transition)), labels, transition)
+        before, transition = transition, final.transition
+        if abs(np.mean(transition.diagonal() - before.diagonal())) < _SETTLED:
+            break
     gain = final.log_likelihood - clean_log_likelihood(plain, labels)
     return Discovery(final.transition, gain - final.confusions - 1)
 

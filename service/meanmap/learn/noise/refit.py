@@ -20,6 +20,7 @@ from meanmap.matrix import Floats, Ints, Mask, Matrix
 
 _RIGHT_LABELS, _WRONG_LABELS = 5.0, 0.5  # A, a class
 _RATE_SPREAD = 0.04  # σ
+_STRICTNESS = 1.5  # the evidence that a confusion needs, in units of log K
 _LEAST_PROBABILITY = 1e-30
 
 
@@ -40,7 +41,7 @@ def refit(probabilities: Floats, labels: Ints, start: Floats) -> Refit:
     scores = _Recalibrated(probabilities)
     free = _maximise(scores, labels, start, iterations=60)
     classes = len(start)
-    tied = (_evidence(free, labels) < 1.5 * np.log(classes) + 1) & ~np.eye(classes, dtype=bool)
+    tied = (_evidence(free, labels) < _STRICTNESS * np.log(classes) + 1) & ~np.eye(classes, dtype=bool)
     return _maximise(scores, labels, free.transition, tied, iterations=60)
 
 

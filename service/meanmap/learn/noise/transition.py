@@ -20,14 +20,7 @@ def surviving_signal(transition: Floats) -> float:
     return float(np.linalg.svd(transition, compute_uv=False)[-1])
 
 
-def implied_prior(transition: Floats, counts: Ints | Floats) -> Floats:
-    """The class shares π for which πT gives the labels' shares."""
-    prior: Floats = np.linalg.solve(transition.T, counts / counts.sum())
-    return prior
-
-
-def check_transition(transition: Floats, counts: Ints, names: Sequence[str], place: Place) -> tuple[Notice, ...]:
-    """Refuse a matrix that is singular, or that no mix of classes would turn into labels with these counts."""
+def check_invertible(transition: Floats, place: Place) -> None:
     if surviving_signal(transition) < SINGULAR:
         raise Refusal(
             "singular_matrix",
@@ -35,7 +28,11 @@ def check_transition(transition: Floats, counts: Ints, names: Sequence[str], pla
             "them apart. Check the entries, or merge those classes.",
             place,
         )
-    prior = implied_prior(transition, counts)
+
+
+def check_prior(transition: Floats, counts: Ints, names: Sequence[str], place: Place) -> None:
+    """Refuse a matrix under which no mix of classes would give labels with these counts."""
+    prior = np.linalg.solve(transition.T, counts / counts.sum())
     if prior[rarest := int(prior.argmin())] <= 1e-12:
         raise Refusal(
             "impossible_class_prior",
@@ -44,7 +41,6 @@ def check_transition(transition: Floats, counts: Ints, names: Sequence[str], pla
             "noise is stated by true class and is not overstated, or have it estimated with the kind 'unknown_noise'.",
             place,
         )
-    return conditioning_warnings(transition)
 
 
 def conditioning_warnings(transition: Floats) -> tuple[Notice, ...]:

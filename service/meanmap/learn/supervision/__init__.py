@@ -8,6 +8,7 @@ from meanmap.learn.supervision.base import Descriptor
 from meanmap.learn.supervision.labels import Labels
 from meanmap.learn.supervision.mean_operator import MeanOperator
 from meanmap.learn.supervision.noise_rates import NoiseRates
+from meanmap.learn.supervision.peers import Peers
 from meanmap.learn.supervision.positive_unlabeled import PositiveUnlabeled
 from meanmap.learn.supervision.proportions import Proportions
 from meanmap.learn.supervision.transition_matrix import TransitionMatrix
@@ -21,6 +22,7 @@ KINDS: tuple[type[Descriptor], ...] = (
     UnknownNoise,
     PositiveUnlabeled,
     MeanOperator,
+    Peers,
 )
 
 if TYPE_CHECKING:  # a type checker cannot read a union that is built at run time, and callers need only the base

@@ -37,6 +37,7 @@ class Signal(ABC):
     # What was drawn independently, and is therefore held out, sampled and jackknifed whole. None if nothing can be.
     unit: ClassVar[Literal["row", "group"] | None] = "row"
     default_loss: ClassVar[LossName] = "logistic"
+    has_rows: ClassVar[bool] = True  # False if the rows are known through aggregates alone
 
     @property
     def weak(self) -> bool:

@@ -3,23 +3,20 @@
 With two classes the target is (ỹ − (p₋ − p₊)) / (1 − p₋ − p₊), the unbiased label of Natarajan et al. 2013.
 """
 
-from typing import Annotated, Literal
+from typing import Annotated, ClassVar, Literal
 
 import numpy as np
 from pydantic import ConfigDict, Field
 
-from meanmap.learn.noise.transition import SINGULAR, check_transition
+from meanmap.learn.noise.transition import SINGULAR
 from meanmap.learn.supervision.classes import ClassIndex
-from meanmap.learn.supervision.label_signal import KnownNoise
-from meanmap.learn.supervision.labelled import Labelled
-from meanmap.limits import Limits
+from meanmap.learn.supervision.stated_noise import StatedNoise
 from meanmap.matrix import Floats
 from meanmap.names import listing
-from meanmap.problems import Notice, Refusal, pointer
-from meanmap.tally import Table
+from meanmap.problems import Notice, Place, Refusal, pointer
 
 
-class NoiseRates(Labelled):
+class NoiseRates(StatedNoise):
     """Each row has a label that was flipped with a known chance, which depends on its true class alone."""
 
     model_config = ConfigDict(
@@ -31,22 +28,17 @@ class NoiseRates(Labelled):
     """By true class, the chance that its label was flipped. With more than two classes, flips spread evenly.
     A class that is left out is taken never to flip."""
 
-    def bind(self, table: Table, limits: Limits) -> KnownNoise:
-        column = self.read(table, limits)
-        index = ClassIndex(column.classes)
+    place: ClassVar[Place] = pointer("supervision", "rates")
+
+    def _stated(self, index: ClassIndex) -> Floats:
         given = index.match(self.rates, "supervision", "rates")
-        transition = _spread_evenly(np.array([given.get(at, 0.0) for at in range(len(index.keys))]))
-        warnings = check_transition(transition, column.counts, index.keys, pointer("supervision", "rates"))
-        if unstated := [key for at, key in enumerate(index.keys) if at not in given]:
-            detail = f"No rate is given for {listing(unstated)}, so it is taken as 0."
-            warnings += (Notice(code="rate_taken_as_zero", detail=detail),)
-        return KnownNoise(
-            classes=column.classes,
-            tally=column.tally,
-            entry_groups=column.labels,
-            warnings=column.warnings + warnings,
-            transition=transition,
-        )
+        return _spread_evenly(np.array([given.get(at, 0.0) for at in range(len(index.keys))]))
+
+    def _assumptions(self, index: ClassIndex) -> tuple[Notice, ...]:
+        given = index.match(self.rates, "supervision", "rates")
+        unstated = [key for at, key in enumerate(index.keys) if at not in given]
+        detail = f"No rate is given for {listing(unstated)}, so it is taken as 0."
+        return (Notice(code="rate_taken_as_zero", detail=detail),) if unstated else ()
 
 
 def _spread_evenly(rates: Floats) -> Floats:

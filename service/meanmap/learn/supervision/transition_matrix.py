@@ -1,19 +1,15 @@
 """Labels redrawn from a known matrix T[true, observed]. A row's target is row `observed` of T⁻¹."""
 
-from typing import Annotated, Literal, TypeAlias
+from typing import Annotated, ClassVar, Literal, TypeAlias
 
 import numpy as np
 from pydantic import ConfigDict, Discriminator, Field, Tag
 
-from meanmap.learn.noise.transition import check_transition
-from meanmap.learn.supervision.classes import ClassIndex
-from meanmap.learn.supervision.label_signal import KnownNoise
-from meanmap.learn.supervision.labelled import Labelled
-from meanmap.limits import Limits
+from meanmap.learn.supervision.classes import ClassIndex, class_key
+from meanmap.learn.supervision.stated_noise import StatedNoise
 from meanmap.matrix import Floats
 from meanmap.names import listing, quote
-from meanmap.problems import Refusal, pointer
-from meanmap.tally import Table
+from meanmap.problems import Place, Refusal, pointer
 
 Chance: TypeAlias = Annotated[float, Field(ge=0, le=1)]
 
@@ -22,7 +18,7 @@ _ROUNDING = 0.005  # of an entry written to two decimals
 _MOST_ROUNDING = 0.03  # of a whole row
 
 
-class TransitionMatrix(Labelled):
+class TransitionMatrix(StatedNoise):
     """Each row has a label that was drawn, with known chances, from its true class alone."""
 
     model_config = ConfigDict(
@@ -44,28 +40,21 @@ class TransitionMatrix(Labelled):
     ]
     """`matrix[true][observed]`, so each row sums to 1. Absent entries are 0. A list of lists needs `classes`."""
 
-    def bind(self, table: Table, limits: Limits) -> KnownNoise:
-        column = self.read(table, limits)
-        index = ClassIndex(column.classes)
-        entries = _by_key(self.matrix, index) if isinstance(self.matrix, dict) else self._by_position(self.matrix)
-        transition = _normalised(entries, index.keys)
-        return KnownNoise(
-            classes=column.classes,
-            tally=column.tally,
-            entry_groups=column.labels,
-            warnings=column.warnings + check_transition(transition, column.counts, index.keys, pointer(*_PATH)),
-            transition=transition,
-        )
+    place: ClassVar[Place] = pointer(*_PATH)
 
-    def _by_position(self, matrix: list[list[float]]) -> Floats:
+    def _stated(self, index: ClassIndex) -> Floats:
+        keyed = self.matrix if isinstance(self.matrix, dict) else self._keyed(self.matrix)
+        return _normalised(_by_key(keyed, index), index.keys)
+
+    def _keyed(self, matrix: list[list[float]]) -> dict[str, dict[str, float]]:
         if self.classes is None:
             detail = "A matrix given as a list of lists needs 'classes', to say which row is which class."
             raise Refusal("classes_required", detail, pointer("supervision", "classes"))
-        size = len(self.classes)
-        if len(matrix) != size or any(len(row) != size for row in matrix):
-            detail = f"With {size} classes the matrix must have {size} rows of {size} entries."
-            raise Refusal("matrix_shape", detail, pointer(*_PATH))
-        return np.array(matrix, dtype=float)
+        keys = [class_key(name) for name in self.classes]
+        if len(matrix) != len(keys) or any(len(row) != len(keys) for row in matrix):
+            detail = f"With {len(keys)} classes the matrix must have {len(keys)} rows of {len(keys)} entries."
+            raise Refusal("matrix_shape", detail, self.place)
+        return {key: dict(zip(keys, row, strict=True)) for key, row in zip(keys, matrix, strict=True)}
 
 
 def _by_key(matrix: dict[str, dict[str, float]], index: ClassIndex) -> Floats:

@@ -1,6 +1,6 @@
 """Labels that are wrong at unknown rates: estimate T, then go on as if it had been given."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Annotated, Literal, TypeAlias
 
 import numpy as np
@@ -62,6 +62,7 @@ class _Found:
     transition: Floats
     too_rare: Mask  # the classes that were given an identity row
     diagnostics: dict[str, JsonValue]
+    extras: dict[str, Floats] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -90,7 +91,7 @@ class EstimatedNoise(LabelSignal):
         return replace(
             estimate,
             estimator=self.estimator.model_dump(mode="json"),
-            extras={} if self.audit_counts is None else {"audit_counts": self.audit_counts},
+            extras=found.extras,
             diagnostics=estimate.diagnostics | {"noise_rate": round(noise_rate, 12)} | found.diagnostics,
             warnings=warnings + conditioning_warnings(transition),
         )
@@ -120,7 +121,8 @@ class EstimatedNoise(LabelSignal):
         transition = np.where(too_rare[:, None], np.eye(len(checked)), audited_transition(self.audit_counts))
         by_class: JsonValue = {class_key(name): int(count) for name, count in zip(self.classes, checked, strict=True)}
         noisy = bool(transition.diagonal().min() < 1)
-        return _Found(transition, too_rare, {"noise_found": noisy, "audited_rows": by_class})
+        diagnostics = {"noise_found": noisy, "audited_rows": by_class}
+        return _Found(transition, too_rare, diagnostics, {"audit_counts": self.audit_counts})
 
     def _from_features(self, rows: Rows, seed: int) -> _Found:
         classes = len(self.classes)
