@@ -1,0 +1,56 @@
+import numpy as np
+import pytest
+from scipy.optimize import approx_fprime
+
+from meanmap.learn.links import softmax
+from meanmap.learn.noise.channel import Channel
+from meanmap.learn.noise.forward import ForwardRisk
+from meanmap.matrix import Matrix
+from tests.learn.support import blobs, corrupt, fitted, flip_rates, pair_flip, stated
+
+
+@pytest.fixture(params=[flip_rates(0.1, 0.3), pair_flip(0.3, 3)], ids=["two", "three"])
+def case(request):
+    transition, draws = request.param, np.random.default_rng(0)
+    return transition, 2 * draws.normal(size=(9, 1 if len(transition) == 2 else 3)), np.arange(9) % len(transition)
+
+
+def test_the_value_and_slopes_are_those_of_the_likelihood(case):
+    transition, scores, labels = case
+
+    def plain(flat):
+        return -np.log((softmax(flat.reshape(scores.shape)) @ transition)[np.arange(9), labels]).sum()
+
+    value, slopes = ForwardRisk(Channel.of(transition)).terms(scores, labels)
+    assert value == pytest.approx(plain(scores))
+    np.testing.assert_allclose(slopes.ravel(), approx_fprime(scores.ravel(), plain), atol=1e-6)
+
+
+def test_the_curvature_is_the_variance_of_the_slope(case):
+    transition, scores, labels = case
+    risk, chances = ForwardRisk(Channel.of(transition)), softmax(scores) @ transition
+    squares = [chances[:, [label]] * risk.terms(scores, np.full(9, label))[1] ** 2 for label in range(len(transition))]
+    np.testing.assert_allclose(risk.curvature(scores, labels), sum(squares))
+
+
+def test_huge_scores_stay_finite(case):
+    transition, scores, labels = case
+    value, slopes = ForwardRisk(Channel.of(np.eye(len(transition)))).terms(1e6 * scores, labels)
+    assert np.isfinite(value) and np.abs(slopes).max() == 1
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+def test_with_clean_labels_it_is_the_two_step_model(classes):
+    x, y = blobs(300, classes)
+    likelihood, two_step = (
+        fitted(x, {"kind": "labels", "column": "y"}, {"method": method, "l2": 0.01}, y=y).predictor.layers[0]
+        for method in ("likelihood", "two_step")
+    )
+    np.testing.assert_allclose(likelihood, two_step, atol=1e-6)
+
+
+def test_the_probabilities_are_those_of_the_clean_classes():
+    x, y = blobs(6000, 3, distance=2)
+    predictor = fitted(x, stated(pair_flip(0.4, 3)), y=corrupt(y, pair_flip(0.4, 3))).predictor
+    truth = softmax(np.sqrt(2) * x[:, :3])
+    assert np.abs(predictor.probabilities(predictor.scores(Matrix(x))) - truth).mean() < 0.025
