@@ -5,7 +5,7 @@ from dataclasses import replace
 from meanmap.learn.losses import DEFAULT_RHO, loss_named
 from meanmap.learn.methods import METHODS
 from meanmap.learn.methods.base import Method
-from meanmap.learn.recipe import Recipe
+from meanmap.learn.recipe import Linear, Recipe
 from meanmap.learn.step_two import check_penalty, choose_solver
 from meanmap.learn.supervision.base import Signal
 from meanmap.learn.task import Fit, Task
@@ -28,7 +28,8 @@ def resolve(recipe: Recipe, signal: Signal) -> Recipe:
             pointer("l2"),
         )
     method = _method(recipe, signal)
-    return recipe.model_copy(update={"method": method.name, "solver": choose_solver(loss, recipe.solver, recipe.l1)})
+    solver = choose_solver(loss, recipe.solver, recipe.l1) if isinstance(recipe.architecture, Linear) else "auto"
+    return recipe.model_copy(update={"method": method.name, "solver": solver})
 
 
 def fit(task: Task) -> Fit:

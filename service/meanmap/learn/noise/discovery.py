@@ -15,8 +15,6 @@ from meanmap.matrix import Floats
 
 _WIDEST_JOINT_FIT = 1000  # features
 _ROWS_A_FEATURE = 4  # with fewer, a joint fit learns the wrong labels by heart
-_MOST_REFITS = 3
-_SETTLED = 0.02  # a change in the mean noise rate
 
 
 @dataclass(frozen=True)
@@ -46,11 +44,7 @@ def _refitted(models: CrossFit, plain: Floats) -> Discovery:
         transition = refit_with_weights(x, labels, transition, models.weights, models.precision)
     else:
         transition = refit(corrected, labels, transition).transition
-    for _ in range(_MOST_REFITS):
-        final = refit(models.probabilities(Channel.of(transition)), labels, transition)
-        before, transition = transition, final.transition
-        if abs(np.mean(transition.diagonal() - before.diagonal())) < _SETTLED:
-            break
+    final = refit(models.probabilities(Channel.of(transition)), labels, transition)
     gain = final.log_likelihood - clean_log_likelihood(plain, labels)
     return Discovery(final.transition, gain - final.confusions - 1)
 

@@ -1,5 +1,6 @@
 """Labels that are wrong at unknown rates: estimate T, then go on as if it had been given."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Annotated, Literal, TypeAlias
 
@@ -9,7 +10,7 @@ from pydantic import ConfigDict, Field, JsonValue
 from meanmap.learn.estimate import Estimate, Targets
 from meanmap.learn.noise.audit import audited_transition
 from meanmap.learn.noise.channel import Channel
-from meanmap.learn.noise.discovery import discover
+from meanmap.learn.noise.discovery import Discovery, discover
 from meanmap.learn.noise.transition import conditioning_warnings, made_usable
 from meanmap.learn.rows import Block, Rows
 from meanmap.learn.supervision.base import Context
@@ -72,6 +73,7 @@ class EstimatedNoise(LabelSignal):
     estimator: NoiseEstimator
     label_counts: Ints  # (K,), of the rows that were not audited
     audit_counts: Floats | None  # (K, K), [true, observed]
+    discover: Callable[[Block, int, int, float | None], Discovery] = discover  # a network brings its own
 
     def channel(self, estimate: Estimate) -> Channel:
         assert estimate.transition is not None
@@ -136,7 +138,7 @@ class EstimatedNoise(LabelSignal):
         sample = sample[np.isin(sample.groups, common)]
         quantile = self.estimator.quantile if isinstance(self.estimator, AnchorPoints) else None
         among_common = Block(sample.x, np.searchsorted(common, sample.groups), sample.positions)
-        found = discover(among_common, len(common), seed, quantile)
+        found = self.discover(among_common, len(common), seed, quantile)
         transition[np.ix_(common, common)] = found.transition
         diagnostics: dict[str, JsonValue] = {"noise_found": found.evidence > 0, "noise_evidence": found.evidence}
         return _Found(transition, ~np.isin(np.arange(classes), common), diagnostics)
