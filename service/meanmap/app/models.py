@@ -82,6 +82,7 @@ def _run(attempt: Attempt, request: ModelRequest) -> Contents:
     task = Task(study.rows, study.signal, estimate, request.recipe, context, attempt.stretch(0.2, 0.95))
     with attempt.timing("solve"):
         fit = training.fit(task)
+    estimate = fit.estimate or estimate
 
     model = Model(study.encoder, fit.predictor, study.signal.classes)
     result = {

@@ -6,12 +6,15 @@ from typing import TypeVar
 from meanmap.app.frames import DatasetTable, NeedsScan, open_frame
 from meanmap.app.kinds import Kind
 from meanmap.app.loading import Grouping, load_rows, part_mapper
+from meanmap.app.parties import check_parties, load_parties
 from meanmap.app.resources import find
 from meanmap.app.work import Attempt
 from meanmap.app.workspace import Workspace
+from meanmap.learn.peers.absent import AbsentRows
 from meanmap.learn.rows import Rows
 from meanmap.learn.supervision import Supervision
 from meanmap.learn.supervision.base import Signal
+from meanmap.learn.supervision.peers import Peers
 from meanmap.problems import Notice, Refusal, pointer
 from meanmap.spec import Spec
 from meanmap.tables import Encoder, Features, Frame, choose_columns, fit_encoder, label_leaks
@@ -51,10 +54,14 @@ def supervision_for(workspace: Workspace, dataset_id: str, given: Supervision | 
 
 def check_study(workspace: Workspace, request: Asked) -> tuple[Asked, Signal | None]:
     """Fill in the defaults and refuse what can be judged quickly. No signal means that the rest is left to the job."""
+    features = request.features or Features()
+    if request.dataset is None and isinstance(request.supervision, Peers):
+        return request.model_copy(update={"features": features}), check_parties(
+            workspace, request.supervision, features
+        )
     if request.dataset is None:
         raise Refusal("dataset_required", "Name the `dataset` to learn from.", pointer("dataset"))
     supervision = supervision_for(workspace, request.dataset, request.supervision)
-    features = request.features or Features()
     frame = open_frame(workspace, request.dataset, pointer("dataset"))
     try:
         signal = supervision.bind(DatasetTable(workspace, frame, hurried=True), workspace.limits)
@@ -66,16 +73,28 @@ def check_study(workspace: Workspace, request: Asked) -> tuple[Asked, Signal | N
 
 def load_study(attempt: Attempt, sources: Sources, encoder: Encoder | None = None) -> Study:
     """`sources` has been through `check_study`. A given encoder is used in place of a new one."""
-    assert sources.dataset and sources.supervision
-    workspace = attempt.workspace
     attempt.progress(0, "loading")
     with attempt.timing("load"):
-        frame = open_frame(workspace, sources.dataset)
-        signal = sources.supervision.bind(DatasetTable(workspace, frame), workspace.limits)
-        warnings: tuple[Notice, ...] = ()
-        if encoder is None:
-            encoder, warnings = _new_encoder(attempt, frame, sources.features or Features(), signal)
-        rows = load_rows(attempt, frame, encoder, signal)
+        if isinstance(sources.supervision, Peers):
+            return _of_parties(attempt, sources.supervision, sources.features or Features())
+        return _of_one_dataset(attempt, sources, encoder)
+
+
+def _of_parties(attempt: Attempt, peers: Peers, features: Features) -> Study:
+    """The encoder follows from the summaries, so it is the same each time."""
+    signal, encoder = load_parties(attempt.workspace, peers, features)
+    return Study(signal, encoder, AbsentRows(max(signal.party_rows), encoder.width), signal.warnings)
+
+
+def _of_one_dataset(attempt: Attempt, sources: Sources, encoder: Encoder | None) -> Study:
+    assert sources.dataset and sources.supervision
+    workspace = attempt.workspace
+    frame = open_frame(workspace, sources.dataset)
+    signal = sources.supervision.bind(DatasetTable(workspace, frame), workspace.limits)
+    warnings: tuple[Notice, ...] = ()
+    if encoder is None:
+        encoder, warnings = _new_encoder(attempt, frame, sources.features or Features(), signal)
+    rows = load_rows(attempt, frame, encoder, signal)
     return Study(signal, encoder, rows, (*signal.tally.warnings, *signal.warnings, *warnings))
 
 

@@ -5,6 +5,7 @@ from typing import Annotated, Literal, TypeAlias
 from pydantic import Field, field_validator
 from pydantic_core import PydanticCustomError
 
+from meanmap.learn.network.architecture import Mlp
 from meanmap.spec import Spec
 
 LossName: TypeAlias = Literal["logistic", "square", "matsushita", "unhinged", "perceptron", "double_hinge", "rho"]
@@ -35,7 +36,7 @@ class Recipe(Spec):
     """The weight of ‖θ‖₁, which sets some coefficients to exactly zero."""
     seed: Annotated[int, Field(ge=0, lt=2**32)] = 0
     """The same data, request and seed give the same model."""
-    architecture: Linear = Linear()
+    architecture: Annotated[Linear | Mlp, Field(discriminator="name")] = Linear()
 
     @field_validator("loss", mode="before")
     @classmethod

@@ -44,3 +44,4 @@ class Fit:
     selection: list[dict[str, JsonValue]] = field(default_factory=list)  # what `auto` tried, each with `chosen`
     held_out: HeldOut | None = None
     warnings: tuple[Notice, ...] = ()
+    estimate: Estimate | None = None  # if the method did step 1 again its own way, as a network does for unknown noise
