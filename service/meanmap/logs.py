@@ -3,24 +3,26 @@
 import logging
 import sys
 import traceback
+from contextlib import suppress
 from datetime import UTC, datetime
 
 import orjson
 
 
-class JsonFormatter(logging.Formatter):
-    def format(self, record: logging.LogRecord) -> str:
-        entry = {
-            "time": datetime.fromtimestamp(record.created, UTC),
-            "level": record.levelname.lower(),
-            "logger": record.name,
-            "message": record.getMessage(),
-            **getattr(record, "facts", {}),
-        }
+class JsonHandler(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        about = dict(getattr(record, "facts", {}))
         if record.exc_info and (error := record.exc_info[1]):
-            # An exception's message can quote a cell, so only its type and stack are kept.
-            entry |= {"exception": type(error).__name__, "stack": traceback.format_tb(error.__traceback__)}
-        return orjson.dumps(entry, default=str).decode()
+            about |= _described(error)
+        write_line(record.levelname.lower(), record.name, record.getMessage(), about)
+
+
+def write_line(level: str, logger: str, message: str, about: dict[str, object]) -> None:
+    """The request log comes straight here, since `logging` takes half as long as a prediction to make a record."""
+    entry = {"time": datetime.now(UTC), "level": level, "logger": logger, "message": message, **about}
+    with suppress(OSError, ValueError, TypeError):  # a full disk or a closed pipe must not fail the work
+        sys.stdout.buffer.write(orjson.dumps(entry, default=str, option=orjson.OPT_APPEND_NEWLINE))
+        sys.stdout.buffer.flush()
 
 
 def facts(**values: object) -> dict[str, object]:
@@ -29,9 +31,13 @@ def facts(**values: object) -> dict[str, object]:
 
 
 def configure_logging(level: str) -> None:
-    handler = logging.StreamHandler(sys.stdout)
-    handler.setFormatter(JsonFormatter())
-    logging.basicConfig(level=logging.WARNING, handlers=[handler], force=True)
+    logging.basicConfig(level=logging.WARNING, handlers=[JsonHandler()], force=True)
     logging.captureWarnings(True)
     logging.getLogger("meanmap").setLevel(level.upper())
     logging.getLogger("dbos").addHandler(logging.NullHandler())  # or DBOS adds a plain-text handler of its own
+
+
+def _described(error: BaseException) -> dict[str, object]:
+    """An exception's message can quote a cell, so only its type and stack are kept, and the type of its cause."""
+    about: dict[str, object] = {"exception": type(error).__name__, "stack": traceback.format_tb(error.__traceback__)}
+    return about | ({"cause": type(error.__cause__).__name__} if error.__cause__ else {})

@@ -1,5 +1,6 @@
 """Everything an operator can set. Each field is read from `MEANMAP_` and its name in capitals."""
 
+import re
 from pathlib import Path
 from typing import Literal
 
@@ -38,6 +39,21 @@ class Settings(Limits, BaseSettings):
     @classmethod
     def _absolute(cls, folder: Path) -> Path:
         return folder.expanduser().resolve()
+
+    @field_validator("api_key")
+    @classmethod
+    def _not_blank(cls, key: SecretStr | None) -> SecretStr | None:
+        secret = key and key.get_secret_value().strip()  # a file of secrets tends to end in a newline
+        if secret == "":
+            raise ValueError("it is blank")
+        return SecretStr(secret) if secret else None
+
+    @field_validator("blob_url")
+    @classmethod
+    def _known_store(cls, url: str | None) -> str | None:
+        if url and not re.fullmatch(r"(s3://[^/]|file:///).*", url):
+            raise ValueError("it should be s3://bucket/prefix or file:///folder")
+        return url
 
     @field_validator("root_path")
     @classmethod

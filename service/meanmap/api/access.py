@@ -8,7 +8,6 @@ from collections.abc import Mapping
 from contextlib import suppress
 from urllib.parse import urlsplit
 
-from starlette.concurrency import run_in_threadpool
 from starlette.types import Scope as Connection
 
 from meanmap.api.replica import Replica
@@ -42,9 +41,10 @@ async def admit(replica: Replica, connection: Connection, headers: Mapping[bytes
         _refuse_other_origins(connection["method"], headers)
         secret = _password(secret) if scheme.lower() == b"basic" else b""
     presented = digest(secret.strip())
-    if secret and presented not in catalog.snapshot.scopes and catalog.database_is_up:
-        await run_in_threadpool(catalog.catch_up)  # the key may be a moment old
     snapshot = catalog.snapshot
+    if secret and snapshot.needs_key and presented not in snapshot.scopes and catalog.database_is_up:
+        await replica.catch_up()  # the key may be a moment old
+        snapshot = catalog.snapshot
     if not snapshot.needs_key:
         if not replica.settings.allow_unauthenticated:
             _refuse_all_but_loopback(connection, headers)

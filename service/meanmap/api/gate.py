@@ -1,8 +1,8 @@
 """What happens around every request: its id, the check of its key, its log line and its metrics."""
 
 import logging
+import random
 import re
-import secrets
 import time
 
 from starlette.requests import ClientDisconnect
@@ -11,7 +11,8 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from meanmap.api.access import admit, required_scope
 from meanmap.api.errors import answer, route_path
 from meanmap.api.replica import Replica
-from meanmap.logs import facts
+from meanmap.api.shortcut import take_shortcut
+from meanmap.logs import facts, write_line
 from meanmap.problems import Problem
 
 log = logging.getLogger("meanmap.requests")
@@ -34,7 +35,7 @@ class Gate:
         scope["meanmap.replica"], scope["root_path"] = self._replica, self._replica.settings.root_path
         headers = dict(scope["headers"])
         given = headers.get(b"x-request-id", b"")
-        request_id = given if _USABLE_ID.fullmatch(given) else secrets.token_hex(8).encode()
+        request_id = given if _USABLE_ID.fullmatch(given) else b"%016x" % random.getrandbits(64)
         status = None
 
         async def send_marked(message: Message) -> None:
@@ -45,11 +46,13 @@ class Gate:
                 message["headers"] = [*message["headers"], *marks]
             await send(message)
 
-        needed = required_scope(scope["method"], route_path(scope))
+        path = route_path(scope)
+        needed = required_scope(scope["method"], path)
         try:
             if needed:
                 await admit(self._replica, scope, headers, needed)
-            await self._app(scope, receive, send_marked)
+            if not await take_shortcut(path, scope, receive, send_marked):
+                await self._app(scope, receive, send_marked)
         except ClientDisconnect:
             pass
         except Exception as error:
@@ -64,11 +67,16 @@ class Gate:
         route = getattr(scope.get("route"), "path", "other")
         method = scope["method"] if scope["method"] in _METHODS else "other"
         self._replica.metrics.observe(method, route, status, seconds)
-        client = (scope.get("client") or [None])[0]
-        about = facts(
-            request_id=request_id, method=method, route=route, status=status, seconds=round(seconds, 6), client=client
-        )
-        log.log(logging.DEBUG if is_probe else logging.INFO, "request", extra=about)
+        if log.isEnabledFor(logging.DEBUG if is_probe else logging.INFO):
+            about: dict[str, object] = {
+                "request_id": request_id,
+                "method": method,
+                "route": route,
+                "status": status,
+                "seconds": round(seconds, 6),
+                "client": (scope.get("client") or [None])[0],
+            }
+            write_line("debug" if is_probe else "info", log.name, "request", about)
 
 
 def _as_problem(error: Exception, request_id: str) -> Problem:

@@ -10,6 +10,7 @@ from prometheus_client import CollectorRegistry, Counter, Histogram, ProcessColl
 from prometheus_client.core import GaugeMetricFamily, Metric
 from sqlalchemy import func, select
 
+from meanmap.app.catalog import Catalog
 from meanmap.app.workspace import Workspace
 from meanmap.problems import Unavailable
 from meanmap.store.queue import live_workers
@@ -19,8 +20,8 @@ _BUCKETS = (0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1, 5, 15
 
 
 class Metrics:
-    def __init__(self, workspace: Workspace) -> None:
-        self._workspace = workspace
+    def __init__(self, workspace: Workspace, catalog: Catalog) -> None:
+        self._workspace, self._catalog = workspace, catalog
         self._registry = registry = CollectorRegistry()
         labels = ["method", "route"]
         requests = Counter("meanmap_requests", "Requests answered.", [*labels, "status"], registry=registry)
@@ -37,9 +38,12 @@ class Metrics:
         return generate_latest(self._registry)
 
     def collect(self) -> Iterator[Metric]:
+        sizes = [served.size for served in self._catalog.held()]
+        yield GaugeMetricFamily("meanmap_cached_models", "Models in this replica's memory.", value=len(sizes))
+        yield GaugeMetricFamily("meanmap_cached_model_bytes", "Their size, roughly.", value=sum(sizes))
         shared: list[Metric] = []
         with suppress(Unavailable):
-            shared = self._of_the_deployment()
+            shared = self._of_the_deployment() if self._catalog.database_is_up else []
         yield GaugeMetricFamily("meanmap_database_up", "Whether the database answered.", value=bool(shared))
         yield from shared
 

@@ -1,10 +1,11 @@
 """What one API process holds while it runs."""
 
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Annotated
+from typing import Annotated, TypeVar, TypeVarTuple
 
+from anyio import CapacityLimiter, to_thread
 from fastapi import Depends, Request
 from starlette.concurrency import run_in_threadpool
 
@@ -13,15 +14,23 @@ from meanmap.app.catalog import Catalog, Served
 from meanmap.app.workspace import Workspace
 from meanmap.problems import Busy, Unavailable
 
+Arguments = TypeVarTuple("Arguments")
+Result = TypeVar("Result")
+
+_THREADS_TO_SCORE = 4
+_THREADS_FOR_UNKNOWN_KEYS = 32
+
 
 class Replica:
     def __init__(self, workspace: Workspace) -> None:
         self.workspace = workspace
         self.settings = workspace.settings
         self.catalog = Catalog(workspace)
-        self.metrics = Metrics(workspace)
+        self.metrics = Metrics(workspace, self.catalog)
         self.draining = threading.Event()
         self._uploads = 0
+        # Apart from the common pool, whose threads may all be reading uploads or waiting for the database.
+        self._scoring, self._checking = CapacityLimiter(_THREADS_TO_SCORE), CapacityLimiter(_THREADS_FOR_UNKNOWN_KEYS)
 
     def require_ready(self) -> None:
         if self.draining.is_set():
@@ -30,6 +39,13 @@ class Replica:
 
     async def served(self, reference: str) -> Served:
         return self.catalog.cached(reference) or await run_in_threadpool(self.catalog.load, reference)
+
+    async def score_aside(self, score: Callable[[*Arguments], Result], *arguments: *Arguments) -> Result:
+        """Run a prediction that is too large for the event loop."""
+        return await to_thread.run_sync(score, *arguments, limiter=self._scoring)
+
+    async def catch_up(self) -> None:
+        await to_thread.run_sync(self.catalog.catch_up, limiter=self._checking)
 
     @contextmanager
     def upload_slot(self) -> Iterator[None]:

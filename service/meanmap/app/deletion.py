@@ -30,6 +30,9 @@ def delete_resource(workspace: Workspace, kind: Kind, resource_id: str) -> None:
         except IntegrityError as error:
             raise Conflict("in_use", f"Another request has just begun to use this {kind.noun}.") from error
     discard_blobs(workspace, keys)
+    if kind == Kind.DATASET:
+        with suppress(Problem):
+            workspace.database.forget_deleted()  # its profile quotes some of its values
 
 
 def discard_blobs(workspace: Workspace, keys: Collection[str]) -> None:

@@ -19,6 +19,8 @@ from meanmap.store.records import ApiKey, new_id
 Scope: TypeAlias = Literal["predict", "read", "write"]
 SCOPES: tuple[Scope, ...] = get_args(Scope)
 
+REFRESH_SECONDS = 0.5  # how often a replica reads the keys and aliases
+
 _ENVIRONMENT = "key_environment"
 
 

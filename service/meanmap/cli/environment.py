@@ -21,7 +21,10 @@ def open_workspace() -> "Workspace":
     try:
         settings = Settings()
     except ValidationError as error:
-        causes = (f"MEANMAP_{str(each['loc'][0]).upper()}: {each['msg']}." for each in error.errors())
+        causes = (
+            f"MEANMAP_{str(each['loc'][0]).upper()}: {each['msg'].removeprefix('Value error, ')}."
+            for each in error.errors()
+        )
         raise Refusal("invalid_setting", " ".join(causes)) from error
     configure_logging(settings.log_level)
     try:

@@ -2,6 +2,7 @@
 
 import argparse
 import sys
+import time
 from contextlib import AbstractContextManager
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING
@@ -46,6 +47,7 @@ def _create(arguments: argparse.Namespace) -> None:
         key, secret = create_key(session, arguments.name, [scope for scope in SCOPES if scope in asked])
     print(f"Made {key.id} ({', '.join(key.scopes)}). It is not shown again:", file=sys.stderr)
     print(secret)
+    _let_replicas_notice()
 
 
 def _list(_: argparse.Namespace) -> None:
@@ -62,4 +64,12 @@ def _revoke(arguments: argparse.Namespace) -> None:
 
     with _transaction() as session:
         key = revoke_key(session, arguments.key)
+    _let_replicas_notice()
     print(f"Revoked {key.id}.")
+
+
+def _let_replicas_notice() -> None:
+    """So that, in the ordinary course, a script's next line finds the change in force."""
+    from meanmap.app.keys import REFRESH_SECONDS
+
+    time.sleep(1.5 * REFRESH_SECONDS)

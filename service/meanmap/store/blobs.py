@@ -127,7 +127,7 @@ class ObjectShelf:
     def _reaching(self) -> Iterator[ObjectStore]:
         try:
             yield self._store
-        except ObjectStoreError as error:
+        except (ObjectStoreError, FileNotFoundError) as error:  # the latter, unless caught inside, is of the bucket
             raise Unavailable(
                 "storage_unavailable",
                 "The object store did not take the request. Try again, or check MEANMAP_BLOB_URL and its credentials.",
@@ -138,8 +138,9 @@ class ObjectShelf:
             obstore.put(store, name, source, use_multipart=False)  # one request, so a failure leaves no fragments
 
     def get(self, name: str) -> pa.Buffer:
-        with self._reaching() as store:
+        with self._reaching() as store, suppress(FileNotFoundError):
             return pa.py_buffer(obstore.get(store, name).bytes())
+        raise FileNotFoundError(name)
 
     def remove(self, name: str) -> None:
         with self._reaching() as store, suppress(FileNotFoundError):

@@ -33,6 +33,12 @@ class Database:
         with outages(), Session(self.engine, expire_on_commit=False) as session, session.begin():
             yield session
 
+    def forget_deleted(self) -> None:
+        """Overwrite SQLite's old copies of deleted records. PostgreSQL's go when it next vacuums."""
+        if self.file:
+            with outages(), self.engine.connect() as connection:
+                connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
+
 
 @cache
 def _shared(url: URL) -> Database:

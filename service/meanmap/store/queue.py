@@ -6,7 +6,7 @@ from dbos import DBOSClient, DBOSPortableJSONSerializer
 from sqlalchemy import delete, extract, func, select
 from sqlalchemy.orm import Session
 
-from meanmap.store.database import Database
+from meanmap.store.database import Database, outages
 from meanmap.store.records import Heartbeat
 
 # Workers that have torch also listen to `neural`.
@@ -38,6 +38,11 @@ class Queue:
             {"workflow_name": WORKFLOW, "queue_name": queue, "workflow_id": job_id, "app_version": WORKFLOW_VERSION},
             job_id,
         )
+
+    def is_assigned(self, job_id: str, worker_id: str) -> bool:
+        with outages():
+            found = self._client.list_workflows(workflow_ids=[job_id], load_input=False, load_output=False)
+        return any(each.status == "PENDING" and each.executor_id == worker_id for each in found)
 
 
 def beat(session: Session, worker_id: str, queues: list[QueueName]) -> None:

@@ -11,8 +11,9 @@ from alembic.migration import MigrationContext
 from alembic.script import ScriptDirectory
 from dbos import DBOS
 from sqlalchemy import func, select
+from sqlalchemy.exc import DBAPIError
 
-from meanmap.problems import Conflict
+from meanmap.problems import Conflict, Unavailable
 from meanmap.store.database import Database, outages
 
 _MIGRATION_LOCK = 0x6D65616E6D6170  # "meanmap"
@@ -20,6 +21,7 @@ _MIGRATION_LOCK = 0x6D65616E6D6170  # "meanmap"
 
 def migrate(database: Database) -> None:
     """Safe to run from several places at once: they take turns, and all but the first find nothing to do."""
+    _reach(database)
     with outages(), _exclusively(database):
         _revision(database)
         with database.engine.begin() as connection:
@@ -33,8 +35,19 @@ def migrate(database: Database) -> None:
 
 
 def require_current(database: Database) -> None:
+    _reach(database)
     if _revision(database) != ScriptDirectory.from_config(_config()).get_current_head():
         raise Conflict("schema_too_old", "The database's schema is missing or out of date. Run `meanmap migrate`.")
+
+
+def _reach(database: Database) -> None:
+    """Whoever starts a process is told the driver's own reason, which no caller of the API is."""
+    try:
+        database.engine.connect().close()
+    except DBAPIError as error:
+        shown, cause = database.url.set(query={}), str(error.orig).partition("\n")[0]  # with its password hidden
+        detail = f"Can't open the database {shown}: {cause}. Check MEANMAP_DATABASE_URL or MEANMAP_DATA_DIR."
+        raise Unavailable("database_unavailable", detail) from error
 
 
 def _revision(database: Database) -> str | None:

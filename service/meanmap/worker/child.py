@@ -2,6 +2,7 @@
 
 import logging
 import os
+import signal
 import threading
 from dataclasses import dataclass
 from multiprocessing.connection import Connection
@@ -35,6 +36,7 @@ class Ended:
 
 def run_attempt(settings: Settings, claim: Claim, allowance: Allowance, parent: Connection) -> None:
     become_expendable()
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)  # an init system sends it to the whole group, and the worker drains
     configure_logging(settings.log_level)
     allowance.limit_threads()
     sending = threading.Lock()

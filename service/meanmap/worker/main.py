@@ -1,5 +1,6 @@
 """The worker process."""
 
+import contextvars
 import logging
 import os
 import signal
@@ -38,7 +39,7 @@ def run_worker(settings: Settings) -> NoReturn:
     require_current(workspace.database)
     worker_id = new_id("wk")
     queues: list[queue.QueueName] = ["general", "neural"] if find_spec("torch") else ["general"]
-    supervisor, upkeep = Supervisor(workspace), Upkeep(workspace, worker_id, queues)
+    supervisor, upkeep = Supervisor(workspace, worker_id), Upkeep(workspace, worker_id, queues)
     upkeep.beat()  # before the first job, or another worker would take that job for abandoned
     _launch(workspace, worker_id, queues, supervisor)
     upkeep.start()
@@ -46,6 +47,7 @@ def run_worker(settings: Settings) -> NoReturn:
 
     while not stop.wait(0.2):  # a signal that another thread catches is handled only when this one wakes
         pass
+    upkeep.stop_helping()
     DBOS.destroy(workflow_completion_timeout_sec=settings.drain_seconds if supervisor.is_busy else 0)
     supervisor.abandon()
     with suppress(Problem):
@@ -72,7 +74,8 @@ def _launch(workspace: Workspace, worker_id: str, queues: list[queue.QueueName],
     # The job's row counts its interruptions, so that a rolling restart uses none up.
     @DBOS.workflow(name=queue.WORKFLOW, max_recovery_attempts=None)
     def run_job(job_id: str) -> None:
-        supervisor.see_through(job_id)
+        # In an empty context: DBOS would take our questions to it for steps, and replay their answers on recovery.
+        contextvars.Context().run(supervisor.see_through, job_id)
 
     DBOS.listen_queues(queues)
     DBOS.launch()

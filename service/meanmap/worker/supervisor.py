@@ -10,6 +10,8 @@ from multiprocessing import forkserver
 from multiprocessing.connection import Connection
 from multiprocessing.process import BaseProcess
 
+from sqlalchemy.orm import Session
+
 from meanmap.app.execution import patiently
 from meanmap.app.jobs import Claim
 from meanmap.app.workspace import Workspace
@@ -32,11 +34,12 @@ _CRASHED = Problem(
 
 
 class Supervisor:
-    def __init__(self, workspace: Workspace) -> None:
-        self._workspace = workspace
+    def __init__(self, workspace: Workspace, worker_id: str) -> None:
+        self._workspace, self._worker_id = workspace, worker_id
         self._allowance = Allowance.of(workspace.settings)
         self._slots = threading.Semaphore(workspace.settings.worker_jobs)  # DBOS counts each queue apart
         self._running: dict[Claim, BaseProcess] = {}
+        self._latest_calls: dict[str, object] = {}
         self._starting = threading.Lock()
         self._context = multiprocessing.get_context("forkserver")
         self._context.set_forkserver_preload([child.__name__])
@@ -47,13 +50,20 @@ class Supervisor:
         return bool(self._running)
 
     def see_through(self, job_id: str) -> None:
-        """Returns once the job has ended or another worker has taken it over. DBOS will not call again after that."""
+        """Returns only once the job has ended or DBOS has assigned it anew, since nobody would run it after that.
+
+        To lose the claim is not enough: a worker that froze just before claiming may wake and take it from its
+        successor, which must then take it back. That worker cannot end the workflow for its successor, as DBOS
+        records an outcome only under the token of the latest assignment.
+        """
+        self._latest_calls[job_id] = call = object()
         with self._slots:
-            while True:
+            while self._latest_calls.get(job_id) is call:
                 try:
-                    claim = patiently(self._workspace, partial(Claim.take, job_id=job_id))
-                    if claim is None or self._settle(claim):
-                        return
+                    if claim := patiently(self._workspace, partial(self._claim, job_id)):
+                        self._settle(claim)
+                    elif self._latest_calls.get(job_id) is call:
+                        del self._latest_calls[job_id]
                 except Exception:
                     log.exception("could not run the job; trying again", extra=facts(job=job_id))
                     time.sleep(5)
@@ -66,20 +76,22 @@ class Supervisor:
             with suppress(Problem), self._workspace.transaction() as session:
                 claim.hand_back(session)
 
-    def _settle(self, claim: Claim) -> bool:
-        """False if the attempt was cut off, so that another should follow."""
+    def _claim(self, job_id: str, session: Session) -> Claim | None:
+        return Claim.take(session, job_id) if self._workspace.queue.is_assigned(job_id, self._worker_id) else None
+
+    def _settle(self, claim: Claim) -> None:
+        """An attempt that is cut off leaves the job running, so that another follows."""
         about = partial(facts, job=claim.job_id, attempt=claim.attempt)
-        log.info("job started", extra=about())
+        log.info("attempt started", extra=about())
         ended = child.Ended(_CRASHED) if claim.interruptions >= _MOST_INTERRUPTIONS else self._attempt(claim)
         problem = ended.problem if ended else None
         passing = isinstance(problem, Unavailable) and not isinstance(problem, StorageFull)
         if ended is None or (passing and claim.interruptions + 1 < _MOST_INTERRUPTIONS):
             time.sleep(2**claim.interruptions if passing else 0)
-            return not patiently(self._workspace, claim.is_held)
+            return
         if problem:
             patiently(self._workspace, partial(claim.fail, problem=problem))
-        log.info("job ended", extra=about(code=problem and problem.code))
-        return True
+        log.info("attempt ended", extra=about(code=problem and problem.code))
 
     def _attempt(self, claim: Claim) -> child.Ended | None:
         messages, theirs = self._context.Pipe(duplex=False)

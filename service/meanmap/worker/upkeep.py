@@ -15,6 +15,7 @@ from meanmap.store import queue
 
 log = logging.getLogger(__name__)
 
+_LOOK_SECONDS = 1
 _TIDY_SECONDS = 600
 
 
@@ -23,13 +24,21 @@ class Upkeep:
         self._workspace, self._worker_id, self._queues = workspace, worker_id, queues
         self._last_beat = time.monotonic()
         self._trust_others_until = 0.0
-        self._stopped = threading.Event()
+        self._draining, self._stopped = threading.Event(), threading.Event()
 
     def start(self) -> None:
         tidy_seconds = min(_TIDY_SECONDS, self._workspace.settings.orphan_seconds)
         # A thread each, so that a slow chore cannot make this worker look dead.
-        for chore, seconds in ((self.beat, queue.BEAT_SECONDS), (self._take_over, 2), (self._tidy, tidy_seconds)):
-            threading.Thread(target=self._repeat, args=(chore, seconds), daemon=True).start()
+        for chore in (
+            (self.beat, queue.BEAT_SECONDS, self._stopped),
+            (self._take_over, _LOOK_SECONDS, self._draining),
+            (self._tidy, tidy_seconds, self._draining),
+        ):
+            threading.Thread(target=_repeat, args=chore, daemon=True).start()
+
+    def stop_helping(self) -> None:
+        """From now on only beat, for the sake of the jobs still under way."""
+        self._draining.set()
 
     def sign_off(self) -> None:
         self._stopped.set()
@@ -62,10 +71,15 @@ class Upkeep:
         if done:
             DBOS.delete_workflows([each.workflow_id for each in done])
 
-    def _repeat(self, chore: Callable[[], None], seconds: float) -> None:
-        while not self._stopped.is_set():
-            try:
-                chore()
-            except Exception:
-                log.warning("upkeep failed; it will be tried again", exc_info=True)
-            self._stopped.wait(seconds)
+
+def _repeat(chore: Callable[[], None], seconds: float, until: threading.Event) -> None:
+    failing = False
+    while not until.is_set():
+        try:
+            chore()
+            failing = False
+        except Exception:
+            if not failing:
+                log.warning("upkeep failed; it will be tried again", exc_info=True, extra=facts(chore=chore.__name__))
+            failing = True
+        until.wait(seconds)

@@ -1,6 +1,6 @@
 """One inference: from the body's bytes, through the scoring path of /v1, to the answer's."""
 
-import secrets
+import random
 import zlib
 from collections.abc import Mapping
 from typing import Any
@@ -39,7 +39,7 @@ def infer(name: str, served: Served, content: bytes, headers: Mapping[str, str],
     answer = {
         "model_name": name,
         "model_version": served.id,
-        "id": secrets.token_hex(8) if request.id is None else request.id,
+        "id": f"{random.getrandbits(64):016x}" if request.id is None else request.id,
         "parameters": {warning.code: warning.detail for warning in warnings},
         "outputs": outputs,
     }
@@ -68,13 +68,23 @@ def _encode(encoder: Encoder, arrays: dict[str, Array]) -> tuple[Matrix, list[No
     if len(arrays) == 1 and encoder.numeric_width is not None:
         ((name, array),) = arrays.items()
         if array.ndim == 2 and not any(fold(each.name) == fold(name) for each in encoder.inputs):
-            return encoder.encode_array(array)
+            return encoder.encode_array(_as_numbers(array))
     vectors = {fold(each.name) for each in encoder.inputs if each.type == "vector"}
+    scalars = {fold(each.name) for each in encoder.inputs} - vectors
+    for name, array in arrays.items():
+        if array.shape[1:] not in ((), (1,)) and fold(name) in scalars:
+            detail = f"The tensor {quote(name)} has shape {list(array.shape)}. Send one value a row: [N] or [N, 1]."
+            raise Refusal("invalid_tensor", detail)
     columns = {
         name: array[:, 0] if array.shape[1:] == (1,) and fold(name) not in vectors else array
         for name, array in arrays.items()
     }
     return encoder.encode_columns(columns)
+
+
+def _as_numbers(array: Array) -> Array:
+    """Integers and booleans from JSON are held as objects, so that a null or a long id survives."""
+    return array.astype(float) if array.dtype == object and str not in map(type, array.flat) else array
 
 
 def _outputs(request: InferenceRequest, served: Served, found: Predictions) -> tuple[list[dict[str, Any]], list[bytes]]:

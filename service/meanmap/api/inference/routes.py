@@ -6,7 +6,6 @@ from typing import Any
 
 import orjson
 from fastapi import APIRouter, Request, Response
-from starlette.concurrency import run_in_threadpool
 
 from meanmap.api.bodies import SMALL_BODY, read_body
 from meanmap.api.inference import messages
@@ -72,7 +71,7 @@ async def run_inference(request: Request) -> Response:
     arguments = (request.path_params["name"], served, content, headers, replica_of(request).workspace.limits)
     is_numeric = JSON_LENGTH in headers and served.model.encoder.numeric_width is not None
     if "content-encoding" in headers or len(content) > (_SMALL_BINARY_BODY if is_numeric else SMALL_BODY):
-        return await run_in_threadpool(infer, *arguments)
+        return await replica_of(request).score_aside(infer, *arguments)
     return infer(*arguments)
 
 

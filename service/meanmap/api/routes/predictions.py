@@ -4,7 +4,6 @@ import re
 from typing import Any
 
 from fastapi import APIRouter, Request, Response
-from starlette.concurrency import run_in_threadpool
 
 from meanmap.api.bodies import SMALL_BODY, media_type, options_in, quick_json, read_body
 from meanmap.api.conventions import json_response
@@ -74,9 +73,9 @@ async def predict(request: Request) -> Response:
         content, hint = await read_body(request), media
     if not (_OBJECT if media == "application/json" else _ROWS_FIRST).match(content):
         options = validated(ReadOptions, options_in(request, limits))
-        return await run_in_threadpool(_for_file, served, content, options, limits, hint)
+        return await replica.score_aside(_for_file, served, content, options, limits, hint)
     if len(content) > SMALL_BODY:
-        return await run_in_threadpool(_for_json, served, content, limits)
+        return await replica.score_aside(_for_json, served, content, limits)
     return _for_json(served, content, limits)
 
 
