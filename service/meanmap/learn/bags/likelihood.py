@@ -50,7 +50,7 @@ def _saddlepoint(scores: Rows, tilting: Tilting) -> Losses:
     shifts = solved.shifts
 
     def sums_at_shifts(block: Block) -> BagSums:
-        normalisers, q = form.chances(block.x.dense + to_rows(shifts, block.groups))
+        normalisers, q = form.normalise(block.x.dense + to_rows(shifts, block.groups))
         return BagSums(np.vstack([normalisers, (q * (1 - q)).T]).T, block.groups, count)
 
     sums = scores.sum(sums_at_shifts).total()
@@ -61,27 +61,27 @@ def _saddlepoint(scores: Rows, tilting: Tilting) -> Losses:
     by_variance = tilting.freedom * _TAU / 2 / widths
 
     def direct_slopes(block: Block) -> BagSums:
-        q = form.chances(block.x.dense + to_rows(shifts, block.groups))[1]
+        q = form.chances(block.x.dense + to_rows(shifts, block.groups))
         return BagSums(form.derivative(q, to_rows(by_variance, block.groups) * (1 - 2 * q)), block.groups, count)
 
     through_shifts = form.solve(solved.covariances, tilting.noise, scores.sum(direct_slopes).total())
 
     def slopes(z: Floats, groups: Ints) -> Floats:
-        q = form.chances(z + to_rows(shifts, groups))[1]
+        q = form.chances(z + to_rows(shifts, groups))
         direction = to_rows(by_variance, groups) * (1 - 2 * q) - to_rows(through_shifts, groups)
-        return form.chances(z)[1] - q + form.derivative(q, direction)
+        return form.chances(z) - q + form.derivative(q, direction)
 
     return Losses(solved.normalisers - sums[:, 0] + by_class.sum(axis=1), slopes)
 
 
 def _poisson(scores: Rows, tilting: Tilting) -> Losses:
     form, count = type(tilting), len(tilting.counts)
-    expected = scores.sum(lambda block: BagSums(form.chances(block.x.dense)[1], block.groups, count)).total()
+    expected = scores.sum(lambda block: BagSums(form.chances(block.x.dense), block.groups, count)).total()
     counts = np.maximum(tilting.counts + tilting.noise, 0)
     ratios = counts / (expected + tilting.noise)
 
     def slopes(z: Floats, groups: Ints) -> Floats:
-        return -form.derivative(form.chances(z)[1], to_rows(ratios, groups))
+        return -form.derivative(form.chances(z), to_rows(ratios, groups))
 
     return Losses(xlogy(counts, ratios).sum(axis=1), slopes)
 
@@ -118,7 +118,7 @@ class BagRisk(Risk):
         return float(losses.by_bag.sum()) / rows.count, gradient / rows.count
 
     def curvature(self, scores: Floats, groups: Ints) -> Floats:
-        chances = self._tilting.chances(scores)[1]
+        chances = self._tilting.chances(scores)
         curvature: Floats = chances * (1 - chances) * self._information[groups, None]
         return curvature
 

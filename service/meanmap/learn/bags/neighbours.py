@@ -1,6 +1,6 @@
 """Distances between bag means: all of them for few bags, and each bag's nearest for any number.
 
-Beyond `ALL_PAIRS` bags the neighbours are approximate: the best found within the leaves of a few random projection
+Beyond `ALL_PAIRS` bags the neighbours are approximate: the best found within the leaves of two random projection
 trees (Dasgupta and Freund, STOC 2008). A graph that only smooths needs near bags, not the very nearest.
 """
 
@@ -10,12 +10,12 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.sparse import csr_array
 
+from meanmap.cpus import parallel_map
 from meanmap.learn.bags.sums import squared_norms
 from meanmap.matrix import Floats, Ints, Matrix
 
 ALL_PAIRS = 3000
-_LEAF = 256
-_TREES = 3
+_LEAF = 128
 _SKETCH_WIDTH = 256
 _MEDIAN_SAMPLE = 1500
 
@@ -56,7 +56,7 @@ def nearest(points: Matrix, count: int, seed: int) -> Pairs:
     if len(points) <= ALL_PAIRS:
         others, squares = _closest(all_distances(points).squared_distances, count)
     else:
-        others, squares = _search_forest(points, count, np.random.default_rng(seed))
+        others, squares = _search_forest(points, count, seed)
     return Pairs(np.repeat(np.arange(len(points)), count), others.ravel(), np.maximum(squares.ravel(), 0))
 
 
@@ -66,23 +66,24 @@ def _closest(squares: Floats, count: int) -> tuple[Ints, Floats]:
     return others, np.take_along_axis(squares, others, axis=1)
 
 
-def _search_forest(points: Matrix, count: int, random: np.random.Generator) -> tuple[Ints, Floats]:
-    sketch = _sketch(points, random)
+def _search_forest(points: Matrix, count: int, seed: int) -> tuple[Ints, Floats]:
+    sketch = _sketch(points, np.random.default_rng(seed))
     norms = np.einsum("ij,ij->i", sketch, sketch)
-    others = np.empty((len(points), _TREES, count), dtype=np.int64)
-    squares = np.empty(others.shape)
-    for tree in range(_TREES):
-        for leaf in _leaves(sketch, max(_LEAF, 4 * count), random):
-            members = sketch[leaf]
-            found, squares[leaf, tree] = _closest(norms[leaf, None] + norms[leaf] - 2 * (members @ members.T), count)
-            others[leaf, tree] = leaf[found]
 
-    candidates, distances = others.reshape(len(points), -1), squares.reshape(len(points), -1)
-    order = np.argsort(candidates, axis=1)
-    candidates, distances = np.take_along_axis(candidates, order, 1), np.take_along_axis(distances, order, 1)
-    distances[:, 1:][candidates[:, 1:] == candidates[:, :-1]] = np.inf  # found by several trees
-    best = np.argpartition(distances, count - 1, axis=1)[:, :count]
-    return np.take_along_axis(candidates, best, 1), np.take_along_axis(distances, best, 1)
+    def search_tree(tree: int) -> tuple[Ints, Floats]:
+        others, squares = np.empty((len(points), count), dtype=np.int64), np.empty((len(points), count))
+        for leaf in _leaves(sketch, max(_LEAF, 4 * count), np.random.default_rng([seed, tree])):
+            members = sketch[leaf]
+            found, squares[leaf] = _closest(norms[leaf, None] + norms[leaf] - 2 * (members @ members.T), count)
+            others[leaf] = leaf[found]
+        return others, squares
+
+    (others, squares), (more, more_squares) = parallel_map(search_tree, range(2))
+    for known in others.T:
+        more_squares[more == known[:, None]] = np.inf
+    others, squares = np.hstack([others, more]), np.hstack([squares, more_squares])
+    best = np.argpartition(squares, count - 1, axis=1)[:, :count]
+    return np.take_along_axis(others, best, 1), np.take_along_axis(squares, best, 1)
 
 
 def _sketch(points: Matrix, random: np.random.Generator) -> Floats:
@@ -94,8 +95,8 @@ def _sketch(points: Matrix, random: np.random.Generator) -> Floats:
         signs = random.choice([-1.0, 1.0], width)
         hashing = csr_array((signs, (np.arange(width), buckets)), shape=(width, min(width, _SKETCH_WIDTH)))
         parts.append((points.sparse @ hashing).toarray())
-    sketch: Floats = np.hstack(parts, dtype=np.float32)
-    sketch -= sketch.mean(axis=0, dtype=float).astype(np.float32)
+    sketch: Floats = np.ascontiguousarray(np.hstack(parts, dtype=np.float32))
+    sketch -= sketch[:: len(sketch) // 1000].mean(axis=0)
     return sketch
 
 

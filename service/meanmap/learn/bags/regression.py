@@ -10,10 +10,12 @@ import numpy as np
 from scipy.sparse.linalg import LinearOperator, cg
 
 from meanmap.learn.bags.totals import Totals
+from meanmap.learn.gram import gram
 from meanmap.matrix import Floats, Matrix
 
 _PENALTY = 10
-_TOLERANCE = 1e-9
+_NARROW = 500  # features, up to which a Gram matrix is quicker than conjugate gradients
+_TOLERANCE = 1e-8
 _MOST_ITERATIONS = 1000
 
 
@@ -33,11 +35,15 @@ def regression_slopes(totals: Totals, means: Matrix) -> Floats:
         product: Floats = centred_products(means @ np.append(slopes, 0)) + penalty * slopes
         return product
 
-    system = LinearOperator((means.width - 1,) * 2, multiply, dtype=float)
+    rights = [centred_products(counts / totals.sizes) for counts in totals.readings.T[1:]]
     slopes = np.zeros((means.width, classes))
-    for c in range(1, classes):
-        right = centred_products(totals.readings[:, c] / totals.sizes)
-        slopes[:-1, c] = cg(system, right, rtol=_TOLERANCE, maxiter=_MOST_ITERATIONS)[0]
+    if means.width <= _NARROW:
+        moments = gram(means, weights)
+        covariance = moments[:-1, :-1] - np.outer(moments[-1, :-1], moments[-1, :-1])
+        slopes[:-1, 1:] = np.linalg.solve(covariance + penalty * np.eye(len(covariance)), np.column_stack(rights))
+    else:
+        system = LinearOperator((means.width - 1,) * 2, multiply, dtype=float)
+        slopes[:-1, 1:] = np.column_stack([cg(system, b, rtol=_TOLERANCE, maxiter=_MOST_ITERATIONS)[0] for b in rights])
     slopes[:, 0] = -slopes.sum(axis=1)
     slopes[-1] = prior - means.weighted_sum(totals.weights) @ slopes
     return slopes

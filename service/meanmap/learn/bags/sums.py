@@ -12,7 +12,7 @@ from scipy.sparse import coo_array, csc_array, csr_array
 from meanmap.learn.rows import Block, Rows
 from meanmap.matrix import Floats, Ints, Matrix
 
-_FEW_COLUMNS = 8  # up to here, a column at a time beats building a sparse matrix
+_FEW_COLUMNS, _MANY_ROWS = 8, 1000
 
 
 def _membership(groups: Ints, count: int) -> csc_array:
@@ -32,7 +32,7 @@ class BagSums:
     def total(self) -> Floats:
         """(count, r)."""
         if self._groups is not None:
-            total = np.zeros((self._count, self._values.shape[1]))
+            total = np.zeros((self._count, self._values.shape[1]), order="F" if self._by_column else "C")
             self._add_to(total)
             self._values, self._groups = total, None
         return self._values
@@ -41,10 +41,18 @@ class BagSums:
         other._add_to(self.total())
         return self
 
+    @property
+    def _by_column(self) -> bool:
+        """A column of sums stays in the cache, so this beats a sparse product unless it has to stride across rows."""
+        rows, columns = self._values.shape
+        return bool(
+            columns <= _FEW_COLUMNS or (self._values.strides[0] == self._values.itemsize and rows >= _MANY_ROWS)
+        )
+
     def _add_to(self, total: Floats) -> None:
         if self._groups is None:
             total += self._values
-        elif total.shape[1] <= _FEW_COLUMNS:
+        elif self._by_column:
             for sums, values in zip(total.T, self._values.T, strict=True):
                 np.add.at(sums, self._groups, values)
         elif len(self._groups) >= self._count:

@@ -26,9 +26,14 @@ class Tilting(ABC):
     def of(totals: Totals) -> "Tilting":
         return TwoClasses(totals) if totals.readings.shape[1] == 2 else ManyClasses(totals)
 
+    @classmethod
+    def chances(cls, scores: Floats) -> Floats:
+        """q, (m, k)."""
+        return cls.normalise(scores)[1]
+
     @staticmethod
     @abstractmethod
-    def chances(scores: Floats) -> tuple[Floats, Floats]:
+    def normalise(scores: Floats) -> tuple[Floats, Floats]:
         """The log of each row's normaliser, (m,), and q, (m, k)."""
 
     @staticmethod
@@ -52,6 +57,11 @@ def _absent(totals: Totals) -> Floats:
     return absent
 
 
+def _odds(scores: Floats) -> Floats:
+    bounded = np.clip(scores, -300, 36)  # above that the normaliser is the score, to the last bit
+    return np.exp(bounded, out=bounded)
+
+
 class TwoClasses(Tilting):
     def __init__(self, totals: Totals) -> None:
         absent, variances = _absent(totals), totals.variances
@@ -60,10 +70,15 @@ class TwoClasses(Tilting):
         self.fixed = RULED_OUT * (absent[:, 1:] - absent[:, :1])
         self.freedom = 1 - absent.max(axis=1, keepdims=True)
 
+    @classmethod
+    def chances(cls, scores: Floats) -> Floats:
+        odds = _odds(scores)
+        odds /= 1 + odds
+        return odds
+
     @staticmethod
-    def chances(scores: Floats) -> tuple[Floats, Floats]:
-        bounded = np.clip(scores, -300, 36)  # above that the normaliser is the score, to the last bit
-        odds = np.exp(bounded)
+    def normalise(scores: Floats) -> tuple[Floats, Floats]:
+        odds = _odds(scores)
         whole = 1 + odds
         return np.maximum(np.log(whole), scores)[:, 0], np.divide(odds, whole, out=odds)
 
@@ -73,7 +88,7 @@ class TwoClasses(Tilting):
 
     @staticmethod
     def moments(scores: Floats, groups: Ints) -> tuple[Floats, Ints]:
-        normalisers, chances = TwoClasses.chances(scores)
+        normalisers, chances = TwoClasses.normalise(scores)
         return np.stack([normalisers, chances[:, 0], (chances * (1 - chances))[:, 0]]).T, groups
 
     @staticmethod
@@ -88,7 +103,7 @@ class ManyClasses(Tilting):
         self.freedom = 1 - 1 / (1 - absent).sum(axis=1, keepdims=True)
 
     @staticmethod
-    def chances(scores: Floats) -> tuple[Floats, Floats]:
+    def normalise(scores: Floats) -> tuple[Floats, Floats]:
         top = scores.max(axis=1, keepdims=True)
         odds = np.exp(np.maximum(scores - top, -100))  # denormal products are slow
         whole = odds.sum(axis=1, keepdims=True)
@@ -102,7 +117,7 @@ class ManyClasses(Tilting):
 
     @staticmethod
     def moments(scores: Floats, groups: Ints) -> tuple[Floats, Ints]:
-        normalisers, chances = ManyClasses.chances(scores)
+        normalisers, chances = ManyClasses.normalise(scores)
         (rows, classes), (bags, local) = chances.shape, np.unique(groups, return_inverse=True)
         # Σ q qᵀ by bag as one sparse product, which never holds a K × K matrix for each row.
         places = (local[:, None] * classes + np.arange(classes)).ravel()

@@ -29,8 +29,8 @@ PRECISION = 3.0  # of a Gaussian prior on each weight: the centre of the search 
 FEWEST_BAGS_TO_SEARCH = 20
 CAUTION = 1.0  # in standard errors; bags' losses have heavier tails than rows'
 
-_ROUGH_NATS, _FINE_NATS = 0.02, 1e-5  # tolerances on the total NLL, since the rows' mean says little of a bag
-_FINEST = 1e-9  # the rows' mean is no more exact than this
+_ROUGH_NATS = 0.02  # the tolerance on the total NLL of a fit that is only scored, or only a start
+_TOLERANCE = 1e-8  # on the mean over rows; the saddlepoint is solved only a little more exactly
 _SAMPLE_ROWS, _SAMPLE_ENTRIES, _SAMPLE_BAGS = 100_000, 10_000_000, 1000
 
 
@@ -65,7 +65,7 @@ class BagLikelihood(Method):
             task.rows,
             penalty,
             _start(task.rows, totals, penalty, recipe.seed),
-            tolerance=max(_FINE_NATS / task.rows.count, _FINEST),
+            tolerance=_TOLERANCE,
             progress=choice.progress_after(task.progress),
         )
         return choice.fit(recipe, Predictor((solution.weights,), "logistic"), solution)
