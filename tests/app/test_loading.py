@@ -85,18 +85,13 @@ def fit_and_score(api):
     return ok(api.get(f"/v1/models/{model['id']}/theta"))["theta"], scored
 
 
-@pytest.fixture
-def postgres_or_none(api, request):
-    """A second database of the kind that `api` is on."""
-    return api.settings["database_url"] and request.getfixturevalue("postgres").new_database()
-
-
-def test_a_job_on_dask_gives_the_local_model_and_predictions(api, postgres_or_none, tmp_path):
+@pytest.mark.parametrize("api", ["postgresql"], indirect=True)  # which is what workers on other machines would read
+def test_a_job_on_dask_gives_the_local_model_and_predictions(api, postgres, tmp_path):
     theta, scored = fit_and_score(api)
     assert_array_equal(scored.id, FRAME.id)
     with (
         loopback_cluster() as dask,
-        service(tmp_path, dask_scheduler=dask.scheduler_address, database_url=postgres_or_none) as spread,
+        service(tmp_path, dask_scheduler=dask.scheduler_address, database_url=postgres.new_database()) as spread,
     ):
         their_theta, their_scored = fit_and_score(spread)
         assert {"call", "load", "sum"} <= {name.strip("_") for name in dask.scheduler.task_prefixes}

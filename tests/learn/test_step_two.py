@@ -160,6 +160,16 @@ def test_an_objective_with_no_minimum_ends_finite_and_says_so():
     assert np.isfinite([*solution.weights.ravel(), solution.convergence.objective]).all()
 
 
+def test_huge_sparse_values_are_fitted_and_an_overflow_is_refused():
+    x, y = made_up()
+    scale = np.array([1, 1, 1e30, 1e30])
+    found = solve(*labelled(x * scale, y, sparse=2), LOGISTIC, Penalty(0.0)).weights
+    assert_allclose(scores_of(x * scale, found), scores_of(x, labelled_fit("logistic", x, y, 0)[0]), atol=1e-4)
+    for loss, l2 in ((loss_named("rho", 1e300), 1.0), (loss_named("unhinged"), 1e-300)):
+        with pytest.raises(Refusal, match="too large"):
+            solve(*labelled(x, y), loss, Penalty(l2))
+
+
 def test_collinear_constant_and_absent_features_need_no_penalty():
     x, y = made_up()
     padded = np.c_[x, x[:, 0], np.ones(len(x)), np.zeros(len(x))]

@@ -79,6 +79,7 @@ def solve(
     return replace(solution, warnings=solution.warnings + _attainability(solution, loss, penalty))
 
 
+@np.errstate(over="ignore")
 def _solve_linear(linear: Floats, penalty: Penalty) -> Solution:
     """With a constant even part the rows drop out, and the intercept needs the l2 penalty too."""
     weights = np.vstack([soft_threshold(-linear[:-1], penalty.l1), -linear[-1]]) / penalty.l2

@@ -29,6 +29,7 @@ _MANY_ROWS, _MANY_ENTRIES = 100_000, 10_000_000
 _SAMPLE_TOLERANCE, _SAMPLE_ITERATIONS = 1e-4, 50
 _SETTLED = 1e-6  # with a gap below this the curvature has stopped changing
 _STALLED = 1e-8  # a gap this small that no step can close is rounding, not failure
+_CRAWL, _CRAWL_GAIN = 30, 1e-11  # so many steps that gain so little are crossing a valley that is all but flat
 _RUNAWAY = 1e12  # weights this large mean that the objective has no minimum
 
 
@@ -48,7 +49,7 @@ def minimise(
     """
     if tolerance is None:
         tolerance = AMPLE if rows.count >= _MANY_ROWS and rows.entries * start.shape[1] >= _MANY_ENTRIES else EXACT
-    with single_threaded_blas():
+    with single_threaded_blas(), np.errstate(all="ignore"):  # the line search backs away from an overflow
         objective, plan = Objective(risk, rows, penalty), Plan.of(rows, start.shape[1])
         start = np.array(start, dtype=float, order="C")
         if not start.any() and plan.sample is not None and plan.sample is not rows:
@@ -98,13 +99,21 @@ def _descend(
         model.learn(point, reached)
         point, age = reached, age + 1
         history.append(point.value)
+        if len(history) > _CRAWL and history[-_CRAWL] - point.value < _CRAWL_GAIN * max(1.0, abs(point.value)):
+            tolerance = max(tolerance, _STALLED)
         if age >= patience and gap > _SETTLED:
             model, patience = None, math.ceil(1.3 * patience)
         if progress is not None:
             first_gap = first_gap or gap
-            done = max(done, math.log(first_gap / gap) / math.log(first_gap / max(tolerance, EXACT**2)))
+            done = max(done, _share_done(first_gap, gap, tolerance))
             progress(done, "solving")
     return conclude(point.weights, history, len(history) - 1, objective.gradient_norm(point), converged=converged)
+
+
+def _share_done(first_gap: float, gap: float, tolerance: float) -> float:
+    """Of the digits that were to be gained."""
+    wanted = np.log(first_gap / max(tolerance, EXACT))
+    return float(np.clip(np.log(first_gap / gap) / wanted, 0, 1)) if 0 < wanted < math.inf else 1.0
 
 
 def _ignores_shared_scores(objective: Objective, point: Point) -> bool:

@@ -36,7 +36,7 @@ def mu_sgd(
 ) -> Solution:
     objective, random = Objective(risk, rows, Penalty(l2)), np.random.default_rng(seed)
     pool_size = max(_BATCH, _POOL_ENTRIES * rows.count // max(rows.entries, 1))
-    with single_threaded_blas():
+    with single_threaded_blas(), np.errstate(all="ignore"):
         pool = rows.sample(pool_size, seed)
         rate = 1 / (risk.stiffness * _largest_eigenvalue(pool.x, random) + l2)
         best = objective.at(start)
@@ -49,6 +49,8 @@ def mu_sgd(
             gain, steps = (best.value - point.value) / max(1.0, abs(best.value)), steps + length
             best = point if gain > 0 or not number else best
             history.append(best.value)
+            if not np.isfinite(best.value):
+                break
             if converged := number > 0 and abs(gain) <= (tolerance or _TOLERANCE):
                 break
             # With little gained, the noise of the steps is what is left.

@@ -36,7 +36,9 @@ def _curvature(risk: Risk, block: Block, weights: Floats) -> Floats:
 class Whole(Preconditioner):
     def __init__(self, risk: Risk, sample: Rows, weights: Floats, l2: float, population: int) -> None:
         def grams(block: Block) -> Floats:
-            return np.stack([gram(block.x, column, np.float32) for column in _curvature(risk, block, weights).T])
+            sparse = block.x.sparse  # unlike the dense features, these are not standardised
+            precision = np.float64 if sparse is not None and np.abs(sparse.data).max(initial=0) > 1e12 else np.float32
+            return np.stack([gram(block.x, column, precision) for column in _curvature(risk, block, weights).T])
 
         self.hessians = sample.sum(grams) / sample.count  # (k, d, d)
         diagonal = np.einsum("kii->ki", self.hessians)  # a view

@@ -6,7 +6,7 @@ import numpy as np
 from pydantic import BaseModel, Field
 
 from meanmap.matrix import Floats
-from meanmap.problems import Notice
+from meanmap.problems import Notice, Refusal
 
 _LONGEST_HISTORY = 100
 
@@ -42,6 +42,10 @@ class Solution:
 def conclude(
     weights: Floats, history: list[float], iterations: int, gradient_norm: float, *, converged: bool
 ) -> Solution:
+    """How every solver ends, so that none returns NaN or stops short in silence."""
+    if not (np.isfinite(weights).all() and np.isfinite([*history, gradient_norm]).all()):
+        detail = "The fit's numbers grew too large to hold. Raise `l2`, lower `rho`, or scale down sparse features."
+        raise Refusal("numerical_overflow", detail)
     kept = np.linspace(0, len(history) - 1, min(len(history), _LONGEST_HISTORY)).round().astype(int)
     convergence = Convergence(
         converged=converged,
