@@ -3,13 +3,19 @@
 import argparse
 from collections.abc import Callable, Iterable
 
-from benchmarks.speed import solves
+from benchmarks.speed import cluster, jobs, scale, solves
 from benchmarks.speed.figures import Figure, markdown, note
 
 SECTIONS: dict[str, Callable[[], Iterable[Figure]]] = {
     "dense": solves.dense,
+    "job": jobs.whole_job,
     "sparse": solves.sparse,
     "softmax": solves.softmax,
+    "noise": jobs.unknown_noise,
+    "bags": jobs.bags,
+    "rows": scale.rows,
+    "bag-count": scale.bag_count,
+    "dask": cluster.dask,
 }
 
 

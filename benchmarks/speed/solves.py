@@ -19,7 +19,7 @@ from meanmap.matrix import Floats, Matrix
 _PART_ROWS = 50_000
 
 
-def as_rows(problem: Problem) -> Rows:
+def as_rows(problem: Problem) -> MemoryRows:
     """In blocks of the size and layout that the encoder gives."""
     blocks = []
     for start in range(0, len(problem.y), _PART_ROWS):
@@ -35,19 +35,20 @@ def fit(rows: Rows, classes: int) -> Floats:
     return solve(rows, estimate, loss_named("logistic"), Penalty(estimate.suggested_l2)).weights
 
 
-def _compare(work: str, problem: Problem, solvers: Sequence[str], target: float) -> tuple[Figure, Peer]:
+def _compare(work: str, problem: Problem, solvers: Sequence[str], target: float) -> tuple[Figure, Peer, float]:
     rows = as_rows(problem)
     seconds, weights = best_of(3, lambda: fit(rows, problem.y.max() + 1))
     one_pass, _ = best_of(5, lambda: rows.sum(lambda block: (block.x @ weights[:, 0])[0]))
-    peer = fastest_solver(problem, solvers, problem.objective(weights))
+    objective = problem.objective(weights)
+    peer = fastest_solver(problem, solvers, objective)
     ours = f"{seconds:.2f} s, or {seconds / one_pass:.0f} bare passes"
     meaning = "times faster" if peer.finished else "times faster, at least"
-    return Figure(work, ours, str(peer), peer.seconds / seconds, meaning, target), peer
+    return Figure(work, ours, str(peer), peer.seconds / seconds, meaning, target), peer, objective
 
 
 @cache
-def dense_comparison() -> tuple[Figure, Peer]:
-    """With the fastest peer, which the whole job is measured against too."""
+def dense_comparison() -> tuple[Figure, Peer, float]:
+    """With the fastest peer and our objective, which the whole job is measured against too."""
     problem = problems.dense(1_000_000, 100)
     return _compare("solve, dense 1,000,000 × 100", problem, ["newton-cholesky", "glum", "lbfgs"], 8)
 
