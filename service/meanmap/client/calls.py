@@ -1,0 +1,217 @@
+"""The client: a method for each thing that a user sets out to do."""
+
+import json
+import os
+from collections.abc import Mapping
+from contextlib import ExitStack, suppress
+from typing import TYPE_CHECKING, Any, Self
+
+from tqdm.utils import CallbackIOWrapper
+
+from meanmap.client.answers import Json, Model, Predictions, Resource, reference_to
+from meanmap.client.connection import RETRY_SECONDS, Connection, address
+from meanmap.client.data import Data, as_file
+from meanmap.client.errors import MeanmapError, from_problem
+from meanmap.client.feedback import log_warnings, progress_bar
+from meanmap.client.scoring import Scoring
+from meanmap.client.values import plain
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+_UNFINISHED = ("queued", "running")
+
+
+class Client:
+    """`url` and `api_key` default to MEANMAP_URL and MEANMAP_API_KEY.
+
+    `progress` turns the bars on or off; by default they show on a terminal. A request that meets an outage or a busy
+    service is tried again for `retry_seconds`.
+    """
+
+    def __init__(
+        self,
+        url: str | None = None,
+        api_key: str | None = None,
+        *,
+        progress: bool | None = None,
+        retry_seconds: float = RETRY_SECONDS,
+    ) -> None:
+        self._connection, self._progress = Connection(url, api_key, retry_seconds), progress
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._connection.close()
+
+    def upload(
+        self,
+        data: Data,
+        supervision: Mapping[str, Any] | None = None,
+        *,
+        totals: Data | None = None,
+        options: Mapping[str, Any] | None = None,
+    ) -> Resource:
+        """A new dataset. `totals` is the table that `supervision["totals"]` describes; `options` say how to read."""
+        described = {"supervision": supervision, "options": options}
+        fields = {name: json.dumps(plain(value)) for name, value in described.items() if value is not None}
+        with ExitStack() as stack:
+            path = stack.enter_context(as_file(data))
+            file = stack.enter_context(path.open("rb"))
+            parts: Json = {}
+            if totals is not None:
+                parts["totals"] = ("totals", stack.enter_context(stack.enter_context(as_file(totals)).open("rb")))
+            size = path.stat().st_size
+            bar = stack.enter_context(progress_bar(self._progress, "uploading", size, unit="B", unit_scale=True))
+            parts["file"] = ("rows", CallbackIOWrapper(lambda _: bar.update(file.tell() - bar.n), file))
+            dataset = Resource(self._connection.call("POST", "/v1/datasets", data=fields, files=parts))
+        log_warnings(dataset.warnings)
+        return dataset
+
+    def fit(
+        self,
+        data: Data | Resource,
+        supervision: Mapping[str, Any] | None = None,
+        *,
+        totals: Data | None = None,
+        options: Mapping[str, Any] | None = None,
+        **request: Any,
+    ) -> Model:
+        """A fitted model. Any other keyword is a field of `POST /v1/models`, such as `loss` or `features`."""
+        return self._model(self._create_from("/v1/models", "fitting", request, data, supervision, totals, options))
+
+    def model(self, reference: str) -> Model:
+        """The model with this id or alias, once it is fitted."""
+        found = self._connection.call("GET", address("/v1/models", reference))
+        return self._model(self._finished("/v1/models", found, "fitting"))
+
+    def predict(self, model: Model | str, data: Data, *, options: Mapping[str, Any] | None = None) -> Predictions:
+        """Any number of rows, with no more than a predict-only key. `options` say how to read a file."""
+        scoring = Scoring(self._connection, reference_to(model), self._progress)
+        if isinstance(data, str | os.PathLike):
+            answered = scoring.of_file(data, options or {})
+        elif options:
+            raise TypeError("`options` say how to read a file, and these rows are not one.")
+        else:
+            answered = scoring.of_values(data)
+        answers = [answer for _, answer in answered]
+
+        def joined(field: str) -> list[Any]:
+            return [value for answer in answers for value in answer[field]]
+
+        first = answers[0]
+        chances = None if first["probabilities"] is None else joined("probabilities")
+        return Predictions(
+            first["model"], first["classes"], joined("labels"), joined("scores"), chances, scoring.warnings
+        )
+
+    def evaluate(
+        self,
+        model: Model | str,
+        data: Data | Resource,
+        supervision: Mapping[str, Any] | None = None,
+        *,
+        totals: Data | None = None,
+        options: Mapping[str, Any] | None = None,
+    ) -> Resource:
+        """The model's `metrics` and `confusion` on held-out rows, whose supervision may itself be weak."""
+        request = {"model": reference_to(model)}
+        return Resource(self._create_from("/v1/evaluations", "evaluating", request, data, supervision, totals, options))
+
+    def audit(self, model: Model | str) -> "pa.Table":
+        """The model's training labels, most suspect first: `row`, `given`, `suggested` and `probability_wrong`."""
+        import pyarrow as pa
+        import pyarrow.parquet as pq
+
+        started = self._connection.call("POST", "/v1/label-audits", {"model": reference_to(model)})
+        audit = self._seen_through("/v1/label-audits", started, "auditing")
+        log_warnings(audit["warnings"])
+        content = self._connection.send("GET", f"/v1/datasets/{audit['output']}/content?format=parquet").content
+        return pq.read_table(pa.BufferReader(content))
+
+    def set_alias(self, name: str, model: Model | str, *, force: bool = False) -> None:
+        """Make or move an alias. Without `force`, a move that would break its callers is refused."""
+        self._connection.call("PUT", address("/v1/aliases", name), {"model": reference_to(model), "force": force})
+
+    def roll_back(self, alias: str) -> str:
+        """Undo the alias's latest move. Gives the id of the model that it now points at."""
+        path = address("/v1/aliases", alias)
+        (latest,) = self._connection.call("GET", f"{path}/history?limit=1")["data"]
+        try:
+            self._connection.call("POST", f"{path}/rollback", headers={"If-Match": f'"{latest["id"]}"'})
+        except MeanmapError as error:  # the move that came between may be our own, whose answer was lost
+            if error.code != "alias_moved" or self._connection.call("GET", path)["model"] != latest["previous"]:
+                raise
+        return str(latest["previous"])
+
+    def request(self, method: str, path: str, body: object = None, *, headers: Mapping[str, str] | None = None) -> Any:
+        """Any other route that answers JSON, with the same key, retries and errors."""
+        return self._connection.call(method.upper(), path, body, headers=headers or {})
+
+    def _model(self, fields: Json) -> Model:
+        return Model(fields, f"{self._connection.url}/v1/models/{fields['id']}/report")
+
+    def _create_from(
+        self,
+        collection: str,
+        doing: str,
+        request: Json,
+        data: Data | Resource,
+        supervision: Mapping[str, Any] | None,
+        totals: Data | None,
+        options: Mapping[str, Any] | None,
+    ) -> Json:
+        """Upload the rows, unless they are a dataset already, and see a job on them through."""
+        uploaded = None
+        if not isinstance(data, Resource):
+            uploaded = self.upload(data, supervision, totals=totals, options=options)
+            request = request | {"dataset": uploaded.id}
+        elif totals is not None or options is not None:
+            raise TypeError("`totals` and `options` go with an upload. Name uploaded totals in the supervision.")
+        else:
+            request = request | {"dataset": data.id} | ({"supervision": supervision} if supervision else {})
+        try:
+            started = self._connection.call("POST", collection, request)
+        except MeanmapError as error:
+            if uploaded and error.status == 422:  # the caller never learns its id, so nobody could use it
+                with suppress(MeanmapError):
+                    self._connection.call("DELETE", f"/v1/datasets/{uploaded.id}")
+            raise
+        made = self._seen_through(collection, started, doing)
+        earlier = uploaded.warnings if uploaded else []
+        log_warnings(later := [warning for warning in made["warnings"] if warning not in earlier])
+        return made | {"warnings": earlier + later}
+
+    def _seen_through(self, collection: str, started: Json, doing: str) -> Json:
+        """A job of our own making, so an interrupt cancels it."""
+        try:
+            return self._finished(collection, started, doing)
+        except KeyboardInterrupt:
+            with suppress(MeanmapError):
+                self._connection.call("POST", f"/v1/jobs/{started['job']}/cancel")
+            raise
+
+    def _finished(self, collection: str, resource: Json, doing: str) -> Json:
+        style = "{desc}: {percentage:3.0f}%|{bar}| {elapsed}{postfix}"  # stages are too uneven for a time remaining
+        shown = self._progress if resource["status"] in _UNFINISHED else False
+        with progress_bar(shown, doing, 1, bar_format=style) as bar:
+            wait = {"Prefer": "wait=30" if bar.disable else "wait=1"}
+            while resource["status"] in _UNFINISHED:
+                bar.n = resource["progress"]
+                bar.set_postfix_str(
+                    "waiting for a worker" if resource["status"] == "queued" else resource["stage"] or ""
+                )
+                try:
+                    resource = self._connection.call("GET", f"{collection}/{resource['id']}", headers=wait)
+                except MeanmapError as error:
+                    error.add_note(f"The job may go on. Its result will be at {collection}/{resource['id']}.")
+                    raise
+        if resource["status"] == "cancelled":
+            raise MeanmapError("job_cancelled", f"The job for {resource['id']} was cancelled.")
+        if resource["status"] != "succeeded":
+            raise from_problem(resource["error"])
+        return resource
