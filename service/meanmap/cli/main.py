@@ -4,7 +4,7 @@ import argparse
 import sys
 from importlib.metadata import version
 
-from meanmap.cli import keys, service
+from meanmap.cli import fit, keys, predict, service, summarize
 from meanmap.problems import Problem
 
 
@@ -16,7 +16,7 @@ def main() -> None:
     )
     parser.add_argument("--version", action="version", version=f"meanmap {version('meanmap')}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    for module in (service, keys):
+    for module in (service, fit, predict, keys, summarize):
         module.add_commands(commands)
     arguments = parser.parse_args()
     try:

@@ -1,0 +1,70 @@
+"""`meanmap fit FILE`: upload, fit, and say whether to trust the result."""
+
+import argparse
+import shutil
+import textwrap
+from typing import TYPE_CHECKING, Any
+
+from meanmap.cli import supervision
+from meanmap.cli.calling import add_file_and_flags, in_plain_words, json_object, say
+from meanmap.cli.environment import Commands
+from meanmap.problems import Refusal
+
+if TYPE_CHECKING:
+    from meanmap.client import Model
+
+_SET_BY_FLAGS = ("dataset", "statistic", "supervision", "data", "totals", "options")
+
+
+def add_commands(commands: Commands) -> None:
+    summary = "fit a model to a file on a running service, and print its id"
+    usage = "%(prog)s FILE (--labels COLUMN | --bags COLUMN | --supervision JSON) [flags]"
+    command = commands.add_parser("fit", help=summary, description=summary, usage=usage, allow_abbrev=False)
+    add_file_and_flags(command)
+    supervision.add_flags(command)
+    model = command.add_argument_group("the model")
+    model.add_argument("--exclude", action="append", metavar="COLUMN", help="no feature; may be repeated")
+    model.add_argument(
+        "--request", type=json_object, metavar="JSON", help='other fields of POST /v1/models, such as {"l2": 0.01}'
+    )
+    model.add_argument("--alias", metavar="NAME", help="point this alias at it, unless its verdict is `unreliable`")
+    command.set_defaults(run=_fit)
+
+
+def _fit(flags: argparse.Namespace) -> None:
+    from meanmap.client import Client
+
+    described, request = supervision.supervision_of(flags), _request(flags)
+    with in_plain_words(), Client(flags.url) as client:
+        model = client.fit(flags.file, described, totals=flags.totals, options=flags.options, **request)
+        print(model.id, flush=True)
+        say(_account(model))
+        if flags.alias is None:
+            return
+        if model.verdict and model.verdict["level"] == "unreliable":
+            detail = f"The alias was not moved, as the model is unreliable. To move it anyway, PUT {model.id} there."
+            raise Refusal("unreliable_model", detail)
+        client.set_alias(flags.alias, model)
+        say(f"Alias:   {flags.alias} now points at this model.")
+
+
+def _request(flags: argparse.Namespace) -> dict[str, Any]:
+    request = dict(flags.request or {})
+    for field in request.keys() & {*_SET_BY_FLAGS, *(["features"] if flags.exclude else [])}:
+        raise Refusal("invalid_flags", f"`{field}` is settled by the other arguments. Take it out of --request.")
+    return request | ({"features": {"exclude": flags.exclude}} if flags.exclude else {})
+
+
+def _account(model: "Model") -> str:
+    def wrapped(label: str, text: str, hang: int = 9) -> str:
+        width = min(shutil.get_terminal_size((100, 0)).columns, 120)
+        return textwrap.fill(text, width, initial_indent=label.ljust(9), subsequent_indent=" " * hang)
+
+    inputs = [each["name"] for each in model["inputs"]]
+    named = ", ".join(inputs[:8]) + (f" and {len(inputs) - 8:,} more" if len(inputs) > 8 else "")
+    lines = [wrapped("Fitted:", f"{model['rows']:,} rows and {len(model.classes)} classes, from {named}.")]
+    if verdict := model.verdict:
+        lines.append(wrapped("Verdict:", f"{verdict['level']}. {verdict['summary']}"))
+        others = (finding["detail"] for finding in verdict["findings"] if finding["detail"] not in verdict["summary"])
+        lines += [wrapped("", f"- {detail}", hang=11) for detail in others]
+    return "\n".join([*lines, f"Report:  {model.report_url}"])
