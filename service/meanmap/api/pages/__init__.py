@@ -1,0 +1,1 @@
+"""The pages for a browser: the overview, each model's report, and the API's documentation."""

@@ -1,0 +1,71 @@
+"""Templates become pages here, with every value escaped and a policy that lets a page load nothing from elsewhere."""
+
+import secrets
+from collections.abc import Mapping
+from datetime import UTC, datetime
+from typing import Any
+
+from fastapi.responses import HTMLResponse
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from meanmap.api.pages.figures import figure, percent
+
+_POLICY = (
+    "default-src 'none'; style-src {ours}; img-src data:; base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
+)
+_FOR_SCRIPTS = "; script-src {ours}; connect-src 'self'"
+
+_KINDS = {
+    "labels": "clean labels",
+    "proportions": "bag totals",
+    "noise_rates": "labels with known noise rates",
+    "transition_matrix": "labels with a known transition matrix",
+    "unknown_noise": "labels with unknown noise",
+    "positive_unlabeled": "positive and unlabelled rows",
+    "mean_operator": "a supplied mean operator",
+    "peers": "several parties' data",
+}
+
+
+def _kind_in_words(supervision: Mapping[str, Any]) -> str:
+    return _KINDS.get(supervision["kind"]) or supervision["kind"].replace("_", " ")
+
+
+def _moment(at: datetime | float) -> str:
+    return f"{at if isinstance(at, datetime) else datetime.fromtimestamp(at, UTC):%Y-%m-%d %H:%M} UTC"
+
+
+def _counted(count: int, one: str, many: str = "") -> str:
+    return f"{count:,} {one if count == 1 else many or one + 's'}"
+
+
+def _cut(text: object, most: int) -> str:
+    return str(text) if len(str(text)) <= most else str(text)[: most - 1] + "…"
+
+
+def _with_code(sentence: str) -> Markup:
+    """Messages put the names of fields in backticks."""
+    pieces = sentence.split("`") if sentence.count("`") % 2 == 0 else [sentence]
+    return Markup().join(Markup("<code>{}</code>").format(each) if at % 2 else each for at, each in enumerate(pieces))
+
+
+_templates = Environment(
+    loader=PackageLoader("meanmap.api.pages"),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+    auto_reload=False,
+)
+_templates.filters.update(
+    figure=figure, percent=percent, kind=_kind_in_words, moment=_moment, counted=_counted, cut=_cut, prose=_with_code
+)
+
+
+def render(template: str, root: str, values: Mapping[str, Any], *, scripted: bool = False) -> HTMLResponse:
+    """`root` is the prefix that the service is mounted under."""
+    nonce = secrets.token_urlsafe(16)
+    policy = (_POLICY + _FOR_SCRIPTS if scripted else _POLICY).format(ours=f"'nonce-{nonce}'")
+    headers = {"Content-Security-Policy": policy, "Cache-Control": "no-store", "Referrer-Policy": "same-origin"}
+    return HTMLResponse(_templates.get_template(template).render(values, root=root, nonce=nonce), headers=headers)

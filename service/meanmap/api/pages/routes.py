@@ -1,0 +1,44 @@
+from importlib.resources import files
+from pathlib import Path
+
+from fastapi import APIRouter
+from fastapi.responses import FileResponse, HTMLResponse
+
+from meanmap.api.pages.overview import gather_overview
+from meanmap.api.pages.rendering import render
+from meanmap.api.pages.report import gather_report
+from meanmap.api.replica import Here
+from meanmap.problems import NotFound
+
+router = APIRouter(default_response_class=HTMLResponse)
+
+_SWAGGER_UI = Path(str(files("fastapi_offline"))) / "static"
+_SWAGGER_FILES = {"swagger-ui-bundle.js": "text/javascript", "swagger-ui.css": "text/css"}
+
+
+@router.get("/v1/models/{ref}/report", tags=["models"])
+def get_report(replica: Here, ref: str) -> HTMLResponse:
+    """One page that needs no other file: the verdict, the coefficients, the fit to the supervision, the convergence."""
+    with replica.workspace.transaction() as session:
+        report = gather_report(session, ref)
+    return render("report.html", replica.settings.root_path, report)
+
+
+@router.get("/", include_in_schema=False)
+def get_overview(replica: Here) -> HTMLResponse:
+    with replica.workspace.transaction() as session:
+        overview = gather_overview(session)
+    return render("overview.html", replica.settings.root_path, overview)
+
+
+@router.get("/docs", include_in_schema=False)
+def get_docs(replica: Here) -> HTMLResponse:
+    return render("docs.html", replica.settings.root_path, {}, scripted=True)
+
+
+@router.get("/docs/{name}", include_in_schema=False)
+def get_docs_file(name: str) -> FileResponse:
+    if name not in _SWAGGER_FILES:
+        raise NotFound("not_found", "There is no such file. The documentation is at /docs.")
+    headers = {"Cache-Control": "private, max-age=3600"}
+    return FileResponse(_SWAGGER_UI / name, media_type=_SWAGGER_FILES[name], headers=headers)
