@@ -1,4 +1,4 @@
-"""Reading an uploaded file. All but small ones get a process, which can neither stall nor crash the API."""
+"""Reading an uploaded file. All but small plain ones get a process, which can neither stall nor crash the API."""
 
 import multiprocessing
 import os
@@ -10,7 +10,7 @@ from pathlib import Path
 from meanmap.limits import Limits
 from meanmap.problems import TooLarge
 from meanmap.processes import become_expendable
-from meanmap.tables import ReadOptions, Upload, read_table
+from meanmap.tables import ReadOptions, Upload, is_packed, read_table
 
 _READ_IN_PLACE_BYTES = 256 * 1024
 
@@ -23,7 +23,7 @@ class File:
 
 def read_file(file: File, folder: Path, options: ReadOptions, limits: Limits) -> Upload:
     folder.mkdir()
-    if file.path.stat().st_size <= _READ_IN_PLACE_BYTES:
+    if file.path.stat().st_size <= _READ_IN_PLACE_BYTES and not is_packed(file.path):
         return read_table(file.path, folder, options, limits, file.hint)
     context = multiprocessing.get_context("forkserver")
     context.set_forkserver_preload([__name__])

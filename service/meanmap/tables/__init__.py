@@ -12,6 +12,7 @@ from meanmap.tables.encoding.features import Features, choose_columns
 from meanmap.tables.encoding.fitting import fit_encoder
 from meanmap.tables.encoding.leaks import label_leaks
 from meanmap.tables.export import csv_lines, export_csv, export_parquet
+from meanmap.tables.formats import is_packed
 from meanmap.tables.frame import Frame
 from meanmap.tables.ingest import Upload, read_records, read_table, write_tables
 from meanmap.tables.options import ReadAs, ReadOptions
@@ -35,6 +36,7 @@ __all__ = [
     "export_csv",
     "export_parquet",
     "fit_encoder",
+    "is_packed",
     "label_leaks",
     "open_part",
     "read_records",

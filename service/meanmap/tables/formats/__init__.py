@@ -55,6 +55,12 @@ def read_file(source: Path | bytes, scan: Scan, hint: str) -> Iterator[pa.Table]
             yield from _read_text(file, scan, hint)
 
 
+def is_packed(source: Path) -> bool:
+    """Whether a file may hold far more than its size suggests."""
+    with source.open("rb") as file:
+        return file.read(8).startswith((_GZIP, *_ZSTD, _ZIP, b"PAR1", b"ARROW1", _ARROW_STREAM))
+
+
 def _open(source: Path | bytes) -> IO[bytes]:
     return source.open("rb") if isinstance(source, Path) else io.BytesIO(source)
 

@@ -56,6 +56,7 @@ def read_arrow(source: Path | bytes, scan: Scan, *, stream: bool) -> Iterator[pa
     scan.read_as.format = "arrow"
     with _opened(source, "Arrow file") as file:
         scan.check_expansion(_stated_size(file))
+        file.seek(0)
         reader = pa.ipc.open_stream(file) if stream else pa.ipc.open_file(file)
         for batch in reader if stream else map(reader.get_batch, range(reader.num_record_batches)):
             yield _table(batch, scan)
