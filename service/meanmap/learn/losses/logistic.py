@@ -12,14 +12,13 @@ class Logistic(Loss):
     link = "logistic"
 
     def even(self, scores: Floats) -> Floats:
-        even: Floats = np.logaddexp(scores / 2, -scores / 2)
-        return even
+        return np.logaddexp(scores / 2, -scores / 2)
 
     def slope(self, scores: Floats) -> Floats:
         return np.tanh(scores / 2) / 2
 
     def curvature(self, scores: Floats) -> Floats:
-        return (1 - np.tanh(scores / 2) ** 2) / 4
+        return 0.25 - self.slope(scores) ** 2
 
     def total_and_slope(self, scores: Floats) -> tuple[float, Floats]:
         size = np.abs(scores)
