@@ -12,13 +12,38 @@ from meanmap.api.errors import handle_errors
 from meanmap.api.gate import Gate
 from meanmap.api.inference import routes as inference
 from meanmap.api.inference.messages import InferenceRequest
+from meanmap.api.pages import routes as pages
 from meanmap.api.replica import Replica
-from meanmap.api.routes import aliases, batch_predictions, datasets, health, jobs, models, predictions, statistics
+from meanmap.api.routes import (
+    aliases,
+    batch_predictions,
+    datasets,
+    evaluations,
+    health,
+    jobs,
+    label_audits,
+    models,
+    predictions,
+    statistics,
+)
 from meanmap.api.schemas import describe
 from meanmap.app.datasets import DatasetRequest
 
 # Routes are tried in order, so the hot ones come first.
-_ROUTES = (predictions, inference, health, datasets, statistics, models, batch_predictions, jobs, aliases)
+_ROUTES = (
+    predictions,
+    inference,
+    health,
+    datasets,
+    statistics,
+    models,
+    evaluations,
+    batch_predictions,
+    label_audits,
+    jobs,
+    aliases,
+    pages,
+)
 _BODIES_READ_BY_HAND = (DatasetRequest, predictions.PredictionRequest, InferenceRequest)
 
 

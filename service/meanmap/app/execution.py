@@ -7,7 +7,9 @@ from typing import Any, TypeVar
 from sqlalchemy.orm import Session
 
 from meanmap.app.batch_predictions import BATCH_PREDICTIONS
+from meanmap.app.evaluations import EVALUATIONS
 from meanmap.app.jobs import Claim
+from meanmap.app.label_audits import LABEL_AUDITS
 from meanmap.app.models import MODELS
 from meanmap.app.statistics import STATISTICS
 from meanmap.app.work import Attempt, Work
@@ -15,7 +17,7 @@ from meanmap.app.workspace import Workspace
 from meanmap.learn.task import Progress
 from meanmap.problems import StorageFull, Unavailable
 
-WORKS: tuple[Work[Any], ...] = (STATISTICS, MODELS, BATCH_PREDICTIONS)
+WORKS: tuple[Work[Any], ...] = (STATISTICS, MODELS, EVALUATIONS, BATCH_PREDICTIONS, LABEL_AUDITS)
 
 Result = TypeVar("Result")
 

@@ -1,19 +1,23 @@
 """Making models: both steps as one job, step 2 from a stored statistic, or an import."""
 
+from dataclasses import replace
+
 from sqlalchemy.orm import Session
 
 from meanmap.app.aliases import resolve
 from meanmap.app.estimate_format import load_estimate
+from meanmap.app.evidence import evidence_documents, per_class, read_intervals
 from meanmap.app.idempotency import Idempotency, earlier_answer, store_once
 from meanmap.app.kinds import Kind
 from meanmap.app.model_format import Export, Model, load_model
 from meanmap.app.resources import Contents, Draft, find_succeeded
-from meanmap.app.statistics import StatisticRequest, per_class, step_one, summarise
+from meanmap.app.statistics import StatisticRequest, step_one, summarise
 from meanmap.app.study import Sources, Study, check_study, load_study
 from meanmap.app.work import Attempt, Plan, Work
 from meanmap.app.workspace import Workspace
 from meanmap.learn import training
-from meanmap.learn.estimate import Estimate
+from meanmap.learn.evidence.case import Case
+from meanmap.learn.evidence.verdict import assess
 from meanmap.learn.recipe import Linear, Recipe
 from meanmap.learn.supervision.base import Context
 from meanmap.learn.task import Task
@@ -70,44 +74,50 @@ def _with_sources_of(workspace: Workspace, request: ModelRequest, statistic_id: 
 def _run(attempt: Attempt, request: ModelRequest) -> Contents:
     if request.statistic is None:
         study = load_study(attempt, request)
-        estimate, statistic = _new_statistic(attempt, study, request)
+        case, statistic = _new_statistic(attempt, study, request)
         statistic_id, companions = statistic.id, [statistic]
     else:
         with attempt.timing("estimate"), attempt.workspace.transaction() as session:
             encoder, estimate = load_estimate(session, request.statistic)
         study = load_study(attempt, request, encoder)
+        case = Case(study.rows, study.signal, estimate, Context(study.encoder.units, request.seed))
         statistic_id, companions = request.statistic, []
 
-    context = Context(study.encoder.units, request.seed)
-    task = Task(study.rows, study.signal, estimate, request.recipe, context, attempt.stretch(0.2, 0.95))
+    task = Task(study.rows, study.signal, case.estimate, request.recipe, case.context, attempt.stretch(0.2, 0.9))
     with attempt.timing("solve"):
         fit = training.fit(task)
-    estimate = fit.estimate or estimate
+    if fit.estimate is not None:
+        case = replace(case, estimate=fit.estimate)
+    warnings = (*study.warnings, *case.estimate.warnings, *fit.warnings)
+    attempt.progress(0.9, "weighing the evidence")
+    with attempt.timing("evidence"):
+        assessment = assess(case, fit, warnings)
 
     model = Model(study.encoder, fit.predictor, study.signal.classes)
     result = {
-        **summarise(study, estimate),
+        **summarise(study, case.estimate),
         **model.describe(),
         **fit.recipe.model_dump(mode="json"),
         "statistic": statistic_id,
         "convergence": fit.convergence.model_dump(mode="json"),
         "selection": fit.selection,
+        "verdict": assessment.verdict.model_dump(mode="json"),
     }
     return Contents(
         result=result,
-        warnings=(*study.warnings, *estimate.warnings, *fit.warnings),
-        documents=model.documents(),
+        warnings=warnings,
+        documents=model.documents() | evidence_documents(assessment, model),
         companions=companions,
         uses=[companion.id for companion in companions],
     )
 
 
-def _new_statistic(attempt: Attempt, study: Study, request: ModelRequest) -> tuple[Estimate, Draft]:
+def _new_statistic(attempt: Attempt, study: Study, request: ModelRequest) -> tuple[Case, Draft]:
     asked = StatisticRequest(**{name: getattr(request, name) for name in (*Sources.model_fields, "seed")})
-    estimate, contents = step_one(attempt, study, asked)
+    case, contents = step_one(attempt, study, asked)
     contents.uses = asked.named_datasets()
     stored = asked.model_dump(mode="json", exclude_none=True)
-    return estimate, Draft(**vars(contents), kind=Kind.STATISTIC, request=stored, implicit=True)
+    return case, Draft(**vars(contents), kind=Kind.STATISTIC, request=stored, implicit=True)
 
 
 MODELS = Work(Kind.MODEL, ModelRequest, _plan, _run, keeps_inputs=True)
@@ -138,4 +148,5 @@ def read_theta(session: Session, reference: str) -> Json:
         "classes": model.classes,
         "theta": per_class(weights[:-1]),
         "intercept": per_class(weights[-1]),
+        **read_intervals(session, model_id),
     }

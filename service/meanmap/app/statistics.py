@@ -8,12 +8,16 @@ from pydantic import Field
 from sqlalchemy.orm import Session
 
 from meanmap.app.estimate_format import estimate_documents
+from meanmap.app.evidence import per_class, served_mu_error
 from meanmap.app.kinds import Kind
 from meanmap.app.resources import Contents, document, find_succeeded, optional_document
 from meanmap.app.study import Sources, Study, check_study, load_study
 from meanmap.app.work import Attempt, Plan, Work
 from meanmap.app.workspace import Workspace
 from meanmap.learn.estimate import Estimate
+from meanmap.learn.evidence.case import Case
+from meanmap.learn.evidence.mu_error import mu_error
+from meanmap.learn.evidence.withholding import or_withheld
 from meanmap.learn.supervision.base import Context
 from meanmap.learn.supervision.classes import class_key
 from meanmap.learn.supervision.proportions import BagSignal
@@ -45,16 +49,20 @@ def _run(attempt: Attempt, request: StatisticRequest) -> Contents:
 STATISTICS = Work(Kind.STATISTIC, StatisticRequest, _plan, _run, keeps_inputs=True)
 
 
-def step_one(attempt: Attempt, study: Study, request: StatisticRequest) -> tuple[Estimate, Contents]:
+def step_one(attempt: Attempt, study: Study, request: StatisticRequest) -> tuple[Case, Contents]:
     attempt.progress(0.1, "estimating μ")
     context = Context(study.encoder.units, request.seed)
     with attempt.timing("estimate"):
         estimate = study.signal.estimate(study.rows, context)
-        documents = estimate_documents(study.encoder, estimate) | {"mu": orjson.dumps(_mu(study, estimate))}
+        documents = estimate_documents(study.encoder, estimate)
         if bag_means := _bag_means(study, context, estimate, request.bag_means):
             documents["bag_means"] = orjson.dumps(bag_means)
+    case = Case(study.rows, study.signal, estimate, context)
+    with attempt.timing("evidence"):
+        error = served_mu_error(or_withheld(lambda: mu_error(case)))
+    documents["mu"] = orjson.dumps(_mu(study, estimate) | error)
     warnings = (*study.warnings, *estimate.warnings)
-    return estimate, Contents(result=summarise(study, estimate), warnings=warnings, documents=documents)
+    return case, Contents(result=summarise(study, estimate), warnings=warnings, documents=documents)
 
 
 def summarise(study: Study, estimate: Estimate) -> Json:
@@ -85,12 +93,6 @@ def read_mu(session: Session, statistic_id: str, with_bag_means: bool) -> Json:
     return answer
 
 
-def per_class(values: Floats) -> list[float] | list[list[float]] | float:
-    """An array whose last axis is k, as it is served: without that axis for two classes, else with it first."""
-    served: list[float] = (values[..., 0] if values.shape[-1] == 1 else values.T).tolist()
-    return served
-
-
 def _mu(study: Study, estimate: Estimate) -> Json:
     units = study.encoder.units
     mu = units.uploaded_means(estimate.mu)
@@ -98,7 +100,6 @@ def _mu(study: Study, estimate: Estimate) -> Json:
         "features": list(units.names),
         "classes": study.signal.classes,
         "mu": per_class(mu[:-1]),
-        "standard_error": None,
         "label_mean": per_class(mu[-1]),
     }
 

@@ -10,6 +10,7 @@ from meanmap.api.views import View
 from meanmap.app import models
 from meanmap.app.kinds import Kind
 from meanmap.app.model_format import Export
+from meanmap.learn.evidence.verdict import Verdict
 from meanmap.learn.solvers.solution import Convergence
 from meanmap.tally import ClassValue
 
@@ -42,7 +43,29 @@ class Model(Statistic):
     convergence: Convergence | None = None
     selection: list[dict[str, Any]] | None = None
     """What `auto` tried, and which it chose."""
+    verdict: Verdict | None = None
+    """Whether to trust it, as far as that can be told without clean labels."""
     imported: bool = False
+
+
+class ThetaIntervals(View):
+    low: PerClass
+    high: PerClass
+    standard_error: PerClass
+
+
+class InterceptIntervals(View):
+    low: float | list[float]
+    high: float | list[float]
+    standard_error: float | list[float]
+
+
+class Intervals(View):
+    confidence: float
+    method: Literal["sandwich", "jackknife"]
+    assumes: str
+    theta: ThetaIntervals
+    intercept: InterceptIntervals
 
 
 class Theta(View):
@@ -53,6 +76,8 @@ class Theta(View):
     classes: list[ClassValue]
     theta: PerClass
     intercept: float | list[float]
+    intervals: Intervals | None
+    no_intervals_because: str | None
 
 
 @router.post("", status_code=202)

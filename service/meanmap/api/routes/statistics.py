@@ -42,8 +42,11 @@ class Mu(View):
     mu: PerClass
     """With two classes, mean(y·x), the second being y = +1. With more, a list a class: mean(1[y = c]·x)."""
     standard_error: PerClass | None
+    """Of each entry of `mu`."""
+    standard_error_note: str
+    """What the standard errors assume, or why there are none."""
     label_mean: float | list[float]
-    """The same for the constant feature."""
+    """The entry of μ for the constant feature."""
     bag_means: dict[str, dict[str, list[float]]] | None
     """On request: for each bag and class, the estimated mean of each feature."""
 

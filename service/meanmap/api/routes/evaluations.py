@@ -1,0 +1,48 @@
+from typing import Annotated, Any
+
+from fastapi import Body
+
+from meanmap.api.conventions import Create, Wait, add_list_get_and_delete, collection
+from meanmap.api.views import WorkView
+from meanmap.app.evaluations import EVALUATIONS, EvaluationRequest
+from meanmap.app.kinds import Kind
+from meanmap.learn.evidence.evaluation import Metric, Metrics, Range
+from meanmap.tally import ClassValue
+
+router = collection(Kind.EVALUATION)
+
+_EXAMPLE = {
+    "model": "churn",
+    "dataset": "ds_5f0c2a9e41b7d3861c04e7aa",
+    "supervision": {"kind": "noise_rates", "column": "churned", "rates": {"no": 0.1, "yes": 0.2}},
+}
+
+
+class Evaluation(WorkView):
+    model: str
+    dataset: str
+    supervision: dict[str, Any]
+    rows: int | None = None
+    """How many rows the supervision covers."""
+    classes: list[ClassValue] | None = None
+    metrics: Metrics | None = None
+    """Corrected for the supervision. One that is null has a warning that says why."""
+    confusion: dict[str, dict[str, Metric]] | None = None
+    """`confusion[true][predicted]`, as shares of all the rows, corrected alike."""
+    assumes: str | None = None
+    """What the metrics and their intervals rest on."""
+    agreement: float | None = None
+    """With a label on each row: the share of predictions that match it, uncorrected."""
+    accuracy_bounds: Range | None = None
+    """With bags: what accuracy on these rows lies between, with no assumption."""
+
+
+@router.post("", status_code=202)
+async def create_evaluation(
+    body: Annotated[EvaluationRequest, Body(examples=[_EXAMPLE])], create: Create, wait: Wait
+) -> Evaluation:
+    """Measure a model on held-out rows with clean labels, noisy labels, marked positives or bag totals."""
+    return await create.start(EVALUATIONS, body, Evaluation, wait)
+
+
+add_list_get_and_delete(router, Kind.EVALUATION, Evaluation)

@@ -1,0 +1,33 @@
+from typing import Annotated
+
+from fastapi import Body
+
+from meanmap.api.conventions import Create, Wait, add_list_get_and_delete, collection
+from meanmap.api.views import WorkView
+from meanmap.app.kinds import Kind
+from meanmap.app.label_audits import LABEL_AUDITS, LabelAuditRequest
+
+router = collection(Kind.LABEL_AUDIT)
+
+
+class LabelAudit(WorkView):
+    model: str
+    dataset: str | None = None
+    """The one that the model was fitted to."""
+    rows: int | None = None
+    """How many labels were judged."""
+    expected_wrong: float | None = None
+    """The sum of their chances of being wrong."""
+    output: str | None = None
+    """A dataset of `row` (from 0), `given`, `suggested` and `probability_wrong`, most suspect first."""
+
+
+@router.post("", status_code=202)
+async def create_label_audit(
+    body: Annotated[LabelAuditRequest, Body(examples=[{"model": "churn"}])], create: Create, wait: Wait
+) -> LabelAudit:
+    """Rank the labels that a model was fitted to, by how likely each is to be wrong."""
+    return await create.start(LABEL_AUDITS, body, LabelAudit, wait)
+
+
+add_list_get_and_delete(router, Kind.LABEL_AUDIT, LabelAudit)

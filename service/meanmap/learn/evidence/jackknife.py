@@ -1,0 +1,121 @@
+"""The jackknife over bags: deal them into J sets, leave each set out in turn, and redo step 1.
+
+    Cov(q) = (J − 1)/J · Σ_j (q_(j) − q̄)(q_(j) − q̄)ᵀ,      with Student's t on J − 2 degrees of freedom
+
+Up to `SETS` bags, a set is one bag. It assumes that bags are drawn independently, and cannot see an error that they all
+share. The spread within bags is no substitute: it misses whatever a bag's rows have in common.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import reduce
+from typing import Self
+
+import numpy as np
+from pydantic import TypeAdapter
+
+from meanmap.learn.bags.estimators import BagEstimator, Bags, Estimator, LaplacianMeanMap, RegressionMeanMap
+from meanmap.learn.bags.sums import numbering
+from meanmap.learn.bags.totals import Totals
+from meanmap.learn.estimate import Estimate
+from meanmap.learn.evidence.samples import FewerBags
+from meanmap.learn.evidence.withholding import Withheld
+from meanmap.learn.rows import Block, add, lottery
+from meanmap.matrix import Floats, Ints
+
+SETS = 25
+FEWEST_BAGS = 5
+ASSUMPTION = (
+    "The bags are taken as independent draws, and whatever sets one bag apart as unrelated to its shares. "
+    "The totals cannot show whether that is so, and if it is not, more bags make the error no smaller."
+)
+
+_ESTIMATORS: TypeAdapter[BagEstimator] = TypeAdapter(Estimator)
+_MOST_NUMBERS = 2**23  # in the replicates
+_MOST_REGRESSED, _MOST_LINKED_BAGS = 2_000_000, 1000
+
+
+def deal(numbers: Ints, sets: int, seed: int) -> Ints:
+    """Each of these bags' set."""
+    dealt: Ints = np.argsort(np.argsort(lottery(numbers, seed))) % sets
+    return dealt
+
+
+def check_replicable(totals: Totals, sets: Ints) -> None:
+    if len(totals) < max(FEWEST_BAGS, totals.shares.shape[1] + 2):
+        raise Withheld(f"{len(totals)} bags are too few to show how much an estimate varies from bag to bag.")
+    whole = independent_shares(totals.shares)
+    if any(independent_shares(totals.shares[sets != each]) < whole for each in range(sets.max() + 1)):
+        raise Withheld("All that tells some classes apart is in one or a few bags, so its error cannot be measured.")
+
+
+def independent_shares(shares: Floats) -> int:
+    """In how many directions the bags' shares vary: K − 1 if they tell every class apart."""
+    deviations = shares - shares.mean(axis=0)
+    return int(np.linalg.matrix_rank(deviations.T @ deviations, tol=1e-12, hermitian=True))
+
+
+@dataclass(frozen=True)
+class Jackknife:
+    bags: Bags
+    sets: Ints  # (n,), of each bag
+    operators: Floats  # (J, d, K), ν without each set
+    share: float  # of all the bags
+
+    @classmethod
+    def of(cls, bags: Bags, estimate: Estimate, all_bags: int) -> Self:
+        estimator, (width, classes) = _ESTIMATORS.validate_python(estimate.estimator), estimate.operator.shape
+        count = min(SETS, len(bags.numbers))
+        sets = deal(bags.numbers, count, bags.seed)
+        _check_affordable(estimator, bags, count * max(width, len(sets)) * classes)
+        check_replicable(bags.totals, sets)
+
+        operators, slopes = np.zeros((count, width, classes)), np.zeros((count, width, classes))
+        for each in range(count):
+            rest = FewerBags.among(bags, np.flatnonzero(sets != each))
+            targets = estimator.apply(rest).targets
+            operators[each] = rest.means.weighted_sum(targets.table * rest.totals.weights[:, None])
+            if targets.slopes is not None:
+                slopes[each] = targets.slopes
+        jackknife = cls(bags, sets, operators, len(sets) / all_bags)
+        if slopes.any():
+            side_by_side = slopes.transpose(1, 0, 2).reshape(width, -1)
+            operators += jackknife.means(lambda tile: (tile.x @ side_by_side).reshape(len(tile), count, classes))
+        return jackknife
+
+    @property
+    def freedom(self) -> int:
+        return len(self.operators) - 2
+
+    def means(self, values: Callable[[Block], Floats]) -> Floats:
+        """mean(x_i·values_i) without each set, (J, d, k), for values that are (m, J, k) or (m, 1, k)."""
+        count, own = len(self.operators), self.sets[numbering(self.bags.numbers)]
+
+        def one_tile(tile: Block) -> Floats:
+            kept = values(tile) * (own[tile.groups, None] != np.arange(count))[:, :, None]
+            return tile.x.weighted_sum(kept.reshape(len(tile), kept.shape[1] * kept.shape[2]))
+
+        total = self.bags.rows.sum(lambda block: reduce(add, map(one_tile, slabs(block, 2048))))
+        remaining = self.bags.rows.count - np.bincount(self.sets, self.bags.totals.sizes)
+        means: Floats = total.reshape(len(total), count, -1).transpose(1, 0, 2) / remaining[:, None, None]
+        return means
+
+    def deviations(self, replicates: Floats) -> Floats:
+        """Arrays whose squares, summed over the first axis, are the variance of the estimate from all the bags."""
+        scaled: Floats = (replicates - replicates.mean(axis=0)) * np.sqrt((1 - 1 / len(replicates)) * self.share)
+        return scaled
+
+
+def slabs(block: Block, length: int) -> list[Block]:
+    """At least one, even of an empty block."""
+    return [block[start : start + length] for start in range(0, max(len(block), 1), length)]
+
+
+def _check_affordable(estimator: BagEstimator, bags: Bags, numbers: int) -> None:
+    dear = numbers > _MOST_NUMBERS
+    if isinstance(estimator, LaplacianMeanMap):
+        dear |= len(bags.numbers) > _MOST_LINKED_BAGS
+    if isinstance(estimator, RegressionMeanMap):
+        dear |= (bags.means.entries + 50 * bags.rows.width) * (bags.totals.shares.shape[1] - 1) > _MOST_REGRESSED
+    if dear:
+        raise Withheld("With this many bags, features and classes, a jackknife would take longer than the estimate.")
