@@ -7,22 +7,26 @@ The rows are made up. Each measurement runs in a fresh process, and the files ar
 
 import argparse
 import resource
+import shutil
 import tempfile
 import time
 import timeit
-from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from functools import partial
 from multiprocessing import get_context
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import psutil
 import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv
 
+from benchmarks.service import temporary_service
 from meanmap.limits import Limits
 from meanmap.tables import Features, Frame, ReadOptions, fit_encoder, read_table, write_tables
+from tests.support.service import Api, ok
 
 ROWS = 20_000  # written at a time
 
@@ -56,7 +60,7 @@ def bare_read(path):
 
 
 def ingest(path):
-    read_table(path, Path(tempfile.mkdtemp(dir=path.parent)), ReadOptions(), Limits())
+    read_table(path, path.parent / "parts", ReadOptions(), Limits())
 
 
 def _measure(work, path):
@@ -70,7 +74,42 @@ def _measure(work, path):
 def measure(work, path):
     """Seconds, CPU seconds and extra megabytes, of the quicker of two runs."""
     with ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1) as fresh:
-        return min(fresh.submit(_measure, work, path).result() for _ in range(2))
+        runs = []
+        for _ in range(2):
+            runs.append(fresh.submit(_measure, work, path).result())
+            shutil.rmtree(path.parent / "parts", ignore_errors=True)
+    return min(runs)
+
+
+def over_http(path, bare):
+    """Upload the file while another client asks for one prediction after another."""
+    with temporary_service() as api, Api(api.url) as other, ThreadPoolExecutor(1) as thread:
+        sample = pd.read_csv(path, nrows=500)
+        model = api.fit(sample, {"kind": "labels", "column": "y"}, l2=0.1)["id"]
+        body = {"rows": sample[:1].to_dict("records")}
+
+        def latency():
+            start = time.perf_counter()
+            ok(other.post(f"/v1/models/{model}/predict", json=body))
+            seconds = time.perf_counter() - start
+            time.sleep(0.01)
+            return 1000 * seconds
+
+        idle, busy = [latency() for _ in range(200)][20:], []
+        with path.open("rb") as file:
+            start = time.perf_counter()
+            upload = thread.submit(api.post, "/v1/datasets", content=iter(partial(file.read, 2**20), b""))
+            while not upload.done():
+                busy.append(latency())
+            seconds = time.perf_counter() - start
+        ok(upload.result())
+    print(f"over HTTP, from the first byte to 201: {seconds:.1f} s, {seconds / bare:.1f} times the bare read")
+    for name, times in (("idle", idle), ("during the upload", busy)):
+        print(
+            "a prediction {}: median {:.1f} ms, p99 {:.1f}, worst {:.1f}".format(
+                name, *np.percentile(times, [50, 99, 100])
+            )
+        )
 
 
 def mapped(path):
@@ -100,7 +139,7 @@ def main():
     parser.add_argument("--encoded-rows", type=int, default=1_000_000)
     arguments = parser.parse_args()
     print("| table | MB | bare read, s | ingest, s | ratio | CPU ratio | extra memory, MB |\n|" + "---|" * 7)
-    for columns in (numeric, mixed):
+    for columns in (mixed, numeric):
         for megabytes in arguments.megabytes:
             with tempfile.TemporaryDirectory() as folder:
                 write_csv(path := Path(folder, "rows.csv"), columns, megabytes)
@@ -110,6 +149,8 @@ def main():
                     f"| {ours / bare:.1f} | {cpu / bare_cpu:.1f} | {memory:.0f} |",
                     flush=True,
                 )
+                if columns is numeric and megabytes == arguments.megabytes[-1]:
+                    over_http(path, bare)
     for columns in (numeric, mixed) if arguments.encoded_rows else ():
         encoding(columns, arguments.encoded_rows)
 

@@ -58,7 +58,7 @@ def damaged(seed):
 
 
 def exercise(content, options):
-    """Everything that the service might do with a file."""
+    """Everything that the service might do with a file. Returns whether nothing was refused."""
     with suppress(Problem):
         dataset = read(content, **options)
         assert all(export_csv(dataset.frame)) and b"".join(export_parquet(dataset.frame))
@@ -72,6 +72,8 @@ def exercise(content, options):
         stored = dataset.encoded(encoder)
         assert np.isfinite(stored).all()
         assert np.isfinite(encoder.encode_file(content, ReadOptions(**options), Limits())[0].to_array()).all()
+        return True
+    return False
 
 
 def main(seconds, first_seed=0):

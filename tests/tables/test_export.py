@@ -42,7 +42,9 @@ def test_parquet_has_types():
     ]
 
 
-@pytest.mark.parametrize("ids", [["007", "7", "NA"], ["1.10", "1.1", "2"], ["9007199254740993", "1"], ["3", "", "4"]])
+@pytest.mark.parametrize(
+    "ids", [["007", "7", "NA"], ["1.10", "1.1", "2"], ["9007199254740993", "1"], ["3", "", "4"], ["1/2/24", "x", "y"]]
+)
 def test_kept_columns_come_through_our_own_tables_unchanged(ids, tmp_path):
     kept = read(column(*ids)).frame.select(["X"], 0)
     output = Dataset(write_tables([kept.append_column("score", [[-0.25] * len(ids)])], tmp_path, Limits()))

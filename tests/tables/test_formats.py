@@ -135,6 +135,11 @@ def test_a_workbook_names_its_sheet_and_takes_another():
     assert "Days" in refusal(saved(write), sheet="Dais").detail
 
 
+def test_a_numeric_cell_is_never_taken_for_thousands():
+    table = pd.DataFrame({"number": [1.234, 5.678], "typed": ["0,5", "1,5"]})
+    assert read(saved(lambda file: table.to_excel(file, index=False))).numbers("number") == [1.234, 5.678]
+
+
 def test_sparse_files_stay_sparse_and_unscaled():
     x = sparse.random(40, 30, 0.2, "csr", random_state=0)
     x = sparse.csr_matrix(x.toarray().round(3))

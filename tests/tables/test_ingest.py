@@ -107,6 +107,16 @@ def test_what_is_open_is_refused_with_the_option_that_settles_it(content, option
     assert (problem.code, named in problem.detail) == (code, True), problem.detail
 
 
+def test_dates_of_open_order_cannot_be_read_as_dates_later():
+    with pytest.raises(Refusal, match="as type date"):
+        read(column("01/02/2024", "03/04/2024"), types={"x": "category"}).encoder(types={"x": "date"})
+
+
+def test_rows_that_may_not_be_data_are_reported():
+    assert "'Total'" in read("shop,n\na,1\nb,2\nTotal,3\n").warnings["totals_row"]
+    assert read("a,b\n-,-\n1,2\n3,4\n").numbers("a") == [1, 3]
+
+
 def test_overrides():
     assert read(column("02139", "10001"), types={"x": "number"}).numbers("x") == [2139, 10001]
     assert read(column("01/02/2024", "03/04/2024"), types={"X": "category"}).types["x"] == "category"

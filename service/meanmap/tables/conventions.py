@@ -17,7 +17,7 @@ from meanmap.matrix import Floats, Mask
 from meanmap.names import listing, match, quote, suggestion
 from meanmap.problems import Notice, Place, Refusal, pointer
 from meanmap.tables.cells import Cells
-from meanmap.tables.options import DateOrder, Decimal, ReadOptions
+from meanmap.tables.options import DateOrder, Decimal, ReadAs, ReadOptions
 from meanmap.tables.parts import pack_numbers, pack_spellings
 from meanmap.tables.spelling.dates import read_dates
 from meanmap.tables.spelling.dialect import Dialect
@@ -159,18 +159,20 @@ def column_readers(names: Collection[str], options: ReadOptions) -> dict[str, Co
 
 
 def settle_decimals(
-    polls: Mapping[str, Poll[Decimal]], separator: str | None, known: Mapping[str, Decimal]
+    polls: Mapping[str, Poll[Decimal]], read_as: ReadAs, known: Mapping[str, Decimal]
 ) -> tuple[dict[str, Decimal], list[Notice]]:
     """The mark of each numeric column in which it matters. `known` has the marks that a model was trained with."""
     shown = {poll.leader for poll in polls.values() if poll.votes}
     settled: dict[str, Decimal] = {}
-    assumed = []
+    assumed, separator = [], read_as.separator
     for name, poll in polls.items():
         if poll.leader and (poll.votes or poll.used):
             settled[name] = poll.leader
         elif None in poll.examples:
             row, cell = poll.examples[None]
-            if len(shown) == 1:
+            if read_as.format == "xlsx" and "," not in cell:  # a numeric cell, which we wrote out ourselves
+                settled[name] = "."
+            elif len(shown) == 1:
                 settled[name] = "," if "," in shown else "."
             elif "," not in cell and separator in (",", None) and not shown:
                 settled[name] = "."

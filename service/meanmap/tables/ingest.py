@@ -54,7 +54,7 @@ def read_records(rows: list[dict[str, Any]], folder: Path, options: ReadOptions,
 
 def write_tables(tables: Iterable[pa.Table], folder: Path, limits: Limits) -> Upload:
     """Store tables of our own making. They are read once, and nothing in them is questioned."""
-    options = ReadOptions(decimal=".", date_order="day_first")
+    options = ReadOptions(decimal=".")
     with _Draft(folder, Scan(options, limits)) as draft:
         draft.fill(tables)
         upload = draft.upload({}, {})
@@ -167,7 +167,7 @@ class _Draft:
                 dated[name] = order
                 if order.fixed and column.type != "date":
                     raise column.refuse_as("date", "Check the option `date_order`; it can also be set by column.")
-        decimals, notices = settle_decimals(numeric, self.scan.read_as.separator, {})
+        decimals, notices = settle_decimals(numeric, self.scan.read_as, {})
         self.scan.notices += notices
         return decimals, settle_orders(dated, {})
 
@@ -201,7 +201,9 @@ class _Draft:
             poll = self.readers[name].decimal
             decimal = decimals.get(name) or poll.current or "."
             dialect = Dialect(decimal=decimal, date_order=orders.get(name), missing=self.scan.options.missing)
-            columns.append(column.changed(dialect=dialect, one_dialect=poll.used <= {decimal}))
+            # Dates whose order was never settled must not be read as dates later on.
+            dates = None if self.readers[name].order.used and name not in orders else column.dates
+            columns.append(column.changed(dialect=dialect, one_dialect=poll.used <= {decimal}, dates=dates))
         read_as = self.scan.read_as
         read_as.decimal = _one_or_each(decimals) or ("." if read_as.format == "csv" else None)
         read_as.date_order = _one_or_each(orders)

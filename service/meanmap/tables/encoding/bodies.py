@@ -35,6 +35,7 @@ def read_body(
         scan = scan.again()
         batch = _whole(read_file(content, scan, hint), scan)
 
+    scan.read_as.separator = scan.read_as.separator or options.separator  # typed pieces of a text file may state it
     readers = column_readers(batch.names, options)
     named = dict(zip(bind(batch.names), inputs, strict=True))
     values = {name: batch.take(name) for name in named}
@@ -42,9 +43,7 @@ def read_body(
     dates = {name: item.order for name, item in named.items() if isinstance(item, Date)}
     # Reading a column gathers its votes. Most are numbers written with a point, and that reading can stand.
     read = {name: readers[name].read(values[name]) for name in (*numbers, *dates)}
-    decimals, notices = settle_decimals(
-        {name: readers[name].decimal for name in numbers}, scan.read_as.separator or options.separator, numbers
-    )
+    decimals, notices = settle_decimals({name: readers[name].decimal for name in numbers}, scan.read_as, numbers)
     known = {name: order for name, order in dates.items() if order}
     orders = settle_orders({name: readers[name].order for name in dates}, known)
 

@@ -6,10 +6,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from meanmap.names import fold, quote
 from meanmap.problems import Place, Refusal
 from meanmap.tables.formats.header import Layout
 from meanmap.tables.formats.records import Record
 from meanmap.tables.formats.scan import Scan
+
+_TOTALS = {"total", "totals", "total:", "grand total", "sum", "summe", "gesamt"}
 
 
 def table_of(records: Iterable[Record], layout: Layout, scan: Scan) -> pa.Table:
@@ -46,6 +49,10 @@ def without_filler(table: pa.Table, layout: Layout, scan: Scan) -> pa.Table:
 
     In a prediction an empty row stays, since dropping it would shift every answer after it.
     """
+    if table.num_rows and table.num_columns > 1 and fold(last := table[0][-1].as_py() or "") in _TOTALS:
+        scan.warn(
+            "totals_row", f"A row starts with {quote(last)}. It was read as data; if it sums the others, remove it."
+        )
     filler = np.zeros(0, int) if scan.expected else empty_rows(table)
     if layout.header and table.num_columns > 1 and len(repeats := _rows_equal_to(table, layout.header)):
         scan.warn("header_repeated", "The header turns up again among the rows, and those lines were skipped.")

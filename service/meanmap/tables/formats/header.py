@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 
 from meanmap.names import fold, match, quote
 from meanmap.problems import Place, Refusal, pointer
@@ -57,7 +58,7 @@ class _Body:
         self.used = sorted(column for column, count in filled.items() if 10 * count > len(late))
         self.judged = sorted({*self.used[:_JUDGED_COLUMNS], *self.used[-2:]})
         self.width = Counter(len(row.cells) for row in late).most_common(1)[0][0]
-        self.seen = {column: Counter(fold(_at(row, column)) for row in rows) for column in self.judged}
+        self.seen = cache(lambda column: Counter(fold(_at(row, column)) for row in rows))
         self.numeric = []
         for column in self.judged:
             cells = [cell for row in late[-12:] if (cell := _at(row, column)).lower() not in _GAPS]
@@ -78,12 +79,12 @@ class _Body:
         return 0 if any(map(_is_value, cells)) else sum(map(_is_word, cells))
 
     def recurs(self, row: Record, column: int) -> bool:
-        return self.seen[column][fold(_at(row, column))] > 1
+        return self.seen(column)[fold(_at(row, column))] > 1
 
     def looks_like_data(self, row: Record) -> bool:
         if not self.numeric:  # only words: a header's do not turn up again below it, unless the whole line does
             again = [column for column in self.judged if _at(row, column) and self.recurs(row, column)]
-            common = [column for column in again if self.seen[column][fold(_at(row, column))] > 3]
+            common = [column for column in again if self.seen(column)[fold(_at(row, column))] > 3]
             return 2 * len(common) > len(self.judged) and len(again) == len(self.judged)
         cells = [_at(row, column) for column in self.numeric]
         if any(map(_is_word, cells)) or not any(map(_is_value, cells)):
@@ -94,7 +95,7 @@ class _Body:
         if in_order and len(counted) == sum(map(bool, cells[:_JUDGED_COLUMNS])) and not 0 < counted[0] < 1900:
             return len(counted) < 4 and all(self.recurs(row, column) for column in self.judged)
         words = [column for column in self.judged if column not in self.numeric]
-        categories = [column for column in words if 2 * len(self.seen[column]) <= self.seen[column].total()]
+        categories = [column for column in words if 2 * len(self.seen(column)) <= self.seen(column).total()]
         distinct = len(set(cells)) == len(cells)
         return not (distinct and categories and not any(self.recurs(row, column) for column in categories))
 
@@ -150,11 +151,11 @@ def _find_header(rows: Sequence[Record], body: _Body, scan: Scan) -> Record | No
         names = {_at(header, column) for column in body.used} - {""}
         fuller = body.filled(row) > len(names) and body.filled(row) >= len(body.used) - 1
         set_apart = row.line - 1 not in filled_lines and body.filled(row) == len(body.used) and row is not rows[-1]
-        fresh = not any(body.recurs(row, column) for column in body.judged if _at(row, column))
         words = body.words_over_numbers(row)
         named = words and words >= len(body.numeric) - (not _at(row, 0))
         commented_out = header.is_comment and header.cells[0] != "#" and len(rows) > 2
-        if fresh and ((named and (fuller or set_apart)) or (not body.numeric and commented_out)):
+        better = (named and (fuller or set_apart)) or (not body.numeric and commented_out)
+        if better and not any(body.recurs(row, column) for column in body.judged if _at(row, column)):
             header = row
         elif body.looks_like_data(row) and body.filled(row) == len(body.used) > 2:
             break
@@ -189,9 +190,10 @@ def _is_second_header(below: Sequence[Record], body: _Body, scan: Scan) -> bool:
         return False
     row = below[0]
     words = body.words_over_numbers(row)
-    if not words or (row.is_comment and len(row.cells) != body.width):
+    dashes = not scan.expected and all(not cell.strip(" -") for cell in row.cells)
+    if not (words or dashes) or (row.is_comment and len(row.cells) != body.width):
         return False
-    if all(_UNIT.fullmatch(cell) or cell.strip() in ("", "-") for cell in row.cells):
+    if all(_UNIT.fullmatch(cell) or not cell.strip(" -") for cell in row.cells):
         detail = f"Line {row.line} looks like units and was skipped. If it is data, set the option `data_row`."
         scan.warn("units_skipped", detail)
         return True

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from itertools import chain
 from typing import IO
 
+import numpy as np
 import pyarrow as pa
 
 from meanmap.names import quote
@@ -42,21 +43,29 @@ def read_blocks(file: IO[bytes], scan: Scan) -> Iterator[bytes]:
 
 
 def count_lines(block: bytes) -> int:
-    returns = block.count(b"\r") - block.count(b"\r\n") if b"\r" in block else 0
-    return block.count(b"\n") + returns
+    if b"\r" not in block:
+        return _count_feeds(block)
+    data = np.frombuffer(block, np.uint8)
+    after_returns = data.take(np.flatnonzero(data == ord("\r")) + 1, mode="clip")
+    return _count_feeds(block) + int(np.count_nonzero(after_returns != ord("\n")))
+
+
+def _count_feeds(block: bytes) -> int:
+    return int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord("\n")))  # several times quicker than `count`
 
 
 def whole_lines(blocks: Iterator[bytes], scan: Scan) -> Iterator[tuple[int, bytes]]:
     """The same bytes cut at line ends, each block with the number of its first line."""
     rest, line = b"", 1
     for block in blocks:
-        block = rest + block
-        if line == 1 and len(block) < HEAD_BYTES:
-            rest = block
+        if line == 1 and len(rest) + len(block) < HEAD_BYTES:
+            rest += block
             continue
+        if b"\n" not in block:
+            rest, block = b"", rest + block
         end = block.rfind(b"\n") + 1
         end = max(end, block.rfind(b"\r", end, -1) + 1)  # a CR at the very end may be half of a CRLF
-        block, rest = block[:end], block[end:]
+        block, rest = b"".join([rest, memoryview(block)[:end]]), block[end:]
         if block:
             yield line, block
             line += count_lines(block)
@@ -89,7 +98,7 @@ def utf8_blocks(blocks: Iterator[bytes], scan: Scan) -> Iterator[bytes]:
                 _warn_of_guess(text, scan)
         first = False
         if block:
-            line += block.count(b"\n")
+            line += _count_feeds(block)
             yield block
 
 

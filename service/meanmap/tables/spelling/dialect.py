@@ -4,6 +4,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from functools import cached_property, lru_cache
+from unicodedata import normalize
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -78,7 +79,7 @@ class Levels:
         if all(fold(cell) != level for cell in found):
             return level  # a number, in its standard spelling
         plain = (cell for cell in found if fold(cell) == level)
-        return min(plain, key=lambda cell: (-found[cell], cell.strip() != level, cell)).strip()
+        return normalize("NFC", min(plain, key=lambda cell: (-found[cell], cell.strip() != level, cell)).strip())
 
     def notices(self, column: str) -> tuple[Notice, ...]:
         merged = sorted(level for level, found in self._spellings.items() if len(found) > 1)
