@@ -19,7 +19,15 @@ NOISE = flip_rates(0.1, 0.3)
 
 @pytest.mark.parametrize(("lowest", "found"), [(0, 0), (3, 3), (-2, -2), (99, RUNGS[-1]), (-99, RUNGS[0])])
 def test_the_ladder_stops_at_the_minimum_or_its_end(lowest, found):
-    assert climb(lambda rung, neighbour: abs(rung - lowest)) == found
+    assert climb(lambda rung, neighbour: np.full(3, abs(rung - lowest))) == found
+
+
+@pytest.mark.parametrize(("better", "caution", "found"), [(-1, 0, 0), (1, 0, 1), (1, 1, 0)])
+def test_a_doubtful_gain_can_only_make_the_penalty_heavier(better, caution, found):
+    def losses_at(rung, neighbour):
+        return np.array([0.0, 1.9]) if rung == better else np.ones(2) + abs(rung)
+
+    assert climb(losses_at, caution=caution) == found
 
 
 def test_folds_share_out_each_label_and_keep_each_bag_whole():

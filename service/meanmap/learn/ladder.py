@@ -1,17 +1,38 @@
-"""A short search for a penalty, over the multiples STEP^rung of a first guess."""
+"""A short search for a penalty, over the multiples STEP^rung of a first guess.
+
+Held-out weak supervision is slow to show overconfidence, so a lighter penalty has to win by a standard error.
+"""
 
 from collections.abc import Callable
+
+import numpy as np
+
+from meanmap.matrix import Floats
 
 STEP = 3.0
 RUNGS = range(-4, 7)
 
 
-def climb(loss_at: Callable[[int, int | None], float], start: int = 0) -> int:
-    """Go up, or else down, while the loss falls. `loss_at` gets a rung and the one it came from, to start from."""
-    lowest, best = loss_at(start, None), start
+def climb(
+    losses_at: Callable[[int, int | None], Floats], start: int = 0, *, caution: float = 0.0, rungs: range = RUNGS
+) -> int:
+    """Go up, or else down, while the total loss falls, and give the best rung seen.
+
+    `losses_at` gets a rung and the one it came from, to start from, and gives a loss for each held-out unit.
+    A heavier penalty than the start's has to win by `caution` standard errors.
+    """
+    losses, rung = {start: losses_at(start, None)}, start
     for direction in (+1, -1):
-        while best + direction in RUNGS and (loss := loss_at(best + direction, best)) < lowest:
-            lowest, best = loss, best + direction
-        if best != start:
+        while rung + direction in rungs:
+            losses[rung + direction] = losses_at(rung + direction, rung)
+            if not losses[rung + direction].sum() < losses[rung].sum():
+                break
+            rung += direction
+        if rung != start:
             break
-    return best
+
+    def cautious_change(rung: int) -> float:
+        changes = losses[rung] - losses[start]
+        return float(changes.sum() + (caution if rung > start else 1.0) * changes.std() * np.sqrt(len(changes)))
+
+    return min(losses, key=cautious_change)

@@ -31,7 +31,6 @@ SAMPLE_ROWS = 12_000
 MOST_SAMPLE_ROWS = 200_000  # whole groups may need more than SAMPLE_ROWS
 SAMPLE_GROUPS = 200
 FEWEST_UNITS = 10
-CAUTION = 0.5  # the standard errors by which a candidate must beat the rule
 SEARCH_TOLERANCE = 1e-5  # on the objective of a fit that is only scored
 _SEARCH_SHARE = 0.6  # of the progress bar
 
@@ -60,9 +59,12 @@ class _Fold:
 
 
 def choose_l2(
-    task: Task, solve: Solve, rule: Rule, link: Link | None, *, search: bool = True, caution: float = CAUTION
+    task: Task, solve: Solve, rule: Rule, link: Link | None, *, search: bool = True, caution: float = 0.0
 ) -> Choice:
-    """The recipe's l2 if it gives one, else the best multiple of `rule`. Without `search`, the rule is only scored."""
+    """The recipe's l2 if it gives one, else the best multiple of `rule`. Without `search`, the rule is only scored.
+
+    A heavier penalty than the rule's must win by `caution` standard errors.
+    """
     if task.recipe.l2 != "auto":
         return Choice(task.recipe.l2)
     centre = rule(task.rows, task.estimate)
@@ -73,7 +75,7 @@ def choose_l2(
     weights: dict[int, list[Floats]] = {}
     losses: dict[int, Floats] = {}
 
-    def attempt(rung: int, neighbour: int | None) -> float:
+    def attempt(rung: int, neighbour: int | None) -> Floats:
         task.progress(_SEARCH_SHARE * len(losses) / RUNGS.stop, "choosing l2")
         weights[rung] = [
             solve(
@@ -86,13 +88,9 @@ def choose_l2(
         ]
         scores = [fold.held.x @ fitted for fold, fitted in zip(folds, weights[rung], strict=True)]
         losses[rung] = _losses_of_scores(task, folds, scores, link)
-        return float(losses[rung].sum())
+        return losses[rung]
 
-    if search:
-        climb(attempt)
-    else:
-        attempt(0, None)
-    chosen = min(losses, key=lambda rung: _cautious_change(losses[rung] - losses[0], caution))
+    chosen = climb(attempt, caution=caution, rungs=RUNGS if search else range(1))
     tried: list[dict[str, JsonValue]] = [
         {
             "method": task.recipe.method,
@@ -152,10 +150,6 @@ def _losses_of_scores(task: Task, folds: list[_Fold], scores: list[Floats], link
     spread = float(np.concatenate(scores).std()) or 1.0
     scaled = ([softmax(each * scale / spread) for each in scores] for scale in (0.5, 1, 2, 4, 8))
     return min((_losses(task, folds, probabilities) for probabilities in scaled), key=lambda losses: losses.sum())
-
-
-def _cautious_change(changes: Floats, caution: float) -> float:
-    return float(changes.sum() + caution * changes.std() * np.sqrt(len(changes)))
 
 
 def _prior(estimate: Estimate) -> Floats:

@@ -33,9 +33,14 @@ class TwoStep(Method):
             penalty = Penalty(l2, recipe.l1)
             return step_two.solve(rows, estimate, loss, penalty, start=start, tolerance=SEARCH_TOLERANCE).weights
 
-        # Under the unhinged loss l2 only scales θ, so there is nothing to choose.
-        search = not isinstance(loss, Unhinged)
-        choice = choose_l2(task, roughly, lambda rows, estimate: estimate.suggested_l2, loss.link, search=search)
+        choice = choose_l2(
+            task,
+            roughly,
+            lambda rows, estimate: estimate.suggested_l2,
+            loss.link,
+            search=not isinstance(loss, Unhinged),  # there l2 only scales θ
+            caution=1.0 if task.signal.unit == "group" else 0.0,  # bags are few
+        )
         solution = step_two.solve(
             task.rows,
             task.estimate,

@@ -46,15 +46,13 @@ class CrossFit:
             penalty = Penalty(PRECISION * STEP**rung / rows.count)
             return minimise(risk, rows, penalty, start, tolerance=_TOLERANCE).weights
 
-        def loss_at(rung: int, neighbour: int | None) -> float:
+        def losses_at(rung: int, neighbour: int | None) -> Floats:
             starts = self._weights if neighbour is None else fitted[neighbour]
             fitted[rung] = [fit(fold, rung, starts[fold]) for fold in range(len(searched))]
-            return sum(
-                float(channel.brier(softmax(own.x @ weights), own.groups).sum())
-                for (_, _, own), weights in zip(searched, fitted[rung], strict=True)
-            )
+            pairs = zip((own for _, _, own in searched), fitted[rung], strict=True)
+            return np.concatenate([channel.brier(softmax(own.x @ weights), own.groups) for own, weights in pairs])
 
-        self._rung = climb(loss_at, self._rung)
+        self._rung = climb(losses_at, self._rung)
         others = [fit(fold, self._rung, self._weights[fold]) for fold in range(len(searched), len(self._folds))]
         self._weights = fitted[self._rung] + others
         probabilities = np.empty((len(self.block), len(channel.transition)))
