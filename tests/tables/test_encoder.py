@@ -1,10 +1,13 @@
 import io
 import json
 import pickle
+from contextlib import suppress
 
 import numpy as np
 import pandas as pd
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from meanmap.limits import Limits
 from meanmap.problems import Refusal, TooLarge
@@ -174,6 +177,22 @@ def test_a_bad_value_is_named_by_row_and_column(trained, name, value):
     with pytest.raises(Refusal) as caught:
         encoder.encode_records(rows)
     assert (caught.value.places[0].row, caught.value.places[0].column) == (2, name)
+
+
+json_values = st.recursive(
+    st.none() | st.booleans() | st.integers() | st.floats() | st.text("01.,-/e:[] aN", max_size=10),
+    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.text("1a", max_size=2), inner, max_size=2),
+    max_leaves=4,
+)
+
+
+@settings(derandomize=True, deadline=None, max_examples=200, database=None)
+@given(st.integers(0, 10), json_values)
+def test_any_value_is_encoded_or_refused(trained, position, value):
+    table, _, encoder = trained
+    with suppress(Refusal):
+        matrix, _ = encoder.encode_records([table.iloc[0].to_dict() | {table.columns[position]: value}])
+        assert np.isfinite(matrix.to_array()).all()
 
 
 def test_absent_columns_unseen_levels_and_too_many_rows():

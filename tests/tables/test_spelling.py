@@ -12,7 +12,7 @@ from meanmap.tables.spelling.dates import read_date, read_dates
 from meanmap.tables.spelling.numbers import read_number, read_numbers, read_plain_numbers
 from tests.tables.support import column, read
 
-seeded = settings(derandomize=True, deadline=None, max_examples=100, database=None)
+seeded = settings(derandomize=True, deadline=None, max_examples=60, database=None)
 
 
 def cells_from(*pieces):

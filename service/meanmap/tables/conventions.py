@@ -21,7 +21,13 @@ from meanmap.tables.options import DateOrder, Decimal, ReadAs, ReadOptions
 from meanmap.tables.parts import pack_numbers, pack_spellings
 from meanmap.tables.spelling.dates import read_dates
 from meanmap.tables.spelling.dialect import Dialect
-from meanmap.tables.spelling.numbers import read_numbers, read_plain_numbers, unusually_spelt, usable
+from meanmap.tables.spelling.numbers import (
+    read_numbers,
+    read_plain_numbers,
+    read_plain_with_comma,
+    unusually_spelt,
+    usable,
+)
 from meanmap.tables.spelling.strings import matches, raw_bytes
 
 Choice = TypeVar("Choice", bound=str)
@@ -104,6 +110,14 @@ class ColumnReader:
         numbers = read_plain_numbers(text)
         if numbers is not None and self._reads_plainly(text):
             return Cells(pack_numbers(numbers), pack_spellings(text, unusually_spelt(text, numbers)), self.dialect())
+
+        if (
+            self.decimal.current == ","
+            and self.decimal.votes[","]
+            and (numbers := read_plain_with_comma(text)) is not None
+        ):
+            self.decimal.votes[self.decimal.choose(",")] += len(text)
+            return Cells(pack_numbers(numbers), pack_spellings(text, np.ones(len(text), bool)), self.dialect())
 
         cells = Cells(text)
         readings: dict[Decimal, Floats] = {".": read_numbers(cells.distinct, ".")}

@@ -5,7 +5,7 @@ row, say), the file is read once more with what was learnt.
 """
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
@@ -116,14 +116,19 @@ class _Draft:
 
     def fill(self, tables: Iterable[pa.Table]) -> None:
         self.folder.mkdir(parents=True, exist_ok=True)
-        with ThreadPoolExecutor(min(pa.cpu_count(), 8)) as threads:
+        stored: Future[None] | None = None
+        # One batch is typed and written, its columns side by side, while the next is parsed.
+        with ThreadPoolExecutor(min(pa.cpu_count(), 8)) as threads, ThreadPoolExecutor(1) as background:
             for batch in batches(tables, self.scan, self.names):
                 if not self.readers:
                     self._start(self.names or batch.names)
                 self.late_names |= {name: None for name in batch.names if name not in self.readers}
+                if stored:
+                    stored.result()
                 if not self.late_names:
-                    self._store(batch, threads.map if batch.rows > 5000 else map)
-                del batch
+                    stored = background.submit(self._store, batch, threads.map if batch.rows > 5000 else map)
+            if stored:
+                stored.result()
         if not self.parts and not self.late_names:
             raise Refusal("no_rows", "The table has no data rows. Send at least one row below the header.")
         self.columns = {

@@ -146,7 +146,8 @@ class Date(_Scalar):
         text = value_text(value)
         if text.strip().lower() in self.dialect.gaps(among_values=True):
             return math.nan
-        day_first, month_first = read_date(text, "day_first"), read_date(text, "month_first")
+        day_first = read_date(text, "day_first")
+        month_first = day_first if text[:4].isdecimal() else read_date(text, "month_first")
         if day_first is not None and month_first is not None and day_first != month_first:
             if self.order is None and text.split(":")[0].count(".") < 2:
                 raise Unreadable("It could be read day first or month first. Write dates as 2024-01-31.")

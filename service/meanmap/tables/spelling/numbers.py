@@ -86,6 +86,17 @@ def read_plain_numbers(text: pa.Array) -> Floats | None:
     return None
 
 
+def read_plain_with_comma(text: pa.Array) -> Floats | None:
+    """`read_plain_numbers` for cells with decimal commas and no thousands marks."""
+    if (raw_bytes(text)[1] == ord(".")).any():
+        return None
+    validity, offsets, data = text.buffers()
+    swapped = pa.py_buffer(bytes(data or b"").replace(b",", b"."))
+    return read_plain_numbers(
+        pa.Array.from_buffers(text.type, len(text), [validity, offsets, swapped], offset=text.offset)
+    )
+
+
 def usable(values: Floats) -> Floats:
     """With NaN for what is infinite or too large."""
     if not values.size or (values.min() >= -LARGEST and values.max() <= LARGEST):
