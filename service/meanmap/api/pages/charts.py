@@ -116,5 +116,6 @@ def convergence_curve(history: Sequence[float], iterations: int) -> Curve | None
     """The history is thinned evenly, so its points spread evenly over the iterations."""
     if len(history) < 2:
         return None
-    steps = np.linspace(0, max(iterations, 1), len(history)).tolist()
+    first = int(len(history) == iterations)  # a network has no value from before its first pass
+    steps = np.linspace(first, max(iterations, 1), len(history)).tolist()
     return Curve(list(zip(steps, history, strict=True)), Axis.over(steps, smallest_step=1), Axis.over(history))

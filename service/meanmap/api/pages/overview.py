@@ -25,7 +25,7 @@ def gather_overview(session: Session) -> Mapping[str, Any]:
         "jobs": [Job.of(job) for job in (*running, *reversed(queued))],
         "has_workers": bool(live_workers(session)),
         "aliases": names,
-        "models": [Model.of(model).model_dump() for model in models],
+        "models": [Model.of(model) for model in models],
         "datasets": [Dataset.of(dataset) for dataset in datasets],
         "more": {
             "jobs": more_running or more_queued,

@@ -9,6 +9,7 @@ from meanmap.api.pages import charts
 from meanmap.api.routes.models import Model
 from meanmap.app import models, resources
 from meanmap.app.aliases import resolve
+from meanmap.app.evidence import read_bag_fit
 from meanmap.app.kinds import Kind
 from meanmap.learn.supervision.classes import class_key
 
@@ -18,7 +19,7 @@ _PARTS = ("classes", "widths", "theta", "forest", "bag_fit", "scatters", "heat_m
 def gather_report(session: Session, reference: str) -> Mapping[str, Any]:
     model = Model.of(resources.find(session, Kind.MODEL, resolve(session, reference)))
     report: dict[str, Any] = dict.fromkeys(_PARTS)
-    report |= {"model": model.model_dump(), "alias": None if reference == model.id else reference}
+    report |= {"model": model, "alias": None if reference == model.id else reference}
     if model.status != "succeeded":
         return report
 
@@ -29,6 +30,8 @@ def gather_report(session: Session, reference: str) -> Mapping[str, Any]:
     else:
         theta = report["theta"] = models.read_theta(session, model.id)
         report["forest"] = charts.largest_coefficients(theta, stored.encoder.units.scales, classes)
+    if bag_fit := read_bag_fit(session, model.id):
+        report |= {"bag_fit": bag_fit, "scatters": charts.bag_scatters(bag_fit, classes)}
     if model.transition_matrix and (model.supervision or {}).get("kind") != "labels":
         report["heat_map"] = charts.heat_map(model.transition_matrix)
     if model.convergence:
