@@ -91,10 +91,9 @@ def test_a_mistake_is_one_message(run, flags, said):
 
 
 def test_an_unreliable_model_gets_no_alias(guarded, run, tmp_path):
-    frame = customers(seed=3).drop(columns="churned").assign(bag=[row % 3 for row in range(400)])
-    frame.assign(rate=0.5 + frame.bag / 100).to_csv(rows := tmp_path / "rows.csv", index=False)
+    customers(seed=3).assign(churned=[row % 2 for row in range(400)]).to_csv(rows := tmp_path / "rows.csv", index=False)
     with pytest.raises(SystemExit, match="unreliable"):
-        run("fit", rows, "--bags", "bag", "--share", "rate", "--alias", "hopeless")
+        run("fit", rows, "--labels", "churned", "--alias", "hopeless")
     assert guarded.get("/v1/aliases/hopeless").status_code == 404
 
 

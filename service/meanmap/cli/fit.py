@@ -23,7 +23,9 @@ def add_commands(commands: Commands) -> None:
     add_file_and_flags(command)
     supervision.add_flags(command)
     model = command.add_argument_group("the model")
-    model.add_argument("--exclude", action="append", metavar="COLUMN", help="no feature; may be repeated")
+    model.add_argument(
+        "--exclude", action="append", metavar="COLUMN", help="keep it out of the features; may be repeated"
+    )
     model.add_argument(
         "--request", type=json_object, metavar="JSON", help='other fields of POST /v1/models, such as {"l2": 0.01}'
     )
@@ -65,6 +67,7 @@ def _account(model: "Model") -> str:
     lines = [wrapped("Fitted:", f"{model['rows']:,} rows and {len(model.classes)} classes, from {named}.")]
     if verdict := model.verdict:
         lines.append(wrapped("Verdict:", f"{verdict['level']}. {verdict['summary']}"))
-        others = (finding["detail"] for finding in verdict["findings"] if finding["detail"] not in verdict["summary"])
-        lines += [wrapped("", f"- {detail}", hang=11) for detail in others]
+        for finding in verdict["findings"]:
+            if unsaid := ". ".join(each for each in finding["detail"].split(". ") if each not in verdict["summary"]):
+                lines.append(wrapped("", f"- {finding['level']}: {unsaid}", hang=11))
     return "\n".join([*lines, f"Report:  {model.report_url}"])
