@@ -5,7 +5,8 @@ rows' chances given the total, W_i = diag(r_i) − r_i r_iᵀ and v the noise on
 
     f·(Σ x_i x_iᵀ ⊗ W_i − J V⁺ Jᵀ),      J = Σ x_i ⊗ W_i,      V = Σ W_i + v
 
-(Hájek 1964), where f makes each row's own variance come out at W_i on average. A bag of two is then exact.
+(Hájek 1964), where f makes each row's own variance come out at W_i on average. That is for the exact likelihood. The
+one that is fitted is an approximation, so the term is then scaled to agree with differences of its gradient.
 """
 
 from collections.abc import Callable
@@ -34,6 +35,7 @@ Total = TypeVar("Total")
 FEWEST_BAGS, BAGS_A_FEATURE = 10, 2
 _MOST_NUMBERS, _MOST_PRODUCTS = 2**24, 3 * 10**10
 _SLAB_NUMBERS = 2**19
+_PROBES, _STEP = 3, 1e-3
 
 
 def of_likelihood(case: Case, weights: Floats, ridge: Ridge) -> Spread:
@@ -46,7 +48,8 @@ def of_likelihood(case: Case, weights: Floats, ridge: Ridge) -> Spread:
     if dear or not signal.totals.affords_covariances:
         raise Withheld("With this many rows, features and classes, intervals would take about as long as the fit.")
     totals = signal.likelihood_totals(case.estimate)
-    slopes = BagRisk(totals, bags.numbers).losses(bags.rows, lambda x: x.scores(weights)).slopes
+    risk = BagRisk(totals, bags.numbers)
+    slopes = risk.losses(bags.rows, lambda x: x.scores(weights)).slopes
     length = max(64, _SLAB_NUMBERS // (weights.size * outputs))
 
     def over_slabs(function: Callable[[Floats, Ints, Floats, Floats], Total]) -> Total:
@@ -55,13 +58,13 @@ def of_likelihood(case: Case, weights: Floats, ridge: Ridge) -> Spread:
         def one_slab(slab: Block) -> Total:
             scores = slab.x.scores(weights)
             before = softmax(scores)[:, -outputs:]
-            after = np.clip(before - slopes(scores, slab.groups), 0, 1)
+            after = before - slopes(scores, slab.groups)
             return function(slab.x.to_array(), place[slab.groups], before, after)
 
         return bags.rows.sum(lambda block: reduce(add, map(one_slab, slabs(block, length))))
 
     def by_bag(x: Floats, groups: Ints, before: Floats, after: Floats) -> tuple[BagSums, ...]:
-        own = Curvature.of_chances(after).matrices().reshape(len(x), outputs**2)
+        own = Curvature.of_chances(after.clip(0, 1)).matrices().reshape(len(x), outputs**2)
         squared = (own.reshape(-1, outputs, outputs) @ own.reshape(-1, outputs, outputs)).reshape(own.shape)
         return tuple(BagSums(each, groups, count) for each in (spread(x, before - after), spread(x, own), squared))
 
@@ -74,25 +77,34 @@ def of_likelihood(case: Case, weights: Floats, ridge: Ridge) -> Spread:
     factors = traces / np.maximum(traces - np.einsum("jab,jbc,jac->j", squares, roots, roots), traces / 4 + 1e-300)
     through_totals = crossed @ roots * np.sqrt(factors)[:, None, None]  # (n, p, k)
 
-    def within(groups: Ints, before: Floats, after: Floats) -> Curvature:
-        return Curvature.of_chances(before) - Curvature.of_chances(after).times(factors[groups])
+    def hessians(x: Floats, groups: Ints, before: Floats, after: Floats) -> tuple[Floats, Floats]:
+        known = Curvature.of_chances(after.clip(0, 1)).times(factors[groups])
+        return Curvature.of_chances(before).hessian(x), known.hessian(x)
 
+    prior, posterior = over_slabs(hessians)
     side_by_side = through_totals.transpose(1, 0, 2).reshape(weights.size, -1)
-    hessian = over_slabs(lambda x, *rest: within(*rest).hessian(x)) + side_by_side @ side_by_side.T
-    scale = share * case.rows.count
-    inverse = ridge.inverse(hessian / scale)
+    posterior -= side_by_side @ side_by_side.T
+    fitted = _calibration(
+        prior,
+        posterior,
+        lambda step: risk.evaluate(bags.rows, weights + step.reshape(weights.shape))[1].ravel() * bags.rows.count,
+    )
+    hessian = prior - fitted * posterior
+    inverse = ridge.inverse(hessian / (share * case.rows.count))
 
     gradients -= np.outer(bags.totals.weights, gradients.sum(axis=0))  # each bag bears its share of the penalty
     moves = gradients @ inverse / case.rows.count
 
     def along_moves(x: Floats, groups: Ints, before: Floats, after: Floats) -> BagSums:
         in_scores = np.einsum("id,idk->ik", x, moves[groups].reshape(len(x), width, outputs))
-        return BagSums(within(groups, before, after).along(in_scores)[:, None], groups, count)
+        within = Curvature.of_chances(before) - Curvature.of_chances(after.clip(0, 1)).times(fitted * factors[groups])
+        return BagSums(within.along(in_scores)[:, None], groups, count)
 
-    own = over_slabs(along_moves).total()[:, 0] + (np.einsum("jp,jpk->jk", moves, through_totals) ** 2).sum(axis=1)
+    own = over_slabs(along_moves).total()[:, 0]
+    own += fitted * (np.einsum("jp,jpk->jk", moves, through_totals) ** 2).sum(axis=1)
     moves = without_own_pull(moves, own, np.einsum("jp,jp->j", moves, gradients))
     moves -= moves.mean(axis=0)
-    return Spread(moves.T @ moves * (1 - 1 / count) / share, inverse, count - 2)
+    return Spread(moves.T @ moves * (1 - 1 / count) / share, inverse, count - width)
 
 
 def of_two_steps(case: Case, weights: Floats, loss: Loss, ridge: Ridge) -> Spread:
@@ -104,6 +116,15 @@ def of_two_steps(case: Case, weights: Floats, loss: Loss, ridge: Ridge) -> Sprea
     gradients += [FactoredRisk(loss, operator).linear for operator in jackknife.operators]
     moves = jackknife.deviations(gradients.reshape(len(gradients), -1)) @ inverse
     return Spread(moves.T @ moves, inverse, jackknife.freedom)
+
+
+def _calibration(prior: Floats, posterior: Floats, gradient_after: Callable[[Floats], Floats]) -> float:
+    """The multiple of `posterior` under which the curvature in a few random directions is that of the fitted risk."""
+    steps = np.random.default_rng(0).choice([-_STEP, _STEP], (_PROBES, len(prior))) / np.sqrt(len(prior))
+    gradient = gradient_after(np.zeros(len(prior)))
+    measured = sum(step @ (gradient_after(step) - gradient) for step in steps)
+    before, after = (np.vdot(steps @ each, steps) for each in (prior, posterior))
+    return float((before - measured) / after) if after > 1e-3 * before else 1.0
 
 
 def _check_enough(signal: BagSignal, width: int) -> None:

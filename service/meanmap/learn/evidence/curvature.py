@@ -101,4 +101,5 @@ def without_own_pull(moves: Floats, own: Floats, whole: Floats) -> Floats:
     curvature and the objective's along that move. For a row with one score this is the HC3 correction.
     """
     leverage = np.divide(own, whole, out=np.zeros_like(own), where=whole > 0)
-    return moves / (1 - np.clip(leverage, 0, _MOST_LEVERAGE))[:, None]
+    whole_moves: Floats = moves / (1 - np.clip(leverage, 0, _MOST_LEVERAGE))[:, None]
+    return whole_moves

@@ -66,6 +66,12 @@ def of_bags(signal: BagSignal, features: int, homogeneity: Homogeneity | None) -
             "A good fit to the totals does not show that single predictions are right: check some against true labels."
         )
         yield Finding(code="bags_differ", level="caution", detail=detail)
+    elif signal.shares.max(axis=1).min() < 1:
+        detail = (
+            "Only totals were checked. They cannot reveal a difference between bags that rises and falls with their "
+            "shares, which the model would take for a difference between the classes."
+        )
+        yield Finding(code="totals_only", level="note", detail=detail)
 
 
 def of_estimated_noise(case: Case) -> Iterator[Finding]:
@@ -106,24 +112,21 @@ def against_constant(case: Case, held_out: HeldOut) -> Finding:
 def against_uncorrected(case: Case, gain: Gain) -> Finding:
     signal, margin = case.signal, _CLEARLY * gain.standard_error
     if isinstance(signal, BagSignal):
-        detail = (
-            "Against a fit that gives each row its bag's share as a label, the likelihood of held-out totals changes "
-            f"by {gain.total:+,.1f} ± {margin:,.1f} nats."
-        )
+        naive = "giving each row its bag's share as a label"
+        figure = f"The log-likelihood of held-out totals changes by {gain.total:+,.1f} ± {margin:,.1f} nats."
     else:
-        naive = "unlabelled rows as negative" if isinstance(signal, PositiveSignal) else "the labels as they are"
-        known = "prior" if isinstance(signal, PositiveSignal) else "noise"
-        detail = (
-            f"Against a fit that takes {naive}, accuracy on held-out rows changes by "
-            f"{100 * gain.total:+.1f} ± {100 * margin:.1f} points, if the {known} is as this model takes it to be."
+        marked = isinstance(signal, PositiveSignal)
+        naive = "taking unlabelled rows as negative" if marked else "taking the labels as they are"
+        figure = (
+            f"Held-out accuracy changes by {100 * gain.total:+.1f} ± {100 * margin:.1f} points, "
+            f"if the {'prior' if marked else 'noise'} is as this model takes it to be."
         )
     if gain.total > margin:
-        return Finding(code="gain_over_uncorrected", level="good", detail=f"The correction helped. {detail}")
+        return Finding(code="gain_over_uncorrected", level="good", detail=f"It does better than {naive}. {figure}")
     if gain.total < -margin:
-        return Finding(code="worse_than_uncorrected", level="caution", detail=f"The correction did harm. {detail}")
-    return Finding(
-        code="no_gain_over_uncorrected", level="note", detail=f"The correction has no clear effect. {detail}"
-    )
+        return Finding(code="worse_than_uncorrected", level="caution", detail=f"It does worse than {naive}. {figure}")
+    detail = f"It does about as well as {naive}. {figure}"
+    return Finding(code="no_gain_over_uncorrected", level="note", detail=detail)
 
 
 def of_worth(effective_labels: int, features: int) -> Iterator[Finding]:

@@ -94,7 +94,8 @@ def _uploaded_errors(case: Case, covariance: Floats, outputs: int) -> Floats:
         np.einsum("ab,ab->a", restate @ covariance[output::outputs, output::outputs], restate)
         for output in range(outputs)
     ]
-    return np.sqrt(np.maximum(np.transpose(variances), 0))
+    errors: Floats = np.sqrt(np.maximum(np.transpose(variances), 0))
+    return errors
 
 
 def _effective_labels(case: Case, fit: Fit, loss: Loss, ridge: Ridge, spread: sandwich.Spread) -> int | None:

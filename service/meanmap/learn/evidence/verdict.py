@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Literal, get_args
+from typing import Literal, TypeAlias, get_args
 
 from pydantic import BaseModel, Field
 
@@ -19,16 +19,19 @@ from meanmap.learn.supervision.proportions import BagSignal
 from meanmap.learn.task import Fit
 from meanmap.problems import Notice
 
+Level: TypeAlias = Literal["sound", "unchecked", "caution", "unreliable"]
+
+_UNCHECKED = ("not_held_out", "check_failed")
 _OPENINGS = {
     "unreliable": "Do not rely on this model.",
     "caution": "Use this model with care.",
-    "unchecked": "Nothing is known against this model, but it has not been checked.",
+    "unchecked": "This model could not be fully checked.",
     "sound": "No check found a fault.",
 }
 
 
 class Verdict(BaseModel):
-    level: Literal["sound", "unchecked", "caution", "unreliable"] = Field(
+    level: Level = Field(
         description="`sound` means that it beat a constant rate on held-out supervision, and that no check found a "
         "fault. It is no measure of accuracy: an evaluation gives that."
     )
@@ -66,9 +69,15 @@ def assess(case: Case, fit: Fit, warnings: Iterable[Notice]) -> Assessment:
         detail = "Some checks could not be computed; the worker's log says where. The fit itself is not affected."
         found.append(Finding(code="check_failed", level="note", detail=detail))
 
-    holds = isinstance(bound, Bound) and all(each.code != "bags_differ" for each in found)
-    verdict = _conclude(found, worth if signal.weak else None)
-    verdict = verdict.model_copy(update={"effective_labels": worth, "bound": bound if holds else None})
+    found.sort(key=lambda each: get_args(findings.Level).index(each.level))
+    level = _level(found)
+    verdict = Verdict(
+        level=level,
+        summary=_summary(level, found, worth if signal.weak else None),
+        findings=found,
+        effective_labels=worth,
+        bound=bound if isinstance(bound, Bound) and all(each.code != "bags_differ" for each in found) else None,
+    )
     return Assessment(verdict, intervals, None if isinstance(shares, Withheld) else shares)
 
 
@@ -83,15 +92,18 @@ def _from_trials(case: Case, fit: Fit, trial: Comparison | Withheld | None) -> I
         yield findings.against_uncorrected(case, trial.over_uncorrected)
 
 
-def _conclude(found: Sequence[Finding], worth: int | None) -> Verdict:
-    found = sorted(found, key=lambda each: get_args(findings.Level).index(each.level))
-    level: Literal["sound", "unchecked", "caution", "unreliable"]
+def _level(found: Sequence[Finding]) -> Level:
     if (worst := found[0].level) == "unreliable" or worst == "caution":
-        level = worst
-    else:
-        level = "unchecked" if any(each.code in ("not_held_out", "check_failed") for each in found) else "sound"
-    reason = next((each for each in found if level != "unchecked" or each.level == "note"), found[0])
-    sentences = [_OPENINGS[level], reason.detail.partition(". ")[0].removesuffix(".") + "."]
-    if worth is not None:
+        return worst
+    return "unchecked" if any(each.code in _UNCHECKED for each in found) else "sound"
+
+
+def _summary(level: Level, found: Sequence[Finding], worth: int | None) -> str:
+    """The first sentence of the finding that set the level, and of the one that says whether correcting helped."""
+    told = [next(each for each in found if level != "unchecked" or each.code in _UNCHECKED)]
+    if level != "unreliable":
+        told += [each for each in found if each.code.endswith("_uncorrected") and each not in told]
+    sentences = [_OPENINGS[level], *(each.detail.partition(". ")[0].removesuffix(".") + "." for each in told)]
+    if worth is not None and level != "unreliable":
         sentences.append(f"Its supervision is worth roughly {worth:,} clean labels.")
-    return Verdict(level=level, summary=" ".join(sentences), findings=found, effective_labels=worth, bound=None)
+    return " ".join(sentences)

@@ -1,0 +1,142 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from scipy.sparse import random_array
+
+from meanmap.learn.evidence import homogeneity, verdict
+from meanmap.learn.evidence.bound import generalisation_bound
+from meanmap.learn.evidence.intervals import Intervals
+from meanmap.learn.evidence.mu_error import mu_error
+from meanmap.learn.evidence.verdict import assess
+from meanmap.learn.losses import LOSSES
+from meanmap.learn.rows import Block, MemoryRows
+from meanmap.matrix import Matrix, Units
+from tests.learn.evidence import simulation as made
+from tests.learn.evidence.simulation import World
+
+TWO, THREE = World(), World(3, 4, 1.5)
+
+
+def random(seed=0):
+    return np.random.default_rng(seed)
+
+
+def assessed(case, **recipe):
+    fit = made.fit(case, **recipe)
+    assessment = assess(case, fit, (*case.signal.warnings, *case.estimate.warnings, *fit.warnings))
+    assert "check_failed" not in codes(assessment)
+    return assessment
+
+
+def codes(assessment):
+    return {finding.code for finding in assessment.verdict.findings}
+
+
+def test_a_correction_that_helps_is_said_to_and_its_gain_is_right():
+    data = made.noisy(TWO, 6000, random(), made.flips(0.05, 0.45))
+    assessment = assessed(case := data.case())
+    assert assessment.verdict.level == "sound" and "better than taking the labels" in assessment.verdict.summary
+    assert 500 < assessment.verdict.effective_labels < 2500
+
+    x, y = TWO.draw(50_000, random(1))
+    naive = replace(data, supervision={"kind": "labels", "column": "y"}).case()
+    ours, theirs = (np.mean((made.fit(each).predictor.scores(Matrix(x))[:, 0] > 0) == y) for each in (case, naive))
+    gain = verdict.compare(case, made.fit(case)).over_uncorrected
+    assert gain.total == pytest.approx(ours - theirs, abs=2.5 * gain.standard_error)
+
+
+@pytest.mark.parametrize("l2", ["auto", 0.01])
+@pytest.mark.parametrize("draw", [made.clean, made.noisy, made.positives, made.random_bags])
+def test_features_that_say_nothing_make_a_model_unreliable(draw, l2):
+    assessment = assessed(draw(World(gap=0), 800, random()).case(), l2=l2)
+    assert (assessment.verdict.level, assessment.verdict.findings[0].code) == ("unreliable", "no_gain_over_constant")
+
+
+@pytest.mark.parametrize(
+    ("data", "recipe", "code"),
+    [
+        (made.varied_bags(TWO, 200, random()), {}, "few_bags"),
+        (made.varied_bags(World(features=30), 600, random()), {}, "few_bags"),
+        (made.random_bags(TWO, 1200, random(), size=100), {}, "similar_bags"),
+        (made.sorted_bags(TWO, 1000, random()), {}, "bags_differ"),
+        (made.noisy(TWO, 4000, random(3), made.flips(0.46, 0.46)), {}, "ill_conditioned_matrix"),
+        (made.noisy(TWO, 300, random(3), made.flips(0.4, 0.4)), {}, "few_effective_labels"),
+        (made.noisy(World(2, 20, 3), 100, random(), made.flips(0.3, 0.3)), {"method": "two_step"}, "unattainable_mu"),
+        (
+            replace(made.noisy(TWO, 500, random()), supervision={"kind": "unknown_noise", "column": "y"}),
+            {},
+            "noise_estimated",
+        ),
+    ],
+)
+def test_each_weakness_is_found(data, recipe, code):
+    assessment = assessed(data.case(), l2=0.003, **recipe)
+    assert code in codes(assessment) and assessment.verdict.level in ("caution", "unreliable")
+
+
+def test_good_bags_raise_no_alarm_and_are_kept_for_the_report():
+    data = made.varied_bags(TWO, 1500, random())
+    assessment = assessed(case := data.case(), l2=0.003)
+    assert (assessment.verdict.level, assessment.bag_fit.bags) == ("sound", 30)
+    predictor, rows = made.fit(case, l2=0.003).predictor, data.columns["bag"] == assessment.bag_fit.keys[7]
+    chances = predictor.probabilities(predictor.scores(Matrix(data.x[rows])))
+    assert assessment.bag_fit.predicted[7] == pytest.approx(chances.mean(axis=0))
+    assert assessment.bag_fit.reported[7][1] == pytest.approx(data.y[rows].mean())
+
+
+def test_the_homogeneity_score_averages_one_and_rises_with_offsets():
+    def score(seed, offset):
+        return homogeneity.of_bags(made.varied_bags(TWO, 1000, random(seed), 25, offset).case().bag_sample)
+
+    alike = [score(seed, 0) for seed in range(15)]
+    assert 0.85 < np.mean([each.score for each in alike]) < 1.1 and not any(each.refuted for each in alike)
+    assert score(0, 0.4).refuted and score(0, 0.4).score == pytest.approx(1 + 25 * 0.4**2 / 1.1, rel=0.3)
+
+
+def test_the_bound_is_its_formula_and_stops_being_vacuous_with_enough_rows():
+    data = made.noisy(TWO, 1000, random())
+    fit = made.fit(case := data.case(), l2=0.01)
+    widest = np.sqrt(1 + (data.x**2).sum(axis=1).max()) * np.linalg.norm(fit.predictor.layers[0])
+    t, heaviest = np.sqrt(2 * np.log(40)), 1.1 / 0.7
+    expected = (widest + np.log(np.cosh(widest / 2)) * t + widest * heaviest * (1 + t)) / np.sqrt(1000)
+    bound = generalisation_bound(case, fit)
+    assert bound.excess_risk == pytest.approx(expected, rel=1e-3) and bound.vacuous
+    assert not generalisation_bound(made.noisy(TWO, 40_000, random()).case(), fit).vacuous
+
+
+@pytest.mark.parametrize("loss", [loss.name for loss in LOSSES])
+@pytest.mark.parametrize(("world", "draw"), [(THREE, made.audited), (TWO, made.varied_bags)])
+def test_every_loss_gets_a_verdict(world, draw, loss):
+    assessment = assessed(draw(world, 900, random()).case(), loss=loss, l2=0.05)
+    assert "gain_over_constant" in codes(assessment) and assessment.verdict.bound is not None
+    assert isinstance(assessment.intervals, Intervals) == (loss in ("logistic", "square", "matsushita", "unhinged"))
+
+
+@pytest.mark.parametrize("draw", [made.noisy, made.varied_bags])
+def test_wide_sparse_rows_keep_the_errors_of_mu_and_lose_only_the_intervals(draw):
+    narrow, extra = draw(TWO, 1000, random()).case(), 20_000
+    words = random_array((1000, extra), density=2e-4, format="csr", rng=0)
+    rows = MemoryRows([Block(Matrix(b.x.dense, words[b.positions]), b.groups, b.positions) for b in narrow.rows.blocks])
+    units = narrow.context.units
+    context = replace(
+        narrow.context, units=Units([], np.r_[units.centres, [0] * extra], np.r_[units.scales, [1] * extra])
+    )
+    case = replace(
+        narrow, rows=rows, context=context, estimate=narrow.signal.reestimate(rows, context, narrow.estimate)
+    )
+    np.testing.assert_allclose(mu_error(case).standard_errors[:4], mu_error(narrow).standard_errors, rtol=1e-6)
+    assessment = assessed(case, l2=0.01)
+    assert "20,005 coefficients" in str(assessment.intervals) and assessment.verdict.effective_labels is None
+    assert "gain_over_constant" in codes(assessment)
+
+
+def test_a_check_that_breaks_is_reported_and_spares_the_rest(monkeypatch, caplog):
+    def out_of_memory(*_):
+        raise MemoryError
+
+    monkeypatch.setattr(verdict, "theta_intervals", out_of_memory)
+    fit = made.fit(case := made.noisy(TWO, 500, random()).case())
+    assessment = assess(case, fit, ())
+    assert assessment.verdict.level == "unchecked" and {"check_failed", "gain_over_constant"} <= codes(assessment)
+    assert "evidence failed" in caplog.text and assessment.verdict.bound is not None
