@@ -27,6 +27,7 @@ def eventually(condition, seconds=60, what="the condition"):
 def environment(**settings):
     """This process's, with `settings` as the only MEANMAP_ variables."""
     inherited = {name: value for name, value in os.environ.items() if not name.startswith("MEANMAP_")}
+    inherited.pop("PYTHONDONTWRITEBYTECODE", None)  # or each of many processes would compile meanmap anew
     return inherited | {f"MEANMAP_{name.upper()}": str(value) for name, value in settings.items() if value is not None}
 
 

@@ -9,6 +9,7 @@ import orjson
 from fastapi import Request, Response
 from fastapi.routing import APIRoute
 from starlette.concurrency import run_in_threadpool
+from starlette.requests import ClientDisconnect
 
 from meanmap.api.replica import replica_of
 from meanmap.limits import Limits
@@ -29,11 +30,7 @@ def too_large(limit: int, setting: str) -> TooLarge:
 
 
 async def chunks(request: Request, setting: str) -> AsyncIterator[bytes]:
-    limit: int = getattr(replica_of(request).settings, setting)
-    declared = request.headers.get("content-length", "")
-    if declared.isdecimal() and int(declared) > limit:
-        raise too_large(limit, setting)
-    seen = 0
+    limit, seen = _limit(request, setting), 0
     async for chunk in request.stream():
         if (seen := seen + len(chunk)) > limit:
             raise too_large(limit, setting)
@@ -41,7 +38,24 @@ async def chunks(request: Request, setting: str) -> AsyncIterator[bytes]:
 
 
 async def read_body(request: Request) -> bytes:
-    return b"".join([chunk async for chunk in chunks(request, "max_body_bytes")])
+    """As `chunks`, but whole and without its generators, which a prediction would notice."""
+    limit, pieces, seen = _limit(request, "max_body_bytes"), [], 0
+    while (message := await request.receive())["type"] == "http.request":
+        pieces.append(message.get("body", b""))
+        if (seen := seen + len(pieces[-1])) > limit:
+            raise too_large(limit, "max_body_bytes")
+        if not message.get("more_body"):
+            return b"".join(pieces)
+    raise ClientDisconnect
+
+
+def _limit(request: Request, setting: str) -> int:
+    """Refuses a body that says it is over the limit, before any of it is read."""
+    limit: int = getattr(replica_of(request).settings, setting)
+    declared = request.headers.get("content-length", "")
+    if declared.isdecimal() and int(declared) > limit:
+        raise too_large(limit, setting)
+    return limit
 
 
 def quick_json(content: bytes | memoryview, what: str = "The body") -> Any:

@@ -11,7 +11,6 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from meanmap.api.access import admit, required_scope
 from meanmap.api.errors import answer, route_path
 from meanmap.api.replica import Replica
-from meanmap.api.shortcut import take_shortcut
 from meanmap.logs import facts, write_line
 from meanmap.problems import Problem
 
@@ -46,13 +45,11 @@ class Gate:
                 message["headers"] = [*message["headers"], *marks]
             await send(message)
 
-        path = route_path(scope)
-        needed = required_scope(scope["method"], path)
+        needed = required_scope(scope["method"], route_path(scope))
         try:
             if needed:
                 await admit(self._replica, scope, headers, needed)
-            if not await take_shortcut(path, scope, receive, send_marked):
-                await self._app(scope, receive, send_marked)
+            await self._app(scope, receive, send_marked)
         except ClientDisconnect:
             pass
         except Exception as error:

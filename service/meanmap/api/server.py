@@ -9,6 +9,7 @@ import uvicorn
 from meanmap.api.access import is_loopback
 from meanmap.api.application import create_app
 from meanmap.api.replica import Replica
+from meanmap.api.shortcut import Shortcut
 from meanmap.app.keys import note_environment_key
 from meanmap.app.workspace import Workspace
 from meanmap.logs import facts
@@ -40,7 +41,7 @@ class Server(uvicorn.Server):
         self._listener = _listen(host, port)
         super().__init__(
             uvicorn.Config(
-                create_app(self._replica),
+                Shortcut(create_app(self._replica), self._replica),
                 log_config=None,
                 access_log=False,
                 server_header=False,

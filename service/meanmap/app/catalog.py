@@ -9,6 +9,7 @@ import logging
 import threading
 import time
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import orjson
 from cachetools import Cache, LRUCache
@@ -21,6 +22,7 @@ from meanmap.app.model_format import Model, load_model
 from meanmap.app.resources import find_succeeded
 from meanmap.app.workspace import Workspace
 from meanmap.logs import facts
+from meanmap.names import fold
 from meanmap.problems import Unavailable
 from meanmap.store.records import Alias, ApiKey, Resource
 
@@ -50,6 +52,11 @@ class Served:
     def of(cls, model_id: str, model: Model) -> "Served":
         names = _BYTES_PER_JSON_BYTE * len(orjson.dumps(model.encoder.to_json()))
         return cls(model_id, model, names + sum(layer.nbytes for layer in model.predictor.layers))
+
+    @cached_property
+    def input_types(self) -> dict[str, str]:
+        """By folded name."""
+        return {fold(each.name): each.type for each in self.model.encoder.inputs}
 
 
 class Catalog:

@@ -1,10 +1,6 @@
 """Running one attempt of a job, and publishing what it made."""
 
-import time
-from collections.abc import Callable
-from typing import Any, TypeVar
-
-from sqlalchemy.orm import Session
+from typing import Any
 
 from meanmap.app.batch_predictions import BATCH_PREDICTIONS
 from meanmap.app.evaluations import EVALUATIONS
@@ -15,11 +11,8 @@ from meanmap.app.statistics import STATISTICS
 from meanmap.app.work import Attempt, Work
 from meanmap.app.workspace import Workspace
 from meanmap.learn.task import Progress
-from meanmap.problems import StorageFull, Unavailable
 
 WORKS: tuple[Work[Any], ...] = (STATISTICS, MODELS, EVALUATIONS, BATCH_PREDICTIONS, LABEL_AUDITS)
-
-Result = TypeVar("Result")
 
 
 def execute(workspace: Workspace, claim: Claim, memory_bytes: int, progress: Progress) -> None:
@@ -31,16 +24,4 @@ def execute(workspace: Workspace, claim: Claim, memory_bytes: int, progress: Pro
     with workspace.scratch.folder() as folder:
         attempt = Attempt(workspace, folder, memory_bytes, progress)
         contents = work.run(attempt, work.request.model_validate(resource.request))
-    patiently(workspace, lambda session: claim.succeed(session, contents, attempt.timings, work.keeps_inputs))
-
-
-def patiently(workspace: Workspace, change: Callable[[Session], Result]) -> Result:
-    """Make a change, waiting out an outage of the database. It may be made twice, if a commit's answer is lost."""
-    while True:
-        try:
-            with workspace.transaction() as session:
-                return change(session)
-        except StorageFull:
-            raise
-        except Unavailable:
-            time.sleep(1)
+    workspace.database.patiently(lambda session: claim.succeed(session, contents, attempt.timings, work.keeps_inputs))

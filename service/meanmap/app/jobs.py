@@ -6,7 +6,7 @@ cancelled job, or a worker that wakes after a takeover, changes nothing.
 
 import time
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from sqlalchemy import ColumnElement, and_, case, delete, func, select, update
 from sqlalchemy.orm import Session
@@ -14,14 +14,16 @@ from sqlalchemy.orm import Session
 from meanmap.app.idempotency import Idempotency, earlier_answer, store_once
 from meanmap.app.kinds import is_id
 from meanmap.app.resources import Contents, Draft, fill, newest_first
-from meanmap.app.work import Request, Work
 from meanmap.app.workspace import Workspace
 from meanmap.names import quote
 from meanmap.problems import Busy, Conflict, Failure, NotFound, Problem
 from meanmap.store.records import UNFINISHED, Job, Json, Resource, Status, Use, new_id
 
+if TYPE_CHECKING:  # it brings in the maths, which a worker's own process does without
+    from meanmap.app.work import Request, Work
 
-def submit(workspace: Workspace, work: Work[Request], request: Request, idempotency: Idempotency | None) -> str:
+
+def submit(workspace: Workspace, work: "Work[Request]", request: "Request", idempotency: Idempotency | None) -> str:
     """Check a request, then store its resource and queue its job in one transaction. Gives the resource's id."""
     if earlier := earlier_answer(workspace, idempotency):
         return earlier

@@ -1,11 +1,12 @@
 """Connections to SQLite or PostgreSQL, with an outage turned into one kind of problem."""
 
 import sqlite3
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import orjson
 from sqlalchemy import URL, Engine, create_engine, event, exc, make_url
@@ -16,6 +17,8 @@ from meanmap.settings import Settings
 
 _DISK_FULL = "53100"  # SQLSTATE
 _SESSION_ENDED = "25P03"  # by idle_in_transaction_session_timeout
+
+Result = TypeVar("Result")
 
 
 class Database:
@@ -32,6 +35,17 @@ class Database:
         """Read-committed on both databases, so a change that depends on a row's state must be a conditional UPDATE."""
         with outages(), Session(self.engine, expire_on_commit=False) as session, session.begin():
             yield session
+
+    def patiently(self, change: Callable[[Session], Result]) -> Result:
+        """Make a change, waiting out an outage. It may be made twice, if a commit's answer is lost."""
+        while True:
+            try:
+                with self.transaction() as session:
+                    return change(session)
+            except StorageFull:
+                raise
+            except Unavailable:
+                time.sleep(1)
 
     def forget_deleted(self) -> None:
         """Overwrite SQLite's old copies of deleted records. PostgreSQL's go when it next vacuums."""

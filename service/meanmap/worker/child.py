@@ -1,4 +1,4 @@
-"""The process that runs one attempt. The fork server imports this once, so that a small job starts quickly."""
+"""The process that runs one attempt."""
 
 import logging
 import os
@@ -9,7 +9,6 @@ from multiprocessing.connection import Connection
 
 from sqlalchemy.orm import configure_mappers
 
-from meanmap.app.execution import execute
 from meanmap.app.jobs import Claim
 from meanmap.app.workspace import Workspace
 from meanmap.logs import configure_logging, facts
@@ -19,6 +18,9 @@ from meanmap.settings import Settings
 from meanmap.worker.allowance import Allowance
 
 log = logging.getLogger(__name__)
+
+# The fork server imports these once, so that a small job starts quickly. The worker itself never loads the maths.
+PRELOADED = [__name__, "meanmap.app.execution"]
 
 configure_mappers()
 
@@ -35,6 +37,8 @@ class Ended:
 
 
 def run_attempt(settings: Settings, claim: Claim, allowance: Allowance, parent: Connection) -> None:
+    from meanmap.app.execution import execute
+
     become_expendable()
     signal.signal(signal.SIGTERM, signal.SIG_IGN)  # an init system sends it to the whole group, and the worker drains
     configure_logging(settings.log_level)

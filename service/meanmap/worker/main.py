@@ -47,6 +47,7 @@ def run_worker(settings: Settings) -> NoReturn:
 
     while not stop.wait(0.2):  # a signal that another thread catches is handled only when this one wakes
         pass
+    log.info("worker draining", extra=facts(worker=worker_id))
     upkeep.stop_helping()
     DBOS.destroy(workflow_completion_timeout_sec=settings.drain_seconds if supervisor.is_busy else 0)
     supervisor.abandon()

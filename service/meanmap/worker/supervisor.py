@@ -12,7 +12,6 @@ from multiprocessing.process import BaseProcess
 
 from sqlalchemy.orm import Session
 
-from meanmap.app.execution import patiently
 from meanmap.app.jobs import Claim
 from meanmap.app.workspace import Workspace
 from meanmap.logs import facts
@@ -42,7 +41,7 @@ class Supervisor:
         self._latest_calls: dict[str, object] = {}
         self._starting = threading.Lock()
         self._context = multiprocessing.get_context("forkserver")
-        self._context.set_forkserver_preload([child.__name__])
+        self._context.set_forkserver_preload(child.PRELOADED)
         forkserver.ensure_running()
 
     @property
@@ -60,7 +59,7 @@ class Supervisor:
         with self._slots:
             while self._latest_calls.get(job_id) is call:
                 try:
-                    if claim := patiently(self._workspace, partial(self._claim, job_id)):
+                    if claim := self._workspace.database.patiently(partial(self._claim, job_id)):
                         self._settle(claim)
                     elif self._latest_calls.get(job_id) is call:
                         del self._latest_calls[job_id]
@@ -90,7 +89,7 @@ class Supervisor:
             time.sleep(2**claim.interruptions if passing else 0)
             return
         if problem:
-            patiently(self._workspace, partial(claim.fail, problem=problem))
+            self._workspace.database.patiently(partial(claim.fail, problem=problem))
         log.info("attempt ended", extra=about(code=problem and problem.code))
 
     def _attempt(self, claim: Claim) -> child.Ended | None:

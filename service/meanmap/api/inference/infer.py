@@ -19,7 +19,6 @@ from meanmap.limits import Limits
 from meanmap.matrix import Matrix
 from meanmap.names import fold, quote, suggestion
 from meanmap.problems import Notice, Refusal
-from meanmap.tables import Encoder
 
 JSON_LENGTH = "Inference-Header-Content-Length"
 
@@ -34,7 +33,7 @@ def infer(name: str, served: Served, content: bytes, headers: Mapping[str, str],
     if len(counts) > 1:
         raise Refusal("invalid_tensor", "The tensors differ in their first dimension, which counts the rows.")
     check_row_count(counts.pop(), limits)
-    x, warnings = _encode(served.model.encoder, read_tensors(request.inputs, body[int(length) :]))
+    x, warnings = _encode(served, read_tensors(request.inputs, body[int(length) :]))
     outputs, binary = _outputs(request, served, served.model.predict(x))
     answer = {
         "model_name": name,
@@ -64,21 +63,18 @@ def _expanded(content: bytes, coding: str, limits: Limits) -> bytes:
     return expanded
 
 
-def _encode(encoder: Encoder, arrays: dict[str, Array]) -> tuple[Matrix, list[Notice]]:
-    if len(arrays) == 1 and encoder.numeric_width is not None:
-        ((name, array),) = arrays.items()
-        if array.ndim == 2 and not any(fold(each.name) == fold(name) for each in encoder.inputs):
-            return encoder.encode_array(_as_numbers(array))
-    vectors = {fold(each.name) for each in encoder.inputs if each.type == "vector"}
-    scalars = {fold(each.name) for each in encoder.inputs} - vectors
+def _encode(served: Served, arrays: dict[str, Array]) -> tuple[Matrix, list[Notice]]:
+    encoder, columns = served.model.encoder, {}
     for name, array in arrays.items():
-        if array.shape[1:] not in ((), (1,)) and fold(name) in scalars:
-            detail = f"The tensor {quote(name)} has shape {list(array.shape)}. Send one value a row: [N] or [N, 1]."
-            raise Refusal("invalid_tensor", detail)
-    columns = {
-        name: array[:, 0] if array.shape[1:] == (1,) and fold(name) not in vectors else array
-        for name, array in arrays.items()
-    }
+        input_type = served.input_types.get(fold(name))
+        if input_type is None and len(arrays) == 1 and array.ndim == 2 and encoder.numeric_width is not None:
+            return encoder.encode_array(_as_numbers(array))
+        if input_type not in (None, "vector") and array.ndim == 2:
+            if array.shape[1] != 1:
+                detail = f"The tensor {quote(name)} has shape {list(array.shape)}. Send one value a row: [N] or [N, 1]."
+                raise Refusal("invalid_tensor", detail)
+            array = array[:, 0]
+        columns[name] = array
     return encoder.encode_columns(columns)
 
 
