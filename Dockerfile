@@ -1,0 +1,23 @@
+FROM python:3.11-slim-bookworm AS build
+# Add dask or neural with --build-arg EXTRAS=postgres,dask.
+ARG EXTRAS=postgres
+WORKDIR /source
+RUN python -m venv /opt/meanmap
+COPY pyproject.toml constraints.txt README.md ./
+COPY migrations migrations
+COPY service service
+RUN /opt/meanmap/bin/pip install --no-cache-dir --constraint constraints.txt ".[${EXTRAS}]"
+
+FROM python:3.11-slim-bookworm
+RUN useradd --uid 10001 --user-group --no-create-home meanmap && install -d -o meanmap -g meanmap /data
+COPY --from=build /opt/meanmap /opt/meanmap
+ENV PATH=/opt/meanmap/bin:$PATH MEANMAP_DATA_DIR=/data
+USER 10001:10001
+WORKDIR /data
+VOLUME /data
+EXPOSE 8000
+HEALTHCHECK --interval=10s --timeout=5s --start-period=60s \
+    CMD ["python", "-c", "import http.client as h; c = h.HTTPConnection('127.0.0.1', 8000); c.request('GET', '/readyz'); raise SystemExit(c.getresponse().status != 200)"]
+ENTRYPOINT ["meanmap"]
+# Any address but loopback needs a key: pass MEANMAP_API_KEY.
+CMD ["serve", "--host", "0.0.0.0"]
