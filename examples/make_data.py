@@ -1,5 +1,6 @@
-"""Writes the example files. Every row is made up, from the logistic models below."""
+"""Writes the example files. Every row is made up, from the models below."""
 
+import json
 from pathlib import Path
 
 import numpy as np
@@ -40,6 +41,58 @@ def churn(random, count=1500):
     customers.assign(checked=checked).to_csv(HERE / "customers_audited.csv", index=False)
 
 
+def parts(random, count=1200):
+    """A part is sound near its nominal size, which no line can say. 30% of `sound` and 10% of `faulty` flip."""
+    length, width = random.normal(50, 1, count).round(2), random.normal(20, 1, count).round(2)
+    sound = np.hypot(length - 50, width - 20) < 1.2
+    given = sound ^ (random.random(count) < np.where(sound, 0.3, 0.1))
+    inspected = pd.DataFrame({"length": length, "width": width, "verdict": np.where(given, "sound", "faulty")})
+    inspected.to_csv(HERE / "parts.csv", index=False)
+
+
+def parties(random, count=600):
+    """A bank and a shop that know different things of the same people, in different orders and with no ids."""
+    late = random.random(count) < 0.35
+    people = pd.DataFrame(
+        {
+            "age": random.normal(46 - 5 * late, 12).clip(18, 90).astype(int),
+            "balance": random.normal(3200 - 1300 * late, 1000).round(-1).astype(int),
+            "job": np.where(random.random(count) < 0.2 + 0.35 * late, "temporary", "permanent"),
+            "returns": random.poisson(1 + 1.8 * late),
+            "instalments": random.poisson(0.8 + 1.2 * late),
+            "paid_late": np.where(late, "yes", "no"),
+        }
+    )
+    people[["age", "balance", "job", "paid_late"]].to_csv(HERE / "bank.csv", index=False)
+    shuffled = people.iloc[random.permutation(count)]
+    shuffled[["age", "returns", "instalments", "paid_late"]].to_csv(HERE / "shop.csv", index=False)
+
+
+def claims(random, count=1000):
+    """A fifth of the claims are fraudulent, and 40% of those were caught. Nothing is known of the others."""
+    fraud = random.random(count) < 0.2
+    amount, days = np.exp(random.normal(6.5 + 0.9 * fraud, 0.5)), random.gamma(4, np.where(fraud, 25, 110))
+    caught = np.where(fraud & (random.random(count) < 0.4), "yes", "")
+    made = pd.DataFrame({"amount": amount.astype(int), "days_insured": days.astype(int), "fraud": caught})
+    made.to_csv(HERE / "claims.csv", index=False)
+
+
+def visitors(random, count=600):
+    """Rows with no labels, and what the partner that holds the labels would send: mean(y·x) by feature."""
+    pages, minutes = random.poisson(4, count), random.gamma(2, 3, count).round(1)
+    device = random.choice(["desktop", "phone"], count)
+    y = np.where(coin(random, 0.7 * (pages - 5) + 0.25 * (minutes - 6) + 1.0 * (device == "desktop")), 1, -1)
+    rows = pd.DataFrame({"pages": pages, "minutes": minutes, "device": device})
+    rows.to_csv(HERE / "visitors.csv", index=False)
+    mu = pd.get_dummies(rows, prefix_sep="=").mul(y, axis=0).mean().round(9).to_dict()
+    sent = {"kind": "mean_operator", "classes": ["left", "bought"], "label_mean": round(y.mean(), 9), "mu": mu}
+    (HERE / "visitors_mu.json").write_text(json.dumps(sent, indent=2) + "\n")
+
+
 if __name__ == "__main__":
     election(np.random.default_rng(1))
     churn(np.random.default_rng(2))
+    parts(np.random.default_rng(3))
+    parties(np.random.default_rng(4))
+    claims(np.random.default_rng(5))
+    visitors(np.random.default_rng(6))

@@ -11,11 +11,14 @@ from pathlib import Path
 
 # Each is a module here with `run(data, seeds)`. It is imported when asked for, as it may need a peer or an extra.
 SECTIONS = (
+    "bags",
     "noise",
     "two_classes",
     "crowd",
     "positives",
     "supplied_mu",
+    "peers",
+    "networks",
 )
 
 

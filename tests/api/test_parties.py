@@ -74,6 +74,10 @@ def test_the_model_scores_joined_rows_better_than_either_party_could(api, peers)
     assert accuracy(model) > max(map(accuracy, alone)) + 0.02
     one_side = {"rows": [{"age": 30, "region": "East", "balance": 1, "job": "permanent"}]}
     assert refused(api.post(f"/v1/models/{model['id']}/predict", json=one_side))["code"] == "missing_column"
+    assert refused(api.post("/v1/label-audits", json={"model": model["id"]}))["code"] == "no_labels_to_audit"
+    joined = api.create("evaluations", model=model["id"], dataset=api.upload(NEWCOMERS, labels))
+    assert joined["metrics"]["accuracy"]["value"] == pytest.approx(accuracy(model))
+    assert api.get(f"/v1/models/{model['id']}/report").is_success
     refused(api.delete(f"/v1/datasets/{peers['datasets'][1]}"), 409)
 
 

@@ -46,7 +46,7 @@ def check_parties(workspace: Workspace, peers: Peers, features: Features) -> Pee
     types = []
     for number, (frame, own) in enumerate(zip(frames, _divide(features, frames), strict=True)):
         with _about(number, peers):
-            label = frame.profile.column(peers.column, peers.reading.place).name
+            label = frame.profile.column(peers.column, peers.labels.reading.place).name
             chosen = choose_columns(frame.profile, own, [label])
         types.append({name: own.types.get(name, frame.profile.by_name[name].type) for name in chosen})
     usable = [[name for name, kind in own.items() if kind in ("number", "boolean", "category")] for own in types]
@@ -54,7 +54,7 @@ def check_parties(workspace: Workspace, peers: Peers, features: Features) -> Pee
     for name in peers.shared:
         check_types(name, [own[spelt[name]] for own, spelt in zip(types, spellings, strict=True)])
     try:
-        tallies = [DatasetTable(workspace, frame, hurried=True).tally(peers.reading) for frame in frames]
+        tallies = [DatasetTable(workspace, frame, hurried=True).tally(peers.labels.reading) for frame in frames]
     except NeedsScan:
         return None
     held = [[label for label in tally.values[0] if label is not None] for tally in tallies]
@@ -119,7 +119,7 @@ def own_names(holding: Holding, shared: Sequence[str]) -> list[str]:
 
 
 def _summarise_dataset(frame: Frame, peers: Peers, features: Features, limits: Limits) -> tuple[Summary, list[Notice]]:
-    holding, notices = read_holding(frame, peers.reading, features, limits)
+    holding, notices = read_holding(frame, peers.labels.reading, features, limits)
     shared = own_names(holding, peers.shared)
     try:
         summary, pooling = summarise(holding, peers.estimator.name, shared)

@@ -1,7 +1,8 @@
 """What step 1 starts from: rows, their supervision, and the encoding of their features."""
 
+from contextlib import suppress
 from dataclasses import dataclass
-from typing import TypeVar
+from typing import NoReturn, TypeVar
 
 from meanmap.app.frames import DatasetTable, NeedsScan, open_frame
 from meanmap.app.kinds import Kind
@@ -68,7 +69,14 @@ def check_study(workspace: Workspace, request: Asked) -> tuple[Asked, Signal | N
     except NeedsScan:
         signal = None
     choose_columns(frame.profile, features, _reserved(signal) if signal else ())
+    if signal and not signal.tally.readings:  # supervision that reads no column speaks of the features themselves
+        with suppress(NeedsScan):
+            signal.check_features(fit_encoder(frame, features, (), None, _no_scan)[0].units.names)
     return request.model_copy(update={"supervision": supervision, "features": features}), signal
+
+
+def _no_scan(*_: object) -> NoReturn:
+    raise NeedsScan
 
 
 def load_study(attempt: Attempt, sources: Sources, encoder: Encoder | None = None) -> Study:

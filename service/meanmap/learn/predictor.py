@@ -7,6 +7,8 @@ import numpy as np
 from meanmap.learn.links import LINKS, Link
 from meanmap.matrix import Floats, Ints, Matrix
 
+_ACTIVATIONS_AT_ONCE = 2**19  # so that a wide network's hidden units stay small, however many rows are scored
+
 
 @dataclass(frozen=True)
 class Predictor:
@@ -17,6 +19,9 @@ class Predictor:
 
     def scores(self, x: Matrix) -> Floats:
         """(m, k)."""
+        most_rows = max(1, _ACTIVATIONS_AT_ONCE // max(map(len, self.layers[1:]), default=1))
+        if len(self.layers) > 1 and len(x) > most_rows:
+            return np.vstack([self.scores(x[start : start + most_rows]) for start in range(0, len(x), most_rows)])
         scores = x @ self.layers[0]
         for layer in self.layers[1:]:
             scores = np.maximum(scores, 0) @ layer[:-1] + layer[-1]

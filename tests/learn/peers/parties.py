@@ -1,6 +1,7 @@
 """Parties made from plain arrays."""
 
 import numpy as np
+import pandas as pd
 
 from meanmap.learn import training
 from meanmap.learn.peers.absent import AbsentRows
@@ -13,6 +14,12 @@ from meanmap.learn.supervision.peers import Peers
 from meanmap.learn.task import Task
 from meanmap.limits import Limits
 from meanmap.matrix import Matrix, Units
+
+
+def gaussian(count, random):
+    """Twenty columns, each of which tells a little of the label."""
+    y = random.choice([-1, 1], count)
+    return pd.DataFrame(random.normal(size=(count, 20)) + 1.2 * y[:, None] / 20**0.5).add_prefix("x").assign(y=y)
 
 
 def describe(name, values, standardise):

@@ -8,7 +8,7 @@ from sklearn.linear_model import ElasticNet, Ridge
 from meanmap.learn.peers import rados
 from meanmap.learn.peers.columns import positions
 from meanmap.learn.peers.completion import complete, rows_with_moments
-from tests.learn.peers.parties import bind, encode, summary_of, task_for, weights_for
+from tests.learn.peers.parties import bind, encode, gaussian, summary_of, task_for, weights_for
 
 WORKED = pd.DataFrame(
     {
@@ -44,11 +44,6 @@ def test_the_worked_example_of_moment_completion():
     assert penalised_throughout[CONSTANT_FIRST] == pytest.approx([-0.157533, -0.208276, 0.424808, 0.260080], abs=1e-5)
     free_intercept = np.linalg.solve(second + np.diag([0.1, 0.1, 0.1, 0]), mu)
     assert weights_for(signal)[:, 0] == pytest.approx(free_intercept, abs=1e-7)
-
-
-def gaussian(count, random):
-    y = random.choice([-1, 1], count)
-    return pd.DataFrame(random.normal(size=(count, 20)) + 1.2 * y[:, None] / 20**0.5).add_prefix("x").assign(y=y)
 
 
 @pytest.mark.parametrize("rows", ["the same", "disjoint"])

@@ -84,6 +84,7 @@ def set_products(products):
         (summary_of(SECOND.replace({"y": {"no": "nope"}})), "classes_differ", "'nope'"),
         (summary_of(SECOND.rename(columns={"s": "ss"})), "shared_column_missing", "Did you mean 'ss'"),
         (summary_of(SECOND.rename(columns={"v": "U"})), "repeated_column", "Parties 0 and 1"),
+        (summary_of(SECOND.rename(columns={"v": "S"})), "repeated_column", "spelt alike"),
         (summary_of(SECOND.assign(s=["a", "b", "c"] * 20)), "shared_types_differ", "'number', 'category'"),
         (summary_of(SECOND, "rados", ["s"]), "wrong_summary", "--estimator moment_completion"),
     ],

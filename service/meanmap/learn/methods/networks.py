@@ -50,7 +50,7 @@ class _Network(Method):
             progress = _part(progress, _DISCOVERY_SHARE, 1)
         lesson = self._lesson(task, estimate)
         trained = train(Split(task.rows, signal.unit or "row", lesson.seed), lesson, progress)
-        epochs = len(trained.history)
+        epochs, held_out = len(trained.history), trained.held_out
         convergence = conclude(np.zeros(0), trained.history, epochs, 0, converged=True).convergence.model_copy(
             update={"converged": trained.settled, "gradient_norm": None, "objective": trained.objective}
         )
@@ -64,11 +64,11 @@ class _Network(Method):
                     "l2": lesson.decay,
                     "epoch": trained.kept_epoch,
                     "device": trained.device,
-                    "held_out_loss": trained.held_out and trained.held_out.model / trained.held_out.units,
+                    "held_out_loss": None if held_out is None else held_out.model / held_out.units,
                     "chosen": True,
                 }
             ],
-            trained.held_out,
+            held_out,
             _warnings(trained),
             estimate,
         )

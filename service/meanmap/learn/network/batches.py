@@ -19,7 +19,7 @@ CHUNK_ENTRIES = 2**23  # 64 MiB of dense rows
 _HELD_OUT_SHARE, _MOST_HELD_OUT_ROWS = 0.1, 10_000
 _ENOUGH_UNITS = {"row": 100, "group": 30}  # to hold out, even if that is more than the usual share
 _LARGEST_SHARE = 0.2
-_FEWEST_HELD_OUT = 2
+_FEWEST_UNITS = 10  # of fewer, none is held out
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,8 @@ class _Draw:
         return self.numbers(block) < self.held_below
 
     def chunk(self, block: Block, epoch: int, number: int, count: int) -> Mask:
-        return ~self.held(block) & (np.floor(self.numbers(block, 1 + epoch) * count) == number)
+        drawn: Mask = np.floor(self.numbers(block, 1 + epoch) * count) == number
+        return drawn & ~self.held(block)
 
 
 class Split:
@@ -50,19 +51,16 @@ class Split:
         self.count = rows.count - len(self.held)
 
     def _threshold(self, draw: _Draw) -> float:
-        """The lottery number below which exactly the wanted number of units fall."""
-        by_block = self.rows.sum(lambda block: [np.unique(draw.numbers(block))]) if self._countable else None
-        numbers = None if by_block is None else np.unique(np.concatenate(by_block))
-        units = self.rows.count if numbers is None else len(numbers)
-        usual = min(_HELD_OUT_SHARE, _MOST_HELD_OUT_ROWS / self.rows.count)
-        share = min(max(usual, _ENOUGH_UNITS[self.unit] / units), _LARGEST_SHARE, 1 / self._chunks)
-        if numbers is None:
-            return share
-        return float(numbers[wanted]) if (wanted := int(share * units)) >= _FEWEST_HELD_OUT else 0.0
+        """The lottery number below which units are held out."""
+        if self.unit == "row" and self._chunks > 1:  # too many to list, and enough for chance to come close
+            return self._share_held_out(self.rows.count)
+        numbers = np.unique(np.concatenate(self.rows.sum(lambda block: [np.unique(draw.numbers(block))])))
+        wanted = int(self._share_held_out(len(numbers)) * len(numbers))
+        return float(numbers[wanted]) if len(numbers) >= _FEWEST_UNITS and wanted else 0.0
 
-    @property
-    def _countable(self) -> bool:
-        return self.unit == "group" or self._chunks == 1
+    def _share_held_out(self, units: int) -> float:
+        usual = min(_HELD_OUT_SHARE, _MOST_HELD_OUT_ROWS / self.rows.count)
+        return min(max(usual, _ENOUGH_UNITS[self.unit] / units), _LARGEST_SHARE, 1 / self._chunks)
 
     @cached_property
     def _in_memory(self) -> Block:

@@ -25,10 +25,6 @@ _ACTIVATIONS_AT_ONCE = 2**22
 _MOST_STEPS_AVERAGED, _SHARE_AVERAGED = 1000, 0.15
 
 
-def best_device() -> torch.device:
-    return torch.device("cuda" if torch.cuda.is_available() else "mps" if torch.backends.mps.is_available() else "cpu")
-
-
 class Weights:
     def __init__(
         self, example: Matrix, gains: Floats, biases: Floats, architecture: Mlp, decay: float, seed: int
@@ -36,7 +32,8 @@ class Weights:
         """`gains` (p,) multiply the dense features, and `biases` (k,) are the scores to start from."""
         assert architecture.hidden and architecture.batch_size
         self.architecture, self.decay, self.gains, self.steps = architecture, decay, gains, 0
-        self.device, self._batch_size = best_device(), architecture.batch_size
+        self.device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+        self._batch_size = architecture.batch_size
         self._dropout = torch.Generator(self.device).manual_seed(seed)
         self._gains = self._tensor(gains)
         sparse = example.width - 1 - len(gains)
@@ -66,7 +63,7 @@ class Weights:
         torch.set_num_threads(available_cpus() if work > _WORK_FOR_THREADS else 1)
         torch.set_flush_denormal(True)  # decay leaves idle weights so small that the processor would crawl
         try:
-            with single_threaded_blas():
+            with single_threaded_blas(), np.errstate(over="ignore"):  # an overflow shows in the scores
                 yield
         finally:
             torch.set_flush_denormal(False)

@@ -53,7 +53,7 @@ class Alignment:
 
 def match_shared(shared: Sequence[str], held: Sequence[Sequence[str]], places: Sequence[Place]) -> list[dict[str, str]]:
     """What each party calls each shared column. Refuses unless every other name is at one party alone."""
-    if len(set(map(fold, shared))) < len(shared):
+    if len(folded := set(map(fold, shared))) < len(shared):
         raise Refusal("repeated_column", "A shared column is named twice. Drop one.", pointer("supervision", "shared"))
     spellings, owners = [], dict[str, int]()
     for number, (names, place) in enumerate(zip(held, places, strict=True)):
@@ -62,8 +62,11 @@ def match_shared(shared: Sequence[str], held: Sequence[Sequence[str]], places: S
             if name not in own:
                 detail = f"Party {number} has no feature {quote(name)} to share. {suggestion(name, names)}"
                 raise Refusal("shared_column_missing", detail, pointer("supervision", "shared", at), place)
-        for name in names:
-            if name not in own.values() and (owner := owners.setdefault(fold(name), number)) != number:
+        for name in (name for name in names if name not in own.values()):
+            if fold(name) in folded:
+                detail = f"Party {number} has the column {quote(name)} and a shared one spelt alike. Rename one."
+                raise Refusal("repeated_column", detail, place.model_copy(update={"column": name}))
+            if (owner := owners.setdefault(fold(name), number)) != number:
                 detail = (
                     f"Parties {owner} and {number} both have the column {quote(name)}. "
                     "List it in `shared` if every party has it. Otherwise rename it or leave it out."

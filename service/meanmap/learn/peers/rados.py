@@ -40,7 +40,8 @@ def join_blocks(alignment: Alignment) -> Floats:
     for party, own in zip(parties, sums, strict=True):
         common = np.isin(party.places, alignment.shared)
         rados[:, party.places] += own * np.where(common, 1 / len(parties), counts / np.maximum(own[:, -1:], 1))
-    return rados * np.array([[2.0 * label - 1] for label, _ in numbers])
+    rados[[label == 0 for label, _ in numbers]] *= -1
+    return rados
 
 
 def penalties(alignment: Alignment, gamma: float) -> Floats:

@@ -15,9 +15,10 @@ from meanmap.learn.peers.completion import complete
 from meanmap.learn.peers.summary import Summary, check_summary
 from meanmap.learn.recipe import LossName
 from meanmap.learn.rows import Rows
-from meanmap.learn.supervision.base import Context, Signal
+from meanmap.learn.supervision.base import Context, Descriptor, Signal
 from meanmap.learn.supervision.classes import ClassIndex, class_key
-from meanmap.learn.supervision.labelled import Labelled, class_indices
+from meanmap.learn.supervision.labelled import class_indices
+from meanmap.learn.supervision.labels import Labels
 from meanmap.limits import Limits
 from meanmap.names import fold, listing, quote
 from meanmap.problems import Place, Refusal, pointer
@@ -82,7 +83,7 @@ class PeerSignal(Signal):
         )
 
 
-class Peers(Labelled):
+class Peers(Descriptor):
     """Several parties hold the label and different columns, for rows that cannot be linked.
 
     Give exactly one of `datasets` and `summaries`. The request then has no `dataset`.
@@ -102,6 +103,10 @@ class Peers(Labelled):
     )
 
     kind: Literal["peers"]
+    column: str
+    """The column that holds the labels, at every party. Rows where it is empty are left out."""
+    classes: list[ClassValue] | None = None
+    """The order of the classes; with two, the second is y = +1. By default they are sorted."""
     shared: list[str] = Field(default_factory=list, max_length=1000)
     """The columns that every party has. There need be none."""
     datasets: Annotated[list[str], _PARTIES] | None = None
@@ -115,6 +120,11 @@ class Peers(Labelled):
         if (self.datasets is None) == (self.summaries is None):
             raise ValueError("Send exactly one of `datasets` and `summaries`.")
         return self
+
+    @property
+    def labels(self) -> Labels:
+        """What any one party has."""
+        return Labels(kind="labels", column=self.column, classes=self.classes)
 
     @property
     def places(self) -> list[Place]:
@@ -146,7 +156,7 @@ class Peers(Labelled):
                     "Every party needs rows of every class, under the same names."
                 )
                 raise Refusal("classes_differ", detail, place)
-        classes = self.settle_classes(known, limits)
+        classes = self.labels.settle_classes(known, limits)
         if len(classes) > 2 and isinstance(self.estimator, Rados):
             detail = f"Rados are defined for two classes, and there are {len(classes)}. Use 'moment_completion'."
             raise Refusal("two_classes_only", detail, pointer("supervision", "estimator"))
@@ -171,6 +181,6 @@ class Peers(Labelled):
                 raise Refusal("wrong_summary", detail, place)
         held = [[group.label for group in each.groups] for each in summaries]
         signal = self.bind_classes(held, limits)
-        labels = [class_indices(own, ClassIndex(signal.classes), self.reading.place) for own in held]
+        labels = [class_indices(own, ClassIndex(signal.classes), self.labels.reading.place) for own in held]
         alignment = align(summaries, self.shared, labels, self.places)
         return replace(signal, alignment=alignment, warnings=disagreements(alignment, self.column))
