@@ -1,16 +1,17 @@
-"""`method: likelihood` for bags. `bags.likelihood` has the risk.
+"""`method: likelihood` for bags. `bags.likelihood` has the risk, and `bags.prior` the penalty for few bags.
 
 The risk is not convex. Descending straight from a constant rate finds minima as good as a path of falling penalties
 does, in half the time. The last fit never starts from the search's, so giving the chosen l2 gives the same model.
 """
 
-from dataclasses import replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from meanmap.learn.bags.likelihood import BagRisk
+from meanmap.learn.bags.prior import Reshaped, penalty_metric
 from meanmap.learn.bags.totals import Totals
-from meanmap.learn.estimate import Estimate, contrast
+from meanmap.learn.estimate import contrast
 from meanmap.learn.folds import sample_groups
 from meanmap.learn.methods.base import Method
 from meanmap.learn.predictor import Predictor
@@ -18,10 +19,10 @@ from meanmap.learn.recipe import Linear, Recipe
 from meanmap.learn.rows import MemoryRows, Rows
 from meanmap.learn.selection import choose_l2
 from meanmap.learn.solvers import minimise
-from meanmap.learn.solvers.solution import Penalty
+from meanmap.learn.solvers.solution import Penalty, Solution
 from meanmap.learn.supervision.base import Signal
 from meanmap.learn.supervision.proportions import BagSignal
-from meanmap.learn.task import Fit, Task
+from meanmap.learn.task import Fit, Progress, Task
 from meanmap.matrix import Floats
 
 PRECISION = 3.0  # of a Gaussian prior on each weight: the centre of the search is l2 = PRECISION / m
@@ -51,40 +52,46 @@ class BagLikelihood(Method):
         signal, recipe = task.signal, task.recipe
         assert isinstance(signal, BagSignal)
         totals = signal.likelihood_totals(task.estimate)
+        problem = _Problem(totals, penalty_metric(task.rows, totals, recipe.seed), recipe.l1)
 
-        def roughly(rows: Rows, estimate: Estimate, l2: float, start: Floats | None) -> Floats:
-            return _rough_fit(rows, totals, Penalty(l2, recipe.l1), start)
-
-        search = len(totals) >= FEWEST_BAGS_TO_SEARCH
         choice = choose_l2(
-            task, roughly, lambda rows, _: PRECISION / rows.count, "logistic", search=search, caution=CAUTION
+            task,
+            lambda rows, _, l2, start: problem.solve_roughly(rows, l2, start),
+            lambda rows, _: PRECISION / rows.count,
+            "logistic",
+            search=len(totals) >= FEWEST_BAGS_TO_SEARCH,
+            caution=CAUTION,
         )
-        penalty, risk = Penalty(choice.l2, recipe.l1), BagRisk.over(task.rows, totals)
-        solution = minimise(
-            risk,
-            task.rows,
-            penalty,
-            _start(task.rows, totals, penalty, recipe.seed),
-            tolerance=_TOLERANCE,
-            progress=choice.progress_after(task.progress),
-        )
+        start = problem.start_from_sample(task.rows, choice.l2, recipe.seed)
+        solution = problem.solve(task.rows, choice.l2, start, _TOLERANCE, choice.progress_after(task.progress))
         return choice.fit(recipe, Predictor((solution.weights,), "logistic"), solution)
 
 
-def _start(rows: Rows, totals: Totals, penalty: Penalty, seed: int) -> Floats:
-    """The fit to a sample of the bags, if they are so many that it saves passes."""
-    share = min(_SAMPLE_ROWS / rows.count, _SAMPLE_ENTRIES / max(rows.entries, 1))
-    if share > 1 / 3 or share * len(totals) < _SAMPLE_BAGS:
-        return _constant_rate(rows, totals)
-    sample = MemoryRows.of(sample_groups(rows, share, seed))
-    return _rough_fit(sample, totals, replace(penalty, l2=max(penalty.l2, PRECISION / sample.count)), None)
+@dataclass(frozen=True)
+class _Problem:
+    """What every fit of one task shares, whichever of the bags it is given."""
 
+    totals: Totals
+    metric: Floats | None
+    l1: float
 
-def _constant_rate(rows: Rows, totals: Totals) -> Floats:
-    intercept = contrast(np.log(totals.prior))
-    return np.vstack([np.zeros((rows.width - 1, len(intercept))), intercept])
+    def solve(
+        self, rows: Rows, l2: float, start: Floats | None, tolerance: float, progress: Progress | None = None
+    ) -> Solution:
+        if start is None:
+            intercept = contrast(np.log(self.totals.prior))
+            start = np.vstack([np.zeros((rows.width - 1, len(intercept))), intercept])
+        plain = BagRisk.over(rows, self.totals)
+        risk = plain if self.metric is None else Reshaped(plain, self.metric, l2)
+        return minimise(risk, rows, Penalty(l2, self.l1), start, tolerance=tolerance, progress=progress)
 
+    def solve_roughly(self, rows: Rows, l2: float, start: Floats | None) -> Floats:
+        return self.solve(rows, l2, start, _ROUGH_NATS / rows.count).weights
 
-def _rough_fit(rows: Rows, totals: Totals, penalty: Penalty, start: Floats | None) -> Floats:
-    start = _constant_rate(rows, totals) if start is None else start
-    return minimise(BagRisk.over(rows, totals), rows, penalty, start, tolerance=_ROUGH_NATS / rows.count).weights
+    def start_from_sample(self, rows: Rows, l2: float, seed: int) -> Floats | None:
+        """The fit to a sample of the bags, if they are so many that it saves passes."""
+        share = min(_SAMPLE_ROWS / rows.count, _SAMPLE_ENTRIES / max(rows.entries, 1))
+        if share > 1 / 3 or share * len(self.totals) < _SAMPLE_BAGS:
+            return None
+        sample = MemoryRows.of(sample_groups(rows, share, seed))
+        return self.solve_roughly(sample, max(l2, PRECISION / sample.count), None)
