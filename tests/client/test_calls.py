@@ -95,6 +95,13 @@ def test_a_refusal_carries_the_code_and_the_place_and_leaves_no_dataset(client):
     assert client.request("GET", "/v1/datasets?limit=1")["data"] == before
 
 
+def test_a_failed_job_raises_its_own_code(client):
+    rows = [{"x": 1, "y": "a"}, {"x": 1, "y": "b"}] * 10 + [{"x": 2, "y": None}]  # x varies only where y is unknown
+    with pytest.raises(MeanmapError) as raised:
+        client.fit(rows, {"kind": "labels", "column": "y"})
+    assert (raised.value.code, raised.value.status) == ("no_features", None)
+
+
 @pytest.mark.parametrize("name", ["nobody", "../datasets", "..", "a?b#c", ""])
 def test_a_name_stays_a_name(client, name):
     with pytest.raises(MeanmapError) as raised:
