@@ -7,8 +7,14 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
+from meanmap.app.disk_rows import DiskRows
 from meanmap.app.loading import _encode
+from meanmap.app.study import Sources, load_study
+from meanmap.app.work import Attempt
+from meanmap.app.workspace import Workspace
+from meanmap.learn.rows import MemoryRows
 from meanmap.limits import Limits
+from meanmap.settings import Settings
 from meanmap.tables import Features, Frame, ReadOptions, fit_encoder, open_part, read_table
 from tests.support.dask import loopback_cluster
 from tests.support.service import ok, service
@@ -66,6 +72,20 @@ def test_a_part_encodes_the_same_in_slices(tmp_path, name, content, types, kinds
     assert_array_equal(np.concatenate([block.positions for block in blocks]), 5000 + kept)
     whole = encoder.encode(open_part(frame.parts[0]())).to_array()
     assert_array_equal(np.vstack([block.x.to_array() for block in blocks]), whole[kept])
+
+
+def test_rows_beyond_the_memory_limit_go_to_disk_unchanged(api, tmp_path):
+    dataset = ok(api.post("/v1/datasets", json={"concat": [api.upload(FRAME[:500]), api.upload(FRAME[500:])]}))["id"]
+    sources = Sources(dataset=dataset, supervision={"kind": "labels", "column": "y"})
+    workspace = Workspace(Settings(**api.settings))
+    tight, roomy = (
+        load_study(Attempt(workspace, tmp_path, limit, lambda *_: None), sources).rows for limit in (1, 2**40)
+    )
+    assert (type(tight), type(roomy)) == (DiskRows, MemoryRows)
+    streamed, held = tight.sample(ROWS, seed=0), roomy.sample(ROWS, seed=0)
+    assert_array_equal(streamed.x.to_array(), held.x.to_array())
+    assert_array_equal(streamed.positions, np.arange(ROWS))
+    assert_array_equal(streamed.groups, FRAME.y)
 
 
 def fit_and_score(api):
