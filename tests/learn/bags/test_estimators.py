@@ -5,6 +5,7 @@ from scipy.spatial.distance import cdist, pdist
 from sklearn.linear_model import Ridge
 
 from meanmap.learn.bags import neighbours, similarity
+from meanmap.learn.bags.sums import bag_means
 from meanmap.learn.rows import Block, MemoryRows
 from meanmap.matrix import Matrix
 from tests.learn.bags.support import (
@@ -129,6 +130,16 @@ def test_a_bag_with_no_edge_borrows_from_the_others():
     assert [warning.code for warning in estimate.warnings] == ["disconnected_bags"]
 
 
+@pytest.mark.parametrize("asked", [{"name": "normalized_cut"}, {"name": "gaussian", "scale": 1e-3}])
+def test_similarities_that_round_to_nothing_count_as_no_link(asked):
+    x, labels = logistic_rows(40, TWO)
+    bags, estimator = np.arange(40), {"name": "laplacian_mean_map", "similarity": asked}
+    signal, rows, context = bagged(x, bags, class_counts(labels, bags), estimator=estimator)
+    estimate = signal.estimate(rows, context)
+    assert estimate.class_prior[1] == pytest.approx(labels.mean())
+    assert estimate.diagnostics["graph_components"] > 1
+
+
 def test_regression_mean_map_is_a_ridge_regression_of_the_shares():
     case = Case()
     prior = case.labels.mean()
@@ -177,6 +188,19 @@ def test_sparse_features_give_what_dense_ones_do(name):
     assert signal.class_means(with_sparse_columns(rows, 0), context, sparse) == pytest.approx(
         signal.class_means(rows, context, dense), abs=1e-6
     )
+
+
+@pytest.mark.parametrize("order", ["C", "F"])
+@pytest.mark.parametrize("count", [7, 2000])
+def test_bag_means_do_not_depend_on_the_memory_order_or_the_blocks(order, count):
+    random = np.random.default_rng(0)
+    x, groups = random.normal(size=(4000, 12)), random.permutation(4000) % count
+    whole = Block(Matrix(np.asarray(x, order=order)), groups, np.arange(4000))
+    rows = MemoryRows([whole[:1500], whole[1500:1510], whole[1510:]])
+    expected = x[np.argsort(groups)]
+    sizes = np.bincount(groups).astype(float)
+    expected = np.add.reduceat(expected, np.r_[0, np.cumsum(sizes[:-1])].astype(int)) / sizes[:, None]
+    np.testing.assert_allclose(bag_means(rows, np.arange(count), sizes).dense, expected, atol=1e-12)
 
 
 @pytest.mark.parametrize("name", NAMES)

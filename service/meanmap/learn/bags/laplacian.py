@@ -18,6 +18,7 @@ from meanmap.matrix import Floats
 
 _TOLERANCE = 1e-9
 _MOST_ITERATIONS = 2000
+_NO_LINK = 1e-11  # beside the bag weights, a similarity this small is lost in rounding
 _TIE = 1e-7  # a pull too weak to move any mean that the bags determine, for those that they leave open
 
 
@@ -25,7 +26,8 @@ class LaplacianSystem:
     def __init__(self, totals: Totals, bag_weights: Floats, graph: Graph, gamma: float, epsilon: float) -> None:
         self.totals, self.weights, self.graph, self.gamma = totals, bag_weights, graph, gamma
         self.shares = np.ascontiguousarray(totals.expected_shares().T)  # (K, n), as is every vector here
-        self.components = int(connected_components(graph > 0, directed=False)[0]) if gamma else len(totals)
+        links = gamma * graph > _NO_LINK * bag_weights.mean()
+        self.components = int(connected_components(links, directed=False)[0])
         self.converged = True
 
         # An island of the graph borrows the other bags' class means, and classes that always go together share theirs.
