@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from meanmap.learn import selection, training
-from meanmap.learn.folds import fold_numbers
+from meanmap.learn.folds import fold_numbers, out_of_fold
 from meanmap.learn.ladder import RUNGS, climb
 from meanmap.learn.recipe import Recipe
 from meanmap.learn.rows import Block
@@ -23,11 +23,11 @@ def test_the_ladder_stops_at_the_minimum_or_its_end(lowest, found):
 
 
 @pytest.mark.parametrize(("better", "caution", "found"), [(-1, 0, 0), (1, 0, 1), (1, 1, 0)])
-def test_a_doubtful_gain_can_only_make_the_penalty_heavier(better, caution, found):
+def test_a_doubtful_gain_moves_the_penalty_only_where_no_margin_is_asked(better, caution, found):
     def losses_at(rung, neighbour):
         return np.array([0.0, 1.9]) if rung == better else np.ones(2) + abs(rung)
 
-    assert climb(losses_at, caution=caution) == found
+    assert climb(losses_at, heavier=caution, lighter=1) == found
 
 
 def test_folds_share_out_each_label_and_keep_each_bag_whole():
@@ -37,6 +37,17 @@ def test_folds_share_out_each_label_and_keep_each_bag_whole():
     assert (by_row == np.arange(1, 11)[:, None]).all()
     assert ((by_bag > 0).sum(axis=1) == 1).all()
     assert ((by_bag > 0).sum(axis=0) == 2).all()
+
+
+@pytest.mark.parametrize("width", [1, 6000])
+def test_each_row_is_predicted_from_the_other_folds_alone(width):
+    positions = np.arange(100)
+    block, folds = Block(Matrix(np.zeros((100, width))), 0 * positions, positions), positions % 5
+
+    def sum_seen(training, held):
+        return np.full(len(held), training.sum(lambda each: each.positions.sum()))
+
+    assert out_of_fold(block, folds, sum_seen).tolist() == [positions[folds != fold].sum() for fold in folds]
 
 
 @pytest.mark.parametrize("loss", ["logistic", "square", "double_hinge"])

@@ -15,6 +15,14 @@ Unit: TypeAlias = Literal["row", "group"]
 
 FOLDS = 5
 ENOUGH_HELD_OUT = 2000  # units; a search for l2 fits no further fold
+_MOST_SAMPLE_ENTRIES = 20_000_000
+_COPIED_ENTRIES = 500_000  # up to here a fold's training rows are one copy, which is quicker than shared pieces
+
+
+def sample_rows(rows: Rows, size: int, seed: int) -> Block:
+    """About `size` rows, or fewer if they are very wide."""
+    affordable = _MOST_SAMPLE_ENTRIES * rows.count // max(rows.entries, 1)
+    return rows.sample(min(size, max(affordable, ENOUGH_HELD_OUT)), seed)
 
 
 def sample_groups(rows: Rows, share: float, seed: int) -> Block:
@@ -37,9 +45,11 @@ def fold_numbers(block: Block, unit: Unit, seed: int, count: int = FOLDS) -> Int
 
 def splits(block: Block, folds: Ints) -> Iterator[tuple[Rows, Mask]]:
     """For each fold, the other rows and the fold's own place in `block`."""
-    for fold in np.unique(folds):
-        held = folds == fold
-        yield MemoryRows.of(block[~held]), held
+    places = [folds == fold for fold in np.unique(folds)]
+    if block.x.entries <= _COPIED_ENTRIES:
+        return ((MemoryRows.of(block[~held]), held) for held in places)
+    pieces = [block[held] for held in places]
+    return ((MemoryRows(pieces[:fold] + pieces[fold + 1 :]), held) for fold, held in enumerate(places))
 
 
 def out_of_fold(block: Block, folds: Ints, predict: Callable[[Rows, Block], Floats]) -> Floats:

@@ -1,7 +1,4 @@
-"""A short search for a penalty, over the multiples STEP^rung of a first guess.
-
-Held-out weak supervision is slow to show overconfidence, so a lighter penalty has to win by a standard error.
-"""
+"""A short search for a penalty, over the multiples STEP^rung of a first guess."""
 
 from collections.abc import Callable
 
@@ -14,12 +11,17 @@ RUNGS = range(-4, 7)
 
 
 def climb(
-    losses_at: Callable[[int, int | None], Floats], start: int = 0, *, caution: float = 0.0, rungs: range = RUNGS
+    losses_at: Callable[[int, int | None], Floats],
+    start: int = 0,
+    *,
+    heavier: float = 0.0,
+    lighter: float = 0.0,
+    rungs: range = RUNGS,
 ) -> int:
     """Go up, or else down, while the total loss falls, and give the best rung seen.
 
     `losses_at` gets a rung and the one it came from, to start from, and gives a loss for each held-out unit.
-    A heavier penalty than the start's has to win by `caution` standard errors.
+    To be chosen over the start, a `heavier` or a `lighter` penalty has to win by that many standard errors.
     """
     losses, rung = {start: losses_at(start, None)}, start
     for direction in (+1, -1):
@@ -33,6 +35,6 @@ def climb(
 
     def cautious_change(rung: int) -> float:
         changes = losses[rung] - losses[start]
-        return float(changes.sum() + (caution if rung > start else 1.0) * changes.std() * np.sqrt(len(changes)))
+        return float(changes.sum() + (heavier if rung > start else lighter) * changes.std() * np.sqrt(len(changes)))
 
     return min(losses, key=cautious_change)

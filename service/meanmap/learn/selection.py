@@ -13,7 +13,7 @@ import numpy as np
 from pydantic import JsonValue
 
 from meanmap.learn.estimate import Estimate
-from meanmap.learn.folds import ENOUGH_HELD_OUT, Unit, fold_numbers, sample_groups, splits
+from meanmap.learn.folds import ENOUGH_HELD_OUT, Unit, fold_numbers, sample_groups, sample_rows, splits
 from meanmap.learn.ladder import RUNGS, STEP, climb
 from meanmap.learn.links import LINKS, Link, softmax
 from meanmap.learn.predictor import Predictor
@@ -90,7 +90,8 @@ def choose_l2(
         losses[rung] = _losses_of_scores(task, folds, scores, link)
         return losses[rung]
 
-    chosen = climb(attempt, caution=caution, rungs=RUNGS if search else range(1))
+    # Weak supervision is slow to show overconfidence, so a lighter penalty always has to win clearly.
+    chosen = climb(attempt, heavier=caution, lighter=1.0, rungs=RUNGS if search else range(1))
     tried: list[dict[str, JsonValue]] = [
         {
             "method": task.recipe.method,
@@ -129,7 +130,7 @@ def _sample(task: Task, unit: Unit) -> Block | None:
     """None if even a few groups are too large to bring into memory."""
     rows, seed = task.rows, task.recipe.seed
     if unit == "row":
-        return rows.sample(SAMPLE_ROWS, seed)
+        return sample_rows(rows, SAMPLE_ROWS, seed)
     groups = len(np.unique(task.signal.entry_groups[task.signal.entry_groups >= 0]))
     share = min(max(SAMPLE_ROWS / rows.count, SAMPLE_GROUPS / groups), MOST_SAMPLE_ROWS / rows.count)
     return sample_groups(rows, share, seed) if share * groups >= FEWEST_UNITS else None

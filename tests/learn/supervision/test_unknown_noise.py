@@ -26,6 +26,12 @@ def test_the_matrix_is_recovered(transition):
     assert estimate.diagnostics["noise_rate"] == pytest.approx(1 - transition.diagonal().mean(), abs=0.02)
 
 
+def test_lopsided_classes_stay_lopsided():
+    x, y = blobs(3000, 3, prior=[0.85, 0.12, 0.03])
+    estimate = estimated(x, UNKNOWN, y=corrupt(y, pair_flip(0.1, 3)))
+    np.testing.assert_allclose(estimate.class_prior, np.bincount(y) / 3000, atol=0.015)
+
+
 @pytest.mark.parametrize(("quantile", "tolerance"), [(0.9, 0.1), (1, 0.25)])
 def test_anchor_points_come_near_the_matrix(quantile, tolerance):
     x, y = blobs(3000, distance=6)

@@ -1,9 +1,10 @@
 """T by penalised likelihood, fitted together with the scores z (K, m) that it is read from:
 
-    −Σ_i log (softmax(z_i)·T)[label_i]  −  Σ A∘log T  +  Σ_c (T_cc − mean of the diagonal)² / (2σ²)
+    −Σ_i log (softmax(z_i)·T)[label_i]  −  Σ A∘log T  −  Σ_c α_c log π_c  +  Σ_c (T_cc − mean of the diagonal)² / (2σ²)
 
 Where two classes overlap, the likelihood can hardly tell a soft boundary from a sharp one with noise. The last term
 settles that by the other classes' noise rates. A holds a few pseudo-counts a class, mostly of correct labels.
+α, on the mean probabilities π, keeps one of two such classes from swallowing the other and calling it noise.
 """
 
 from abc import ABC, abstractmethod
@@ -19,6 +20,7 @@ from meanmap.learn.links import softmax
 from meanmap.matrix import Floats, Ints, Mask, Matrix
 
 _RIGHT_LABELS, _WRONG_LABELS = 5.0, 0.5  # A, a class
+_ROWS_A_CLASS = 15.0  # α, but for a rare class no more than a third of its labels
 _RATE_SPREAD = 0.04  # σ
 _STRICTNESS = 1.5  # the evidence that a confusion needs, in units of log K
 _LEAST_PROBABILITY = 1e-30
@@ -124,6 +126,7 @@ def _maximise(scores: _Scores, labels: Ints, start: Floats, tied: Mask | None = 
     ties = np.zeros_like(start, dtype=bool) if tied is None else tied
     one_hot = csr_array((np.ones(rows), labels, np.arange(rows + 1)), shape=(rows, classes))
     pseudo_counts = np.where(np.eye(classes, dtype=bool), _RIGHT_LABELS, _WRONG_LABELS / (classes - 1))
+    pseudo_rows = np.minimum(_ROWS_A_CLASS, np.bincount(labels, minlength=classes) / 3)
 
     def tie(entries: Floats) -> Floats:
         means = (entries * ties).sum(axis=1, keepdims=True) / np.maximum(ties.sum(axis=1, keepdims=True), 1)
@@ -141,10 +144,13 @@ def _maximise(scores: _Scores, labels: Ints, start: Floats, tied: Mask | None = 
         posterior = shares * transition.take(labels, axis=1)
         chances = posterior.sum(axis=0)
         posterior /= chances
-        penalty, by_scores = scores.penalty_and_gradient(steps[: scores.size], shares - posterior)
+        sizes = shares.sum(axis=1)
+        boosts = pseudo_rows / sizes
+        slopes = shares * (1 + boosts @ shares - boosts[:, None]) - posterior
+        penalty, by_scores = scores.penalty_and_gradient(steps[: scores.size], slopes)
         departures = transition.diagonal() - transition.diagonal().mean()
         value = penalty + departures @ departures / (2 * _RATE_SPREAD**2)
-        value -= np.log(chances).sum() + np.vdot(pseudo_counts, np.log(transition))
+        value -= np.log(chances).sum() + np.vdot(pseudo_counts, np.log(transition)) + pseudo_rows @ np.log(sizes)
         pulls = posterior @ one_hot + pseudo_counts - np.diag(transition.diagonal() * departures / _RATE_SPREAD**2)
         by_logits = transition * pulls.sum(axis=1, keepdims=True) - pulls
         return value, np.concatenate([by_scores, tie(by_logits * scales).ravel()])

@@ -8,6 +8,7 @@ import numpy as np
 from pydantic import ConfigDict, Field, JsonValue
 
 from meanmap.learn.estimate import Estimate, Targets
+from meanmap.learn.folds import sample_rows
 from meanmap.learn.noise.audit import audited_transition
 from meanmap.learn.noise.channel import Channel
 from meanmap.learn.noise.discovery import Discovery, discover
@@ -130,7 +131,7 @@ class EstimatedNoise(LabelSignal):
         classes = len(self.classes)
         rarest = self.label_counts[self.label_counts >= _FEWEST_LABELS].min(initial=rows.count)
         size = np.clip(_WANTED_LABELS * rows.count // rarest, _SAMPLE_ROWS.start, _SAMPLE_ROWS.stop)
-        sample = rows.sample(int(size), seed)
+        sample = sample_rows(rows, int(size), seed)
         common = np.flatnonzero(np.bincount(sample.groups, minlength=classes)[:classes] >= _FEWEST_LABELS)
         transition = np.eye(classes)
         if len(common) < 2:
