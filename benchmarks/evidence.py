@@ -90,7 +90,7 @@ def _coverage(world, draw, count, runs):
 
 def evaluation(runs):
     """The true model on 2,000 held-out rows, against its metrics on a million clean ones. Errors are in points."""
-    names = ("accuracy", "auc", "precision", "recall")
+    runs, names = 4 * runs, ("accuracy", "auc", "precision", "recall")  # a run is quick, and gives one figure each
     header = ("uncorrected bias", "bias", "RMSE", "AUC RMSE", "coverage: accuracy", "AUC", "precision", "recall")
     row, holds = table("held-out supervision", *header, "withheld"), True
     settings = [
@@ -143,7 +143,7 @@ def audits(runs):
         ("digits (real rows)", World(10), len(digits)),
     ]:
         figures = []
-        for seed in range(max(runs // 60, 1)):
+        for seed in range(max(runs // 50, 1)):
             random, transition = np.random.default_rng(seed), made.pair_flips(world.classes, 0.4)
             known = made.noisy(world, count, random, transition)
             if name.startswith("digits"):
@@ -189,7 +189,7 @@ SECTIONS = {section.__name__: section for section in (coverage, evaluation, audi
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sections", nargs="*", metavar="SECTION", help=", ".join(SECTIONS))
-    parser.add_argument("--runs", type=int, default=300)
+    parser.add_argument("--runs", type=int, default=150)
     asked = parser.parse_args()
     if unknown := set(asked.sections) - set(SECTIONS):
         parser.error(f"there is no section {unknown.pop()!r}")

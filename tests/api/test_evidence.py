@@ -6,6 +6,7 @@ import pytest
 from sklearn.metrics import average_precision_score, roc_auc_score
 
 from tests.support.people import LABELS, customers, in_bags
+from tests.support.rings import torch_installed  # noqa: F401
 from tests.support.service import ok, refused
 
 TRUTH, HELD_OUT = customers(900), customers(600, seed=1)
@@ -126,3 +127,10 @@ def test_a_model_that_trusted_its_labels_can_be_audited_too(api):
     output = output_of(api, audit).head(50)
     assert (output.suggested.to_numpy() == truth.churned[output.row]).all() and (output.given != output.suggested).all()
     assert [warning["code"] for warning in audit["warnings"]] == ["noise_estimated"]
+
+
+def test_a_network_gets_a_verdict_and_an_audit(torch_installed, api):  # noqa: F811
+    made = api.fit(NOISY, RATES, architecture={"name": "mlp", "hidden": [8]})
+    assert (made["verdict"]["level"], made["verdict"]["bound"]) == ("sound", None)
+    output = output_of(api, api.create("label-audits", model=made["id"]))
+    assert average_precision_score(output.given.to_numpy() != TRUTH.churned[output.row], output.probability_wrong) > 0.4

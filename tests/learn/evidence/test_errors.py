@@ -115,7 +115,8 @@ def test_up_to_25_bags_the_jackknife_leaves_out_each_in_turn():
     case = made.varied_bags(TWO, 240, random(), size=20, estimator={"name": "regression_mean_map"}).case()
     without = [case.rows.where(lambda block, bag=bag: block.groups != bag) for bag in range(12)]
     replicates = [uploaded_mu(replace(case, estimate=case.signal.estimate(rows, case.context))) for rows in without]
-    np.testing.assert_allclose(mu_error(case).standard_errors, np.std(replicates, axis=0) * np.sqrt(11), rtol=1e-6)
+    spread, bias = np.std(replicates, axis=0) * np.sqrt(11), 11 * (np.mean(replicates, axis=0) - uploaded_mu(case))
+    np.testing.assert_allclose(mu_error(case).standard_errors, np.hypot(spread, bias), rtol=1e-6)
 
 
 @pytest.mark.parametrize("sparse", [False, True])

@@ -1,7 +1,12 @@
+import json
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
 import pytest
+from hypothesis import given, reject, settings
+from hypothesis import strategies as st
+from pydantic_core import to_jsonable_python
 from scipy.sparse import random_array
 
 from meanmap.learn.evidence import homogeneity, verdict
@@ -9,9 +14,11 @@ from meanmap.learn.evidence.bound import generalisation_bound
 from meanmap.learn.evidence.intervals import Intervals
 from meanmap.learn.evidence.mu_error import mu_error
 from meanmap.learn.evidence.verdict import assess
+from meanmap.learn.evidence.withholding import Failed, Withheld, or_withheld
 from meanmap.learn.losses import LOSSES
 from meanmap.learn.rows import Block, MemoryRows
 from meanmap.matrix import Matrix, Units
+from meanmap.problems import Refusal
 from tests.learn.evidence import simulation as made
 from tests.learn.evidence.simulation import World
 
@@ -140,3 +147,34 @@ def test_a_check_that_breaks_is_reported_and_spares_the_rest(monkeypatch, caplog
     assessment = assess(case, fit, ())
     assert assessment.verdict.level == "unchecked" and {"check_failed", "gain_over_constant"} <= codes(assessment)
     assert "evidence failed" in caplog.text and assessment.verdict.bound is not None
+
+
+@settings(max_examples=60)
+@given(
+    draw=st.sampled_from([made.clean, made.noisy, made.audited, made.positives, made.random_bags, made.varied_bags]),
+    world=st.builds(World, st.sampled_from([2, 2, 4]), st.sampled_from([1, 3]), st.sampled_from([0, 1, 30])),
+    count=st.sampled_from([12, 45, 120, 600]),
+    extra=st.sampled_from([np.zeros, np.ones, lambda count: np.eye(1, count)[0] * 25]),
+    recipe=st.sampled_from([{}, {"method": "two_step"}, {"loss": "square"}, {"loss": "rho"}, {"l1": 1.0}]),
+    l2=st.sampled_from([1e-3, 1e6]),
+)
+def test_odd_data_gets_a_finite_answer_or_a_reason(draw, world, count, extra, recipe, l2):
+    data = draw(world, count, random())
+    try:
+        case = replace(data, x=np.column_stack([data.x, extra(count)])).case()
+    except Refusal:
+        reject()
+    json.dumps(assessed(case, l2=l2, **recipe).verdict.model_dump(), allow_nan=False)
+    assert not isinstance(or_withheld(lambda: mu_error(case)), Failed)
+    with suppress(Refusal):  # a tiny sample may lack a class that its supervision lists
+        json.dumps(to_jsonable_python(data.evaluate(world.predictor)), allow_nan=False)
+
+
+def test_a_supplied_mu_keeps_its_own_errors_and_is_not_called_sound():
+    data = made.clean(World(features=1), 200, random())
+    mu = {"x0": float((2 * data.y - 1) @ data.x[:, 0] / 200)}
+    supervision = {"kind": "mean_operator", "label_mean": 2 * data.y.mean() - 1, "mu": mu}
+    case = replace(data, supervision=supervision | {"standard_error": {"x0": 0.03}}).case()
+    assessment = assessed(case)
+    assert (assessment.verdict.level, codes(assessment)) == ("unchecked", {"not_held_out"})
+    assert mu_error(case).standard_errors.tolist() == [[0.03]] and isinstance(assessment.intervals, Withheld)

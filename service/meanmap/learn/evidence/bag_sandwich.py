@@ -33,6 +33,7 @@ from meanmap.matrix import Floats, Ints
 Total = TypeVar("Total")
 
 FEWEST_BAGS, BAGS_A_FEATURE = 10, 2
+REGRESSED_BAGS_A_FEATURE = 10  # with fewer, the ridge in that estimator biases θ by more than the jackknife sees
 _MOST_NUMBERS, _MOST_PRODUCTS = 2**24, 3 * 10**10
 _SLAB_NUMBERS = 2**19
 _PROBES, _STEP = 3, 1e-3
@@ -41,7 +42,7 @@ _PROBES, _STEP = 3, 1e-3
 def of_likelihood(case: Case, weights: Floats, ridge: Ridge) -> Spread:
     signal, (width, outputs) = case.signal, weights.shape
     assert isinstance(signal, BagSignal)
-    _check_enough(signal, width)
+    _check_enough(len(signal.keys), width, BAGS_A_FEATURE)
     bags = case.bag_sample
     count, place, share = len(bags.numbers), numbering(bags.numbers), len(bags.numbers) / len(signal.keys)
     dear = count * weights.size * outputs > _MOST_NUMBERS or bags.rows.count * weights.size**2 > _MOST_PRODUCTS
@@ -110,6 +111,8 @@ def of_likelihood(case: Case, weights: Floats, ridge: Ridge) -> Spread:
 def of_two_steps(case: Case, weights: Floats, loss: Loss, ridge: Ridge) -> Spread:
     """One Newton step from θ stands in for each refit."""
     jackknife, sample, risk = case.jackknife, case.row_sample, FactoredRisk(loss, case.estimate.operator)
+    if jackknife.shrinks:
+        _check_enough(round(len(jackknife.sets) / jackknife.share), len(weights), REGRESSED_BAGS_A_FEATURE)
     x, even = sample.block.x.to_array(), risk.even
     inverse = ridge.inverse(even_curvature(risk, x @ weights).times(sample.weights / case.rows.count).hessian(x))
     gradients = jackknife.means(lambda tile: even.terms(tile.x.scores(weights), tile.groups)[1][:, None, :])
@@ -127,11 +130,11 @@ def _calibration(prior: Floats, posterior: Floats, gradient_after: Callable[[Flo
     return float((before - measured) / after) if after > 1e-3 * before else 1.0
 
 
-def _check_enough(signal: BagSignal, width: int) -> None:
-    if len(signal.keys) < (needed := max(FEWEST_BAGS, BAGS_A_FEATURE * width)):
+def _check_enough(bags: int, width: int, bags_a_feature: int) -> None:
+    if bags < (needed := max(FEWEST_BAGS, bags_a_feature * width)):
         raise Withheld(
-            f"{len(signal.keys):,} bags are too few to measure the error of {width:,} coefficients, "
-            f"which takes {needed:,}. Use more bags, or fewer features."
+            f"{bags:,} bags are too few to measure the error of {width:,} coefficients, "
+            f"which takes {needed:,} by this method. Use more bags, or fewer features."
         )
 
 

@@ -2,6 +2,9 @@
 
     Cov(q) = (J − 1)/J · Σ_j (q_(j) − q̄)(q_(j) − q̄)ᵀ,      with Student's t on J − 2 degrees of freedom
 
+The Regression Mean Map shrinks μ by an amount that fades as 1/n, which the jackknife can see: (J − 1)(q̄ − q). That is
+squared and added.
+
 Up to `SETS` bags, a set is one bag. It assumes that bags are drawn independently, and cannot see an error that they all
 share. The spread within bags is no substitute: it misses whatever a bag's rows have in common.
 """
@@ -59,14 +62,15 @@ def independent_shares(shares: Floats) -> int:
 class Jackknife:
     bags: Bags
     sets: Ints  # (n,), of each bag
-    operators: Floats  # (J, d, K), ν without each set
+    operators: Floats  # (J + 1, d, K), ν without each set, and then with all
     share: float  # of all the bags
+    shrinks: bool
 
     @classmethod
     def of(cls, bags: Bags, estimate: Estimate, all_bags: int) -> Self:
         estimator, (width, classes) = _ESTIMATORS.validate_python(estimate.estimator), estimate.operator.shape
-        count = min(SETS, len(bags.numbers))
-        sets = deal(bags.numbers, count, bags.seed)
+        sets = deal(bags.numbers, min(SETS, len(bags.numbers)), bags.seed)
+        count = int(sets.max()) + 2
         _check_affordable(estimator, bags, count * max(width, len(sets)) * classes)
         check_replicable(bags.totals, sets)
 
@@ -77,18 +81,18 @@ class Jackknife:
             operators[each] = rest.means.weighted_sum(targets.table * rest.totals.weights[:, None])
             if targets.slopes is not None:
                 slopes[each] = targets.slopes
-        jackknife = cls(bags, sets, operators, len(sets) / all_bags)
-        if slopes.any():
+        jackknife = cls(bags, sets, operators, len(sets) / all_bags, shrinks=bool(slopes.any()))
+        if jackknife.shrinks:
             side_by_side = slopes.transpose(1, 0, 2).reshape(width, -1)
             operators += jackknife.means(lambda tile: (tile.x @ side_by_side).reshape(len(tile), count, classes))
         return jackknife
 
     @property
     def freedom(self) -> int:
-        return len(self.operators) - 2
+        return len(self.operators) - 3
 
     def means(self, values: Callable[[Block], Floats]) -> Floats:
-        """mean(x_i·values_i) without each set, (J, d, k), for values that are (m, J, k) or (m, 1, k)."""
+        """mean(x_i·values_i) in each replicate, (J + 1, d, k), for values that are (m, J + 1, k) or (m, 1, k)."""
         count, own = len(self.operators), self.sets[numbering(self.bags.numbers)]
 
         def one_tile(tile: Block) -> Floats:
@@ -96,14 +100,15 @@ class Jackknife:
             return tile.x.weighted_sum(kept.reshape(len(tile), kept.shape[1] * kept.shape[2]))
 
         total = self.bags.rows.sum(lambda block: reduce(add, map(one_tile, slabs(block, 2048))))
-        remaining = self.bags.rows.count - np.bincount(self.sets, self.bags.totals.sizes)
+        remaining = self.bags.rows.count - np.bincount(self.sets, self.bags.totals.sizes, count)
         means: Floats = total.reshape(len(total), count, -1).transpose(1, 0, 2) / remaining[:, None, None]
         return means
 
     def deviations(self, replicates: Floats) -> Floats:
-        """Arrays whose squares, summed over the first axis, are the variance of the estimate from all the bags."""
-        scaled: Floats = (replicates - replicates.mean(axis=0)) * np.sqrt((1 - 1 / len(replicates)) * self.share)
-        return scaled
+        """Arrays whose squares, summed over the first axis, are the squared error of the estimate from all the bags."""
+        whole, mean, sets = replicates[-1], replicates[:-1].mean(axis=0), len(replicates) - 1
+        bias = (sets - 1) * (mean - whole) * self.share * self.shrinks
+        return np.concatenate([(replicates[:-1] - mean) * np.sqrt((1 - 1 / sets) * self.share), [bias]])
 
 
 def slabs(block: Block, length: int) -> list[Block]:

@@ -90,5 +90,5 @@ def _over_bags(case: Case) -> MuError:
     variance = sum(case.context.units.uploaded_means(each) ** 2 for each in deviations)
     assumption = f"From a jackknife with {case.jackknife.freedom} degrees of freedom. {jackknife.ASSUMPTION}"
     if (case.estimate.estimator or {}).get("name") != "mean_map":
-        assumption += " This estimator also smooths μ, and the bias from that is not included."
+        assumption += " This estimator also smooths μ, and the bias from that is not fully counted."
     return MuError(finite(np.sqrt(variance))[:-1], assumption)
