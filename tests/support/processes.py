@@ -1,6 +1,7 @@
 """Real processes on loopback, each stopped by its own id."""
 
 import os
+import secrets
 import signal
 import socket
 import subprocess
@@ -8,11 +9,22 @@ import sys
 import time
 from contextlib import contextmanager, suppress
 
+_reservations = []
+
 
 def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
+    """One that stays free: below the range of outgoing connections, and reserved among tests by holding it for UDP."""
+    while True:
+        address = ("127.0.0.1", 20_000 + secrets.randbelow(12_000))
+        reservation = socket.socket(type=socket.SOCK_DGRAM)
+        try:
+            reservation.bind(address)
+            socket.create_server(address).close()
+        except OSError:
+            reservation.close()
+        else:
+            _reservations.append(reservation)
+            return address[1]
 
 
 def eventually(condition, seconds=60, what="the condition"):

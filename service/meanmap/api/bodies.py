@@ -1,5 +1,6 @@
 """Reading request bodies, within their limits."""
 
+import asyncio
 import json
 from collections import Counter
 from collections.abc import AsyncIterator, Awaitable, Callable
@@ -11,6 +12,7 @@ from fastapi.routing import APIRoute
 from starlette.concurrency import run_in_threadpool
 from starlette.requests import ClientDisconnect
 
+from meanmap.api.errors import Stalled
 from meanmap.api.replica import replica_of
 from meanmap.limits import Limits
 from meanmap.names import quote
@@ -18,6 +20,8 @@ from meanmap.problems import Place, Refusal, TooLarge
 
 # Below this many bytes, work is done on the event loop: a thread would cost more than it.
 SMALL_BODY = 32 * 1024
+# A caller that vanishes without closing its connection would otherwise hold an upload's slot for ever.
+SILENCE_SECONDS = 120
 
 
 def media_type(request: Request) -> str:
@@ -31,14 +35,23 @@ def too_large(limit: int, setting: str) -> TooLarge:
 
 async def chunks(request: Request, setting: str) -> AsyncIterator[bytes]:
     limit, seen = _limit(request, setting), 0
-    async for chunk in request.stream():
+    stream = request.stream()
+    while True:
+        try:
+            async with asyncio.timeout(SILENCE_SECONDS):
+                chunk = await anext(stream, None)
+        except TimeoutError as error:
+            detail = f"Nothing of the body came for {SILENCE_SECONDS} s, and nothing was stored. Send it again."
+            raise Stalled("body_stalled", detail) from error
+        if chunk is None:
+            return
         if (seen := seen + len(chunk)) > limit:
             raise too_large(limit, setting)
         yield chunk
 
 
 async def read_body(request: Request) -> bytes:
-    """As `chunks`, but whole and without its generators, which a prediction would notice."""
+    """Without the generators and timer of `chunks`, which a prediction would notice."""
     limit, pieces, seen = _limit(request, "max_body_bytes"), [], 0
     while (message := await request.receive())["type"] == "http.request":
         pieces.append(message.get("body", b""))

@@ -17,10 +17,16 @@ from meanmap.problems import Failure, Place, Problem, Refusal, pointer
 
 PROBLEM_JSON = "application/problem+json"
 
+
+class Stalled(Problem):
+    """The caller stopped sending."""
+
+
 STATUSES: dict[type[Problem], int] = {
     problems.Unauthenticated: 401,
     problems.Forbidden: 403,
     problems.NotFound: 404,
+    Stalled: 408,
     problems.Conflict: 409,
     problems.Stale: 412,
     problems.TooLarge: 413,

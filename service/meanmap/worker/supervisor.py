@@ -111,6 +111,7 @@ class Supervisor:
             messages.close()
             with self._starting:
                 del self._running[claim]
+            self._workspace.scratch.sweep()  # a killed attempt may have left gigabytes
 
     def _watch(self, claim: Claim, process: BaseProcess, messages: Connection) -> child.Ended:
         assert process.pid is not None
