@@ -6,6 +6,7 @@ The rows are made up. Each measurement runs in a fresh process, and the files ar
 """
 
 import argparse
+import io
 import resource
 import shutil
 import tempfile
@@ -13,6 +14,7 @@ import time
 import timeit
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from functools import partial
+from itertools import count
 from multiprocessing import get_context
 from pathlib import Path
 
@@ -48,11 +50,15 @@ def mixed(random, start):
 
 
 def write_csv(path, columns, megabytes):
-    random, start = np.random.default_rng(0), 0
+    """Writing CSV is slower than reading it, so the same 100 MB or so are written again and again."""
+    random, written = np.random.default_rng(0), io.BytesIO()
+    for start in count(0, ROWS):
+        csv.write_csv(pa.table(columns(random, start)), written, csv.WriteOptions(include_header=not start))
+        if written.tell() >= min(megabytes, 100) * 1e6:
+            break
+    header, rows = written.getvalue().split(b"\n", 1)
     with path.open("wb") as file:
-        while file.tell() < megabytes * 1e6:
-            csv.write_csv(pa.table(columns(random, start)), file, csv.WriteOptions(include_header=not start))
-            start += ROWS
+        file.writelines([header, b"\n", *[rows] * max(1, round(megabytes * 1e6 / len(rows)))])
 
 
 def bare_read(path):
@@ -71,11 +77,11 @@ def _measure(work, path):
     return time.perf_counter() - start, time.process_time() - cpu, (peak - before) / 1e6
 
 
-def measure(work, path):
-    """Seconds, CPU seconds and extra megabytes, of the quicker of two runs."""
+def measure(work, path, repeats):
+    """Seconds, CPU seconds and extra megabytes, of the quickest run."""
     with ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1) as fresh:
         runs = []
-        for _ in range(2):
+        for _ in range(repeats):
             runs.append(fresh.submit(_measure, work, path).result())
             shutil.rmtree(path.parent / "parts", ignore_errors=True)
     return min(runs)
@@ -137,13 +143,16 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--megabytes", type=int, nargs="*", default=[100, 1000])
     parser.add_argument("--encoded-rows", type=int, default=1_000_000)
+    parser.add_argument("--repeats", type=int, default=2)
     arguments = parser.parse_args()
     print("| table | MB | bare read, s | ingest, s | ratio | CPU ratio | extra memory, MB |\n|" + "---|" * 7)
-    for columns in (mixed, numeric):
+    for columns in (numeric, mixed):
         for megabytes in arguments.megabytes:
             with tempfile.TemporaryDirectory() as folder:
                 write_csv(path := Path(folder, "rows.csv"), columns, megabytes)
-                (bare, bare_cpu, _), (ours, cpu, memory) = measure(bare_read, path), measure(ingest, path)
+                (bare, bare_cpu, _), (ours, cpu, memory) = (
+                    measure(work, path, arguments.repeats) for work in (bare_read, ingest)
+                )
                 print(
                     f"| {columns.__name__} | {path.stat().st_size / 1e6:,.0f} | {bare:.2f} | {ours:.2f} "
                     f"| {ours / bare:.1f} | {cpu / bare_cpu:.1f} | {memory:.0f} |",

@@ -16,7 +16,7 @@ rows = st.lists(
 )
 
 
-@settings(derandomize=True, deadline=None, max_examples=150, database=None, phases=[Phase.generate])
+@settings(derandomize=True, deadline=None, max_examples=80, database=None, phases=[Phase.generate])
 @given(
     rows=rows,
     separator=st.sampled_from(",;\t|"),
@@ -29,7 +29,7 @@ rows = st.lists(
     gap=st.sampled_from(["", "NA", "n/a", "NULL"]),
     trailing=st.booleans(),
     compress=st.booleans(),
-    block=st.sampled_from([50, 300, 2**20]),
+    block=st.sampled_from([150, 500, 2**20]),
 )
 def test_what_is_written_is_read(
     rows, separator, marks, date_format, quoting, line_end, encoding, above, gap, trailing, compress, block

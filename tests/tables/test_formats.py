@@ -138,6 +138,8 @@ def test_a_workbook_names_its_sheet_and_takes_another():
 def test_a_numeric_cell_is_never_taken_for_thousands():
     table = pd.DataFrame({"number": [1.234, 5.678], "typed": ["0,5", "1,5"]})
     assert read(saved(lambda file: table.to_excel(file, index=False))).numbers("number") == [1.234, 5.678]
+    table = table.assign(number=["1.200", 7])
+    assert read(saved(lambda file: table.to_excel(file, index=False))).numbers("number") == [1200, 7]
 
 
 def test_sparse_files_stay_sparse_and_unscaled():

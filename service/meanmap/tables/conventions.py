@@ -184,9 +184,7 @@ def settle_decimals(
             settled[name] = poll.leader
         elif None in poll.examples:
             row, cell = poll.examples[None]
-            if read_as.format == "xlsx" and "," not in cell:  # a numeric cell, which we wrote out ourselves
-                settled[name] = "."
-            elif len(shown) == 1:
+            if len(shown) == 1:
                 settled[name] = "," if "," in shown else "."
             elif "," not in cell and separator in (",", None) and not shown:
                 settled[name] = "."

@@ -49,8 +49,14 @@ def read_workbook(file: IO[bytes], archive: zipfile.ZipFile, scan: Scan) -> Iter
 def _records(sheet: CalamineSheet) -> Iterator[Record]:
     if sheet.start is not None:
         for line, row in enumerate(sheet.iter_rows(), 1):
-            if not (record := Record(line, list(map(value_text, row[-sheet.width :])))).is_blank:
+            if not (record := Record(line, list(map(_cell_text, row[-sheet.width :])))).is_blank:
                 yield record
+
+
+def _cell_text(value: object) -> str:
+    """A numeric cell is never open to two readings, so its 1.234 is written 1.2340. A text cell's may be thousands."""
+    text = value_text(value)
+    return text + "0" if type(value) is float and text[-4:-3] == "." and 1 <= abs(value) < 1000 else text
 
 
 def _check_size(archive: zipfile.ZipFile, scan: Scan) -> None:
