@@ -1,6 +1,7 @@
 """Speed and memory, as ratios to a peer in the same run. Prints the table of docs/performance.md."""
 
 import argparse
+import signal
 from collections.abc import Callable, Iterable
 
 from benchmarks.speed import cluster, jobs, scale, solves
@@ -25,11 +26,12 @@ def main() -> None:
     names = parser.parse_args().sections or list(SECTIONS)
     if unknown := [name for name in names if name not in SECTIONS]:
         parser.error(f"there is no section {unknown[0]!r}; choose from {', '.join(SECTIONS)}")
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that services and scratch files are cleared away
     figures = []
     for name in names:
         note(f"[{name}]")
         for figure in SECTIONS[name]():
-            note(f"{figure.work}: {figure.ours}; {figure.ratio:.3g} {figure.meaning}")
+            note(f"{figure.work}: {figure.ours}; {figure.beside}; {figure.ratio:.3g} {figure.meaning}")
             figures.append(figure)
     print(markdown(figures))
 
