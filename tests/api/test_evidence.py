@@ -86,7 +86,7 @@ def test_clean_noisy_and_bagged_evaluations_agree(api, model):
 
 def test_an_evaluation_warns_of_training_rows_and_withholds_on_unlike_bags(api, model):
     seen = ok(api.post("/v1/evaluations", json={"model": model["id"], "dataset": model["dataset"]}))
-    assert "not_held_out" in [warning["code"] for warning in seen["warnings"]]
+    assert "training_data" in [warning["code"] for warning in seen["warnings"]]
     rows, counts = in_bags(HELD_OUT.sort_values("age"), size=30)
     dataset = api.upload(rows, {"kind": "proportions", "bag_column": "bag", "counts": counts})
     withheld = api.create("evaluations", model=model["id"], dataset=dataset)

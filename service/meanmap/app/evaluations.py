@@ -20,7 +20,7 @@ from meanmap.problems import Notice, pointer
 from meanmap.spec import Spec
 
 _SEEN = Notice(
-    code="not_held_out",
+    code="training_data",
     detail="The model was fitted to this dataset, so these figures flatter it. Evaluate on rows that it has not seen.",
 )
 

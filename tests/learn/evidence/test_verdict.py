@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from pydantic_core import to_jsonable_python
 from scipy.sparse import random_array
 
-from meanmap.learn.evidence import homogeneity, verdict
+from meanmap.learn.evidence import comparison, homogeneity, verdict
 from meanmap.learn.evidence.bound import generalisation_bound
 from meanmap.learn.evidence.intervals import Intervals
 from meanmap.learn.evidence.mu_error import mu_error
@@ -178,3 +178,11 @@ def test_a_supplied_mu_keeps_its_own_errors_and_is_not_called_sound():
     assessment = assessed(case)
     assert (assessment.verdict.level, codes(assessment)) == ("unchecked", {"not_held_out"})
     assert mu_error(case).standard_errors.tolist() == [[0.03]] and isinstance(assessment.intervals, Withheld)
+
+
+@pytest.mark.parametrize(("gap", "level"), [(0.15, "sound"), (0, "unreliable")])
+def test_a_faint_signal_that_only_all_the_rows_show_is_not_condemned(monkeypatch, gap, level):
+    monkeypatch.setattr(comparison, "_ROWS", 400)
+    assessment = assessed(made.noisy(World(2, 20, gap), 20_000, random()).case(), l2=1e-3)
+    assert assessment.verdict.level == level and "worse_than_uncorrected" not in codes(assessment)
+    assert ("of its own labels" in assessment.verdict.summary) == bool(gap)

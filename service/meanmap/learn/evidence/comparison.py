@@ -18,9 +18,9 @@ from meanmap.learn.evidence.withholding import Withheld
 from meanmap.learn.folds import fold_numbers, splits
 from meanmap.learn.links import LINKS, softmax
 from meanmap.learn.losses import Loss, loss_named
-from meanmap.learn.noise.forward import ForwardRisk
+from meanmap.learn.noise.forward import PRECISION, ForwardRisk
 from meanmap.learn.predictor import decide
-from meanmap.learn.rows import Block, Rows
+from meanmap.learn.rows import Block, Rows, lottery
 from meanmap.learn.solvers import minimise
 from meanmap.learn.solvers.solution import Penalty
 from meanmap.learn.supervision.label_signal import LabelSignal
@@ -30,6 +30,7 @@ from meanmap.matrix import Floats
 from meanmap.problems import Refusal
 
 _ROWS, _BAGS, _MOST_ROWS, _MOST_ENTRIES = 8000, 200, 50_000, 4_000_000
+_MOST_SCORES = 200_000
 _FEWEST_ROWS, _FEWEST_BAGS = 40, 10
 _TOLERANCE, _BAG_NATS = 1e-4, 0.1
 _TOO_FEW = "There is too little supervision to hold some out."
@@ -39,6 +40,7 @@ _TOO_FEW = "There is too little supervision to hold some out."
 class Gain:
     total: float  # in corrected accuracy for rows, and in nats for bags
     standard_error: float
+    share: float  # of the rows, that were in the trial
 
 
 @dataclass(frozen=True)
@@ -65,11 +67,10 @@ def compare(case: Case, fit: Fit) -> Comparison:
             raise Withheld(_TOO_FEW) from None
         if estimate.class_prior.min() < -0.05:
             raise Withheld(_TOO_FEW)
-        block, penalty = sample[held], _penalty(fit, case.rows.count / training.count)
+        block, penalty = sample[held], _penalty(case, fit, training, estimate)
         ours = block.x @ _refit(case, fit, loss, training, estimate, penalty)
         losses = _losses(case, loss, block, estimate, ours)
-        prior = np.maximum(estimate.class_prior, 1e-6)
-        constant = signal.held_out_losses(np.tile(prior / prior.sum(), (len(block), 1)), block, estimate)
+        constant = _constant_losses(case, block, estimate)
         gains = np.zeros_like(losses)
         if corrected:
             theirs = block.x @ _uncorrected(case, loss, training, estimate, penalty)
@@ -80,8 +81,29 @@ def compare(case: Case, fit: Fit) -> Comparison:
         by_half.append((losses, constant, gains))
 
     losses, constant, gains = map(np.concatenate, zip(*by_half, strict=True))
-    gain = Gain(float(gains.sum()), float(gains.std(ddof=1) * np.sqrt(len(gains))))
+    gain = Gain(float(gains.sum()), float(gains.std(ddof=1) * np.sqrt(len(gains))), len(sample) / case.rows.count)
     return Comparison(HeldOut(len(losses), float(losses.sum()), float(constant.sum())), gain if corrected else None)
+
+
+def own_losses(case: Case, fit: Fit) -> tuple[HeldOut, float]:
+    """The model's losses on some of its own supervision, and the nats by which having seen that may flatter it.
+
+    Fits to a sample can fail where the fit to everything did not. A fit gains by chance about one nat a coefficient
+    at most, shared among all its rows (Akaike 1973).
+    """
+    assert fit.recipe.loss is not None
+    rows, weights, seed = case.rows, fit.predictor.layers[0], case.context.seed
+    share = _MOST_SCORES / len(case.signal.classes) / rows.count
+    if isinstance(case.signal, BagSignal):
+        rows = some_bags(rows, case.signal, share, seed).rows
+    else:
+        rows = rows.where(lambda block: lottery(block.positions, seed) < share)
+    if not rows.count:
+        raise Withheld("The bags are too large to check.")
+    block = rows.scores(weights).sample(rows.count, seed)
+    losses = _losses(case, loss_named(fit.recipe.loss, fit.recipe.rho), block, case.estimate, block.x.dense)
+    constant = _constant_losses(case, block, case.estimate)
+    return HeldOut(len(losses), float(losses.sum()), float(constant.sum())), weights.size * rows.count / case.rows.count
 
 
 def _corrects(case: Case) -> bool:
@@ -105,11 +127,13 @@ def _sample(case: Case) -> Block:
     return rows.sample(min(_ROWS, max(int(affordable * rows.count), _FEWEST_ROWS)), case.context.seed)
 
 
-def _penalty(fit: Fit, fewer: float) -> Penalty:
-    """An automatic l2 grows as the rows get fewer: like a prior for a likelihood, and like μ's error for two steps."""
-    assert fit.recipe.l2 != "auto"
-    growth = 1 if not fit.selection else fewer if fit.recipe.method == "likelihood" else np.sqrt(fewer)
-    return Penalty(fit.recipe.l2 * growth, fit.recipe.l1)
+def _penalty(case: Case, fit: Fit, rows: Rows, estimate: Estimate) -> Penalty:
+    """l2 grows as the rows get fewer: like a prior for a likelihood, and like μ's error for two steps."""
+    l2, fewer = fit.recipe.l2, case.rows.count / rows.count
+    assert l2 != "auto"
+    likelihood = fit.recipe.method == "likelihood"
+    grown, usual = (l2 * fewer, PRECISION / rows.count) if likelihood else (l2 * fewer**0.5, estimate.suggested_l2)
+    return Penalty(grown if fit.selection else max(l2, min(grown, usual)), fit.recipe.l1)
 
 
 def _refit(case: Case, fit: Fit, loss: Loss, rows: Rows, estimate: Estimate, penalty: Penalty) -> Floats:
@@ -143,6 +167,13 @@ def _losses(case: Case, loss: Loss, block: Block, estimate: Estimate, scores: Fl
         candidates = [softmax(scores * scale / (scores.std() or 1)) for scale in (0.5, 2, 8)]
     losses = (case.signal.held_out_losses(each, block, estimate) for each in candidates)
     return min((each for each in losses if each is not None), key=lambda each: each.sum())
+
+
+def _constant_losses(case: Case, block: Block, estimate: Estimate) -> Floats:
+    prior = np.maximum(estimate.class_prior, 1e-6)
+    losses = case.signal.held_out_losses(np.tile(prior / prior.sum(), (len(block), 1)), block, estimate)
+    assert losses is not None
+    return losses
 
 
 def _hits(case: Case, block: Block, scores: Floats) -> Floats:

@@ -68,6 +68,7 @@ class Design:
 
     def corrections(self, totals: Floats, sizes: Floats, along: Along) -> Iterator[tuple[int, Floats]]:
         """Signs and arrays, from Σφ in each stratum, (S, ...), and the rows in each, (S,)."""
+        sizes = np.maximum(sizes, 1)  # a sample of very many rows may miss a tiny stratum
         for total, size in zip(totals, sizes, strict=True):
             yield -1, total / np.sqrt(size)
         if self.coverage_change is not None:

@@ -33,6 +33,7 @@ from meanmap.tally import ClassValue
 
 _MOST_SCORES, _MOST_CLASS_PASSES = 4_000_000, 400_000_000  # rows × classes, and that × classes
 _TESTED_BAGS = 2000
+_LARGEST_CONFUSION = 100  # classes; it is stored with the resource, and sent in every list
 _NORMAL = reach(10**9)
 
 
@@ -205,7 +206,10 @@ def _measure(evaluation: Evaluation, weighing: Weighing, sample: Block, predicto
             outcome = "is null" if measure is None else "is averaged over the other classes"
             names = listing([keys[each] for each in undefined])
             evaluation.warn("metric_undefined", f"`{metric.__name__}` {outcome}: {names} has {lack}.")
-    evaluation.confusion = _confusion(weighing, groups, scored.choices, keys)
+    if len(keys) <= _LARGEST_CONFUSION:
+        evaluation.confusion = _confusion(weighing, groups, scored.choices, keys)
+    else:
+        evaluation.warn("too_many_classes", f"`confusion` is given for up to {_LARGEST_CONFUSION} classes.")
     evaluation.assumes = weighing.assumption
 
 

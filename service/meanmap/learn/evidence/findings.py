@@ -18,6 +18,7 @@ Level: TypeAlias = Literal["unreliable", "caution", "good", "note"]
 
 _FEW_BAGS, _FEW_LABELS = 10, 30
 _LEAST_NATS = 3.0
+_TELLING_CHANCE = 100.0  # nats; an allowance above this is for wide rows, where the penalty makes it far too large
 _CLEARLY = 2.0  # standard errors
 
 _WARNINGS: dict[str, Level] = {
@@ -53,7 +54,7 @@ def of_bags(signal: BagSignal, features: int, homogeneity: Homogeneity | None) -
         )
         yield Finding(code="few_bags", level="caution", detail=detail)
     # Bags dealt at random tell about as much as one label each, and the dispersion is a multiple of that.
-    if dispersion * (bags - 1) < (max(_FEW_LABELS, 3 * features) if dispersion < 2 else _FEW_LABELS):
+    if dispersion * (bags - 1) < (max(_FEW_LABELS, 3 * min(features, 100)) if dispersion < 2 else _FEW_LABELS):
         detail = (
             "The bags' shares are too alike to say much about how the classes differ. "
             "Use more bags, or bags whose shares vary more."
@@ -91,14 +92,8 @@ def of_estimated_noise(case: Case) -> Iterator[Finding]:
 
 
 def against_constant(case: Case, held_out: HeldOut) -> Finding:
-    saved = held_out.constant - held_out.model
-    if isinstance(case.signal, BagSignal):
-        nats, what = saved, f"the totals of {held_out.units:,} held-out bags"
-        margin = f"by {saved:,.1f} nats"
-    else:  # the Brier score is a sum of squares, and this is its Gaussian log-likelihood ratio
-        share = saved / held_out.constant if held_out.constant else 0.0
-        nats, what = share * held_out.units * (len(case.signal.classes) - 1) / 2, f"{held_out.units:,} held-out labels"
-        margin = f"with a Brier score {share:.1%} lower"
+    nats, margin = _gain(case, held_out)
+    what = f"{held_out.units:,} held-out {_units(case)}"
     if nats >= _LEAST_NATS:
         detail = f"It predicts {what} better than a constant rate does, {margin}."
         return Finding(code="gain_over_constant", level="good", detail=detail)
@@ -107,6 +102,33 @@ def against_constant(case: Case, held_out: HeldOut) -> Finding:
         "It needs more supervision, or more telling features."
     )
     return Finding(code="no_gain_over_constant", level="unreliable", detail=detail)
+
+
+def beyond_chance(case: Case, own: HeldOut, chance: float) -> Finding | None:
+    """From `comparison.own_losses`, once fits to a sample have shown no gain. None leaves their finding standing."""
+    nats, margin = _gain(case, own)
+    if nats < _LEAST_NATS + min(chance, _TELLING_CHANCE):
+        return None
+    fits = f"It fits {own.units:,} of its own {_units(case)} better than a constant rate does, {margin}"
+    if nats >= _LEAST_NATS + chance:
+        detail = f"{fits}, which is more than overfitting explains. Fits to a sample of the data showed no such gain."
+        return Finding(code="gain_over_constant", level="good", detail=detail)
+    detail = f"{fits}, but that may be overfitting. Evaluate it on held-out data."
+    return Finding(code="no_gain_over_constant", level="caution", detail=detail)
+
+
+def _gain(case: Case, held_out: HeldOut) -> tuple[float, str]:
+    """In nats, and in words."""
+    saved = held_out.constant - held_out.model
+    if isinstance(case.signal, BagSignal):
+        return saved, f"by {saved:,.1f} nats"
+    # The Brier score is a sum of squares, and this is its Gaussian log-likelihood ratio.
+    share = saved / held_out.constant if held_out.constant else 0.0
+    return share * held_out.units * (len(case.signal.classes) - 1) / 2, f"with a Brier score {share:.1%} lower"
+
+
+def _units(case: Case) -> str:
+    return "bag totals" if isinstance(case.signal, BagSignal) else "labels"
 
 
 def against_uncorrected(case: Case, gain: Gain) -> Finding:
@@ -123,6 +145,9 @@ def against_uncorrected(case: Case, gain: Gain) -> Finding:
         )
     if gain.total > margin:
         return Finding(code="gain_over_uncorrected", level="good", detail=f"It does better than {naive}. {figure}")
+    if gain.share < 1 / 2:  # a correction trades bias for variance, so it does worse on a sample than on all the rows
+        detail = f"A trial on {gain.share:.1%} of the rows showed no gain over {naive}. {figure} All may show more."
+        return Finding(code="no_gain_over_uncorrected", level="note", detail=detail)
     if gain.total < -margin:
         return Finding(code="worse_than_uncorrected", level="caution", detail=f"It does worse than {naive}. {figure}")
     detail = f"It does about as well as {naive}. {figure}"

@@ -32,7 +32,7 @@ class RowSample:
     def of(cls, rows: Rows, group_counts: Floats, seed: int) -> Self:
         """For rows no wider than `WIDEST`."""
         share, seed = SAMPLE_ROWS / rows.count, seed + _OWN_DRAW
-        if share > 1 / 2:
+        if share > 0.8:
             return cls(rows.gather(lambda block: np.ones(len(block), dtype=bool)), np.ones(rows.count))
         by_group = np.maximum(share, SAMPLE_ROWS / 2 / len(group_counts) / np.maximum(group_counts, 1))
         block = rows.gather(lambda block: lottery(block.positions, seed) < by_group[block.groups])

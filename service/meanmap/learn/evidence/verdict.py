@@ -10,7 +10,7 @@ from meanmap.learn.evidence import findings
 from meanmap.learn.evidence.bag_fit import BagFit, bag_fit
 from meanmap.learn.evidence.bound import Bound, generalisation_bound
 from meanmap.learn.evidence.case import Case
-from meanmap.learn.evidence.comparison import Comparison, compare
+from meanmap.learn.evidence.comparison import Comparison, compare, own_losses
 from meanmap.learn.evidence.findings import Finding
 from meanmap.learn.evidence.homogeneity import of_bags
 from meanmap.learn.evidence.intervals import Intervals, theta_intervals
@@ -86,8 +86,13 @@ def _from_trials(case: Case, fit: Fit, trial: Comparison | Withheld | None) -> I
     held_out = fit.held_out or (trial.held_out if isinstance(trial, Comparison) else None)
     if held_out is None:
         yield Finding(code="not_held_out", level="note", detail=str(trial))
-    else:
-        yield findings.against_constant(case, held_out)
+        return
+    finding = findings.against_constant(case, held_out)
+    units = len(case.signal.keys) if isinstance(case.signal, BagSignal) else case.rows.count
+    if finding.level != "good" and held_out.units < units / 2 and len(fit.predictor.layers) == 1:
+        own = or_withheld(lambda: own_losses(case, fit))
+        finding = (None if isinstance(own, Withheld) else findings.beyond_chance(case, *own)) or finding
+    yield finding
     if isinstance(trial, Comparison) and trial.over_uncorrected is not None:
         yield findings.against_uncorrected(case, trial.over_uncorrected)
 
