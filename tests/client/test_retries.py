@@ -40,8 +40,11 @@ def test_a_lost_answer_rolls_back_only_once(guarded, client, model):
 
 @pytest.mark.parametrize("as_date", [False, True])
 def test_retry_after_is_honoured(guarded, as_date):
-    busy = (429, {"Retry-After": formatdate(time.time() + 2, usegmt=True) if as_date else 1})
-    with relay(guarded, once(busy, "GET", "/healthz")) as proxy, Client(proxy.url) as client:
+    def busy_at_first(_):
+        later = formatdate(time.time() + 2, usegmt=True) if as_date else 1
+        return (429, {"Retry-After": later}) if len(proxy.seen) == 1 else None
+
+    with relay(guarded, busy_at_first) as proxy, Client(proxy.url) as client:
         assert client.request("GET", "/healthz") == {"status": "ok"}
     assert proxy.seen[1].at - proxy.seen[0].at > 0.6  # its own first pause is at most 0.25 s
 

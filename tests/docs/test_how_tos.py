@@ -24,6 +24,8 @@ def test_precinct_totals(unkeyed, tmp_path):
     assert np.corrcoef(scored.score, true_score)[0, 1] > 0.9
     votes = pd.read_csv(ROOT / "examples/results.csv").votes_for.sum()
     assert scored.probability_yes.sum() == pytest.approx(votes, rel=0.02)
+    verdict = unkeyed.get("/v1/models").json()["data"][0]["verdict"]
+    assert (verdict["level"], verdict["findings"][0]["code"]) == ("caution", "bags_differ")  # as the page says
 
 
 def test_crowd_labels(unkeyed, tmp_path):

@@ -74,6 +74,7 @@ class Client:
 
     def fit(
         self,
+        /,
         data: Data | Resource,
         supervision: Mapping[str, Any] | None = None,
         *,

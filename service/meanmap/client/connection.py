@@ -29,7 +29,7 @@ _NO_PROXY = dict.fromkeys(("all://localhost", "all://127.0.0.1", "all://[::1]"))
 
 def address(collection: str, name: str, *rest: str) -> str:
     """Whatever is in `name`, it stays one step of the path."""
-    return "/".join([collection, quote(name, safe="").replace(".", "%2E") if name else "%20", *rest])
+    return "/".join([collection, quote(name, safe="", errors="replace").replace(".", "%2E") if name else "%20", *rest])
 
 
 class Connection:

@@ -37,7 +37,7 @@ def is_frame(data: object) -> bool:
 @contextmanager
 def as_file(data: Data) -> Iterator[Path]:
     """A file on disk, so that it can be streamed, and read again for a retry. A pipe is therefore copied."""
-    given = Path(data).expanduser() if isinstance(data, str | os.PathLike) else None
+    given = Path(data) if isinstance(data, str | os.PathLike) else None
     if given and given.is_file():
         yield given
         return

@@ -2,6 +2,7 @@
 
 import io
 import re
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sized
 from functools import cached_property
 from itertools import chain, islice
@@ -22,6 +23,7 @@ Rows: TypeAlias = "pa.Table | list[Mapping[str, Any]]"
 
 _MOST_ROWS = 20_000  # a fifth of the service's default limit, so that the bar moves
 _MOST_BYTES = 32 * 2**20
+_MOST_ALIKE = 10
 
 
 class Scoring:
@@ -104,7 +106,9 @@ class Scoring:
         return self._connection.call("POST", path, content=body.getvalue(), headers=headers, params=self._query)
 
     def _warn(self, warnings: list[dict[str, str]]) -> None:
-        self.warnings += [warning for warning in warnings if warning not in self.warnings]
+        """Each request may name other unseen values, and a long run must not say so a thousand times."""
+        said = Counter(warning["code"] for warning in self.warnings)
+        self.warnings += [each for each in warnings if each not in self.warnings and said[each["code"]] < _MOST_ALIKE]
 
 
 def _counted_from(start: int, error: MeanmapError) -> MeanmapError:
