@@ -14,7 +14,7 @@ from meanmap.learn.rows import Block
 from meanmap.matrix import Floats
 
 _WIDEST_JOINT_FIT = 1000  # features
-_ROWS_A_FEATURE = 4  # with fewer, a joint fit learns the wrong labels by heart
+_ROWS_A_FEATURE = 10  # with fewer, a joint fit learns the wrong labels by heart
 
 
 @dataclass(frozen=True)
