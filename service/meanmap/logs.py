@@ -14,14 +14,19 @@ class JsonHandler(logging.Handler):
         about = dict(getattr(record, "facts", {}))
         if record.exc_info and (error := record.exc_info[1]):
             about |= _described(error)
-        write_line(record.levelname.lower(), record.name, record.getMessage(), about)
+        message = record.getMessage().encode(errors="replace").decode()  # a path may not be UTF-8
+        write_out(line(record.levelname.lower(), record.name, message, about))
 
 
-def write_line(level: str, logger: str, message: str, about: dict[str, object]) -> None:
+def line(level: str, logger: str, message: str, about: dict[str, object]) -> bytes:
     """The request log comes straight here, since `logging` takes half as long as a prediction to make a record."""
     entry = {"time": datetime.now(UTC), "level": level, "logger": logger, "message": message, **about}
-    with suppress(OSError, ValueError, TypeError):  # a full disk or a closed pipe must not fail the work
-        sys.stdout.buffer.write(orjson.dumps(entry, default=str, option=orjson.OPT_APPEND_NEWLINE))
+    return orjson.dumps(entry, default=str, option=orjson.OPT_APPEND_NEWLINE)
+
+
+def write_out(lines: bytes) -> None:
+    with suppress(OSError, ValueError):  # a full disk or a closed pipe must not fail the work
+        sys.stdout.buffer.write(lines)
         sys.stdout.buffer.flush()
 
 

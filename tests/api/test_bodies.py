@@ -18,7 +18,7 @@ def test_an_upload_may_be_slow_but_not_silent(monkeypatch):
         return {"type": "http.request", "body": b"x", "more_body": True}
 
     async def upload():
-        scope = {"type": "http", "headers": [], "meanmap.replica": SimpleNamespace(settings=Limits())}
+        scope = {"type": "http", "meanmap.headers": {}, "meanmap.replica": SimpleNamespace(settings=Limits())}
         async for chunk in bodies.chunks(Request(scope, receive), "max_upload_bytes"):
             received.append(chunk)
 

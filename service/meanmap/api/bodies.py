@@ -24,8 +24,14 @@ SMALL_BODY = 32 * 1024
 SILENCE_SECONDS = 120
 
 
+def header(request: Request, name: bytes) -> str:
+    """By its lower-case name, and empty if absent. Quicker than `request.headers`, as the gate has indexed them."""
+    value: bytes = request.scope["meanmap.headers"].get(name, b"")
+    return value.decode("latin-1")
+
+
 def media_type(request: Request) -> str:
-    return request.headers.get("content-type", "").partition(";")[0].strip().lower()
+    return header(request, b"content-type").partition(";")[0].strip().lower()
 
 
 def too_large(limit: int, setting: str) -> TooLarge:
@@ -65,7 +71,7 @@ async def read_body(request: Request) -> bytes:
 def _limit(request: Request, setting: str) -> int:
     """Refuses a body that says it is over the limit, before any of it is read."""
     limit: int = getattr(replica_of(request).settings, setting)
-    declared = request.headers.get("content-length", "")
+    declared = header(request, b"content-length")
     if declared.isdecimal() and int(declared) > limit:
         raise too_large(limit, setting)
     return limit

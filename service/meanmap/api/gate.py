@@ -11,7 +11,8 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from meanmap.api.access import admit, required_scope
 from meanmap.api.errors import answer, route_path
 from meanmap.api.replica import Replica
-from meanmap.logs import facts, write_line
+from meanmap.api.tuning import Gatherer
+from meanmap.logs import facts, line, write_out
 from meanmap.problems import Problem
 
 log = logging.getLogger("meanmap.requests")
@@ -25,14 +26,14 @@ class Gate:
     """Plain ASGI, since Starlette's middleware classes cost more than a prediction does."""
 
     def __init__(self, app: ASGIApp, replica: Replica) -> None:
-        self._app, self._replica = app, replica
+        self._app, self._replica, self._log = app, replica, Gatherer(write_out)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             return await self._app(scope, receive, send)
         start = time.perf_counter()
         scope["meanmap.replica"], scope["root_path"] = self._replica, self._replica.settings.root_path
-        headers = dict(scope["headers"])
+        headers = scope["meanmap.headers"] = dict(scope["headers"])
         given = headers.get(b"x-request-id", b"")
         request_id = given if _USABLE_ID.fullmatch(given) else b"%016x" % random.getrandbits(64)
         status = None
@@ -73,7 +74,7 @@ class Gate:
                 "seconds": round(seconds, 6),
                 "client": (scope.get("client") or [None])[0],
             }
-            write_line("debug" if is_probe else "info", log.name, "request", about)
+            self._log.write(line("debug" if is_probe else "info", log.name, "request", about))
 
 
 def _as_problem(error: Exception, request_id: str) -> Problem:

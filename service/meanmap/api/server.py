@@ -10,6 +10,7 @@ from meanmap.api.access import is_loopback
 from meanmap.api.application import create_app
 from meanmap.api.replica import Replica
 from meanmap.api.shortcut import Shortcut
+from meanmap.api.tuning import GatheringProtocol, settle_memory
 from meanmap.app.keys import note_environment_key
 from meanmap.app.workspace import Workspace
 from meanmap.logs import facts
@@ -42,6 +43,7 @@ class Server(uvicorn.Server):
         super().__init__(
             uvicorn.Config(
                 Shortcut(create_app(self._replica), self._replica),
+                http=GatheringProtocol,
                 log_config=None,
                 access_log=False,
                 server_header=False,
@@ -55,6 +57,7 @@ class Server(uvicorn.Server):
     def serve_until_stopped(self) -> None:
         host, port = self._listener.getsockname()[:2]
         log.info("listening", extra=facts(url=f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"))
+        settle_memory()
         self.run([self._listener])
 
     def handle_exit(self, sig: int, frame: FrameType | None) -> None:

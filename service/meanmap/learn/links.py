@@ -4,16 +4,20 @@ from collections.abc import Callable
 from typing import Literal, TypeAlias
 
 import numpy as np
+from scipy.special import expit
 
 from meanmap.matrix import Floats
 
 Link: TypeAlias = Literal["logistic", "square", "matsushita"]
 
+_SIGNS = np.array([-1.0, 1.0])
+
 
 def softmax(scores: Floats) -> Floats:
     """The logistic link. A single score is the second class's, against zero for the first."""
     if scores.shape[1] == 1:
-        scores = np.hstack([np.zeros_like(scores), scores])
+        both: Floats = expit(scores * _SIGNS)  # several times quicker than reducing over two columns
+        return both
     odds = np.exp(scores - scores.max(axis=1, keepdims=True))
     shares: Floats = odds / odds.sum(axis=1, keepdims=True)
     return shares

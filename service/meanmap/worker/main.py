@@ -24,7 +24,7 @@ from meanmap.worker.upkeep import Upkeep
 
 log = logging.getLogger(__name__)
 
-_POLL_SECONDS = 0.05
+_POLL_SECONDS = {"general": 0.05, "neural": 0.5}  # polling is what an idle worker costs, and no network is quick
 
 
 def run_worker(settings: Settings) -> NoReturn:
@@ -81,4 +81,5 @@ def _launch(workspace: Workspace, worker_id: str, queues: list[queue.QueueName],
     DBOS.listen_queues(queues)
     DBOS.launch()
     for name in queues:
-        DBOS.register_queue(name, worker_concurrency=workspace.settings.worker_jobs, polling_interval_sec=_POLL_SECONDS)
+        jobs = workspace.settings.worker_jobs
+        DBOS.register_queue(name, worker_concurrency=jobs, polling_interval_sec=_POLL_SECONDS[name])

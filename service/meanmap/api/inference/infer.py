@@ -2,7 +2,6 @@
 
 import random
 import zlib
-from collections.abc import Mapping
 from typing import Any
 
 import orjson
@@ -23,9 +22,10 @@ from meanmap.problems import Notice, Refusal
 JSON_LENGTH = "Inference-Header-Content-Length"
 
 
-def infer(name: str, served: Served, content: bytes, headers: Mapping[str, str], limits: Limits) -> Response:
-    body = memoryview(_expanded(content, headers.get("content-encoding", "identity").lower(), limits))
-    length = headers.get(JSON_LENGTH, str(len(body)))
+def infer(name: str, served: Served, content: bytes, coding: str, json_length: str, limits: Limits) -> Response:
+    """`coding` and `json_length` are the headers' values, or empty."""
+    body = memoryview(_expanded(content, coding.lower(), limits))
+    length = json_length or str(len(body))
     if not (length.isascii() and length.isdecimal() and len(length) < 12 and int(length) <= len(body)):
         raise Refusal("invalid_header", f"{JSON_LENGTH} should be the length of the JSON that opens the body.")
     request = validated(InferenceRequest, quick_json(body[: int(length)]))
@@ -49,7 +49,7 @@ def infer(name: str, served: Served, content: bytes, headers: Mapping[str, str],
 
 
 def _expanded(content: bytes, coding: str, limits: Limits) -> bytes:
-    if coding == "identity":
+    if coding in ("", "identity"):
         return content
     inflater = zlib.decompressobj(zlib.MAX_WBITS | 32)  # gzip or deflate, by its header
     try:

@@ -7,7 +7,7 @@ from typing import Any
 import orjson
 from fastapi import APIRouter, Request, Response
 
-from meanmap.api.bodies import SMALL_BODY, read_body
+from meanmap.api.bodies import SMALL_BODY, header, read_body
 from meanmap.api.inference import messages
 from meanmap.api.inference.infer import JSON_LENGTH, infer
 from meanmap.api.inference.messages import Datatype, TensorMetadata
@@ -20,6 +20,7 @@ from meanmap.problems import NotFound
 router = APIRouter(prefix="/v2", tags=["open inference protocol"])
 
 _DATATYPES: dict[str, Datatype] = {"number": "FP64", "vector": "FP64", "boolean": "BOOL"}  # anything else is text
+_JSON_LENGTH = JSON_LENGTH.lower().encode()
 _SMALL_BINARY_BODY = 32 * SMALL_BODY  # numbers in binary need no parsing
 
 _EXAMPLE = {
@@ -67,10 +68,18 @@ async def _named(request: Request) -> Served:
 )
 async def run_inference(request: Request) -> Response:
     """Send a tensor a column, or to a model of numbers alone one tensor of [rows, features] in the metadata's order."""
-    served, content, headers = await _named(request), await read_body(request), request.headers
-    arguments = (request.path_params["name"], served, content, headers, replica_of(request).workspace.limits)
-    is_numeric = JSON_LENGTH in headers and served.model.encoder.numeric_width is not None
-    if "content-encoding" in headers or len(content) > (_SMALL_BINARY_BODY if is_numeric else SMALL_BODY):
+    served, content = await _named(request), await read_body(request)
+    coding, json_length = header(request, b"content-encoding"), header(request, _JSON_LENGTH)
+    arguments = (
+        request.path_params["name"],
+        served,
+        content,
+        coding,
+        json_length,
+        replica_of(request).workspace.limits,
+    )
+    is_numeric = json_length and served.model.encoder.numeric_width is not None
+    if coding or len(content) > (_SMALL_BINARY_BODY if is_numeric else SMALL_BODY):
         return await replica_of(request).score_aside(infer, *arguments)
     return infer(*arguments)
 

@@ -1,0 +1,70 @@
+"""What makes a replica quick below the application: fewer system calls, page faults and collections."""
+
+import asyncio
+import ctypes
+import gc
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any, cast
+
+from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
+
+from meanmap.limits import MIB
+
+_MOST_GATHERED_BYTES = 64 * 1024
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # from glibc's malloc.h
+
+
+class Gatherer:
+    """Joins the writes of one turn of the event loop into one. For the loop's thread alone."""
+
+    def __init__(self, write: Callable[[bytes], object]) -> None:
+        self._write, self._held = write, list[bytes]()
+
+    def write(self, content: bytes) -> None:
+        if len(content) > _MOST_GATHERED_BYTES:  # not worth a copy, and the transport must see it to push back
+            self.flush()
+            self._write(content)
+            return
+        if not self._held:
+            asyncio.get_running_loop().call_soon(self.flush)
+        self._held.append(content)
+
+    def flush(self) -> None:
+        if self._held:
+            held, self._held = self._held, []
+            self._write(b"".join(held))
+
+
+class GatheringProtocol(HttpToolsProtocol):
+    """uvicorn sends an answer's head and its body apart, which wakes the caller twice."""
+
+    def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
+        super().connection_made(cast(asyncio.Transport, _GatheringTransport(transport)))
+
+
+class _GatheringTransport(Gatherer):
+    def __init__(self, transport: asyncio.Transport) -> None:
+        super().__init__(self._send)
+        self._transport, self.is_closing = transport, transport.is_closing
+
+    def _send(self, content: bytes) -> None:
+        if not self.is_closing():  # the caller may have left since it was written
+            self._transport.write(content)
+
+    def close(self) -> None:
+        self.flush()
+        self._transport.close()
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._transport, name)
+
+
+def settle_memory() -> None:
+    """Call once everything is imported."""
+    gc.freeze()  # a full collection would walk every module's objects, and stall a request for tens of milliseconds
+    with suppress(AttributeError):  # not glibc
+        # By default it returns each request's buffers to the system, and the next request faults them in again.
+        set_option = ctypes.CDLL(None).mallopt
+        set_option(_M_MMAP_THRESHOLD, 4 * MIB)
+        set_option(_M_TRIM_THRESHOLD, 32 * MIB)
