@@ -16,6 +16,7 @@ from typing import TypeVar
 import numpy as np
 
 from meanmap.learn.bags.likelihood import BagRisk
+from meanmap.learn.bags.prior import penalty_metric
 from meanmap.learn.bags.sums import BagSums, numbering
 from meanmap.learn.bags.tilting import Tilting
 from meanmap.learn.evidence.case import Case
@@ -43,12 +44,14 @@ def of_likelihood(case: Case, weights: Floats, ridge: Ridge) -> Spread:
     signal, (width, outputs) = case.signal, weights.shape
     assert isinstance(signal, BagSignal)
     _check_enough(len(signal.keys), width, BAGS_A_FEATURE)
+    totals = signal.likelihood_totals(case.estimate)
+    if penalty_metric(case.rows, totals, case.context.seed) is not None:
+        raise Withheld("With under 4 bags a feature, dealt at random, the penalty decides much of θ. Use more bags.")
     bags = case.bag_sample
     count, place, share = len(bags.numbers), numbering(bags.numbers), len(bags.numbers) / len(signal.keys)
     dear = count * weights.size * outputs > _MOST_NUMBERS or bags.rows.count * weights.size**2 > _MOST_PRODUCTS
     if dear or not signal.totals.affords_covariances:
         raise Withheld("With this many rows, features and classes, intervals would take about as long as the fit.")
-    totals = signal.likelihood_totals(case.estimate)
     risk = BagRisk(totals, bags.numbers)
     slopes = risk.losses(bags.rows, lambda x: x.scores(weights)).slopes
     length = max(64, _SLAB_NUMBERS // (weights.size * outputs))
@@ -114,10 +117,17 @@ def of_two_steps(case: Case, weights: Floats, loss: Loss, ridge: Ridge) -> Sprea
     if jackknife.shrinks:
         _check_enough(round(len(jackknife.sets) / jackknife.share), len(weights), REGRESSED_BAGS_A_FEATURE)
     x, even = sample.block.x.to_array(), risk.even
-    inverse = ridge.inverse(even_curvature(risk, x @ weights).times(sample.weights / case.rows.count).hessian(x))
     gradients = jackknife.means(lambda tile: even.terms(tile.x.scores(weights), tile.groups)[1][:, None, :])
     gradients += [FactoredRisk(loss, operator).linear for operator in jackknife.operators]
-    moves = jackknife.deviations(gradients.reshape(len(gradients), -1)) @ inverse
+    deviations = jackknife.deviations(gradients.reshape(len(gradients), -1))
+
+    def inverse_at(theta: Floats) -> Floats:
+        return ridge.inverse(even_curvature(risk, x @ theta).times(sample.weights / case.rows.count).hessian(x))
+
+    inverse = inverse_at(weights)
+    if jackknife.shrinks:  # the loss is flatter at the θ that an unshrunk μ would give
+        inverse = inverse_at(weights + (deviations[-1] @ inverse).reshape(weights.shape))
+    moves = deviations @ inverse
     return Spread(moves.T @ moves, inverse, jackknife.freedom)
 
 

@@ -11,6 +11,7 @@ import numpy as np
 
 from meanmap.learn import step_two
 from meanmap.learn.bags.likelihood import BagRisk
+from meanmap.learn.bags.prior import Reshaped, penalty_metric
 from meanmap.learn.estimate import Estimate, Targets
 from meanmap.learn.evidence.case import Case
 from meanmap.learn.evidence.samples import some_bags
@@ -142,7 +143,9 @@ def _refit(case: Case, fit: Fit, loss: Loss, rows: Rows, estimate: Estimate, pen
     if fit.recipe.method != "likelihood":
         return step_two.solve(rows, estimate, loss, penalty, tolerance=_TOLERANCE).weights
     if isinstance(signal, BagSignal):
-        risk = BagRisk.over(rows, signal.likelihood_totals(case.estimate))
+        totals = signal.likelihood_totals(case.estimate)
+        plain, metric = BagRisk.over(rows, totals), penalty_metric(rows, totals, fit.recipe.seed)
+        risk = plain if metric is None else Reshaped(plain, metric, penalty.l2)
         return minimise(risk, rows, penalty, zero, tolerance=_BAG_NATS / rows.count).weights
     assert isinstance(signal, LabelSignal)
     return minimise(ForwardRisk(signal.channel(estimate)), rows, penalty, zero, tolerance=_TOLERANCE).weights

@@ -17,6 +17,7 @@ from meanmap.problems import Notice
 Level: TypeAlias = Literal["unreliable", "caution", "good", "note"]
 
 _FEW_BAGS, _FEW_LABELS = 10, 30
+_HOPELESS = 10  # labels' worth
 _LEAST_NATS = 3.0
 _TELLING_CHANCE = 100.0  # nats; an allowance above this is for wide rows, where the penalty makes it far too large
 _CLEARLY = 2.0  # standard errors
@@ -54,12 +55,14 @@ def of_bags(signal: BagSignal, features: int, homogeneity: Homogeneity | None) -
         )
         yield Finding(code="few_bags", level="caution", detail=detail)
     # Bags dealt at random tell about as much as one label each, and the dispersion is a multiple of that.
-    if dispersion * (bags - 1) < (max(_FEW_LABELS, 3 * min(features, 100)) if dispersion < 2 else _FEW_LABELS):
+    if (worth := dispersion * (bags - 1)) < (
+        max(_FEW_LABELS, 3 * min(features, 100)) if dispersion < 2 else _FEW_LABELS
+    ):
         detail = (
             "The bags' shares are too alike to say much about how the classes differ. "
             "Use more bags, or bags whose shares vary more."
         )
-        yield Finding(code="similar_bags", level="caution", detail=detail)
+        yield Finding(code="similar_bags", level="caution" if worth >= _HOPELESS else "unreliable", detail=detail)
     if homogeneity is not None and homogeneity.refuted:
         detail = (
             "The bags differ by more than their shares, so the model may have learnt what sets bags apart and not "
@@ -95,7 +98,7 @@ def against_constant(case: Case, held_out: HeldOut) -> Finding:
     nats, margin = _gain(case, held_out)
     what = f"{held_out.units:,} held-out {_units(case)}"
     if nats >= _LEAST_NATS:
-        detail = f"It predicts {what} better than a constant rate does, {margin}."
+        detail = f"It predicts {what} better than a constant rate does. {margin}"
         return Finding(code="gain_over_constant", level="good", detail=detail)
     detail = (
         f"It predicts {what} hardly better than a constant rate does, if at all, so it may have learnt nothing. "
@@ -109,22 +112,24 @@ def beyond_chance(case: Case, own: HeldOut, chance: float) -> Finding | None:
     nats, margin = _gain(case, own)
     if nats < _LEAST_NATS + min(chance, _TELLING_CHANCE):
         return None
-    fits = f"It fits {own.units:,} of its own {_units(case)} better than a constant rate does, {margin}"
+    fits = f"It fits {own.units:,} of its own {_units(case)} better than a constant rate does"
     if nats >= _LEAST_NATS + chance:
-        detail = f"{fits}, which is more than overfitting explains. Fits to a sample of the data showed no such gain."
+        detail = f"{fits}, which is more than overfitting explains. {margin} Fits to a sample showed no such gain."
         return Finding(code="gain_over_constant", level="good", detail=detail)
-    detail = f"{fits}, but that may be overfitting. Evaluate it on held-out data."
+    detail = f"{fits}, but that may be overfitting. {margin} Evaluate it on held-out data."
     return Finding(code="no_gain_over_constant", level="caution", detail=detail)
 
 
 def _gain(case: Case, held_out: HeldOut) -> tuple[float, str]:
-    """In nats, and in words."""
+    """In nats, and as a sentence."""
     saved = held_out.constant - held_out.model
     if isinstance(case.signal, BagSignal):
-        return saved, f"by {saved:,.1f} nats"
+        return saved, f"Their log-likelihood is higher by {saved:,.1f}."
     # The Brier score is a sum of squares, and this is its Gaussian log-likelihood ratio.
     share = saved / held_out.constant if held_out.constant else 0.0
-    return share * held_out.units * (len(case.signal.classes) - 1) / 2, f"with a Brier score {share:.1%} lower"
+    return share * held_out.units * (
+        len(case.signal.classes) - 1
+    ) / 2, f"Its squared error on them is {share:.1%} lower."
 
 
 def _units(case: Case) -> str:
@@ -135,7 +140,7 @@ def against_uncorrected(case: Case, gain: Gain) -> Finding:
     signal, margin = case.signal, _CLEARLY * gain.standard_error
     if isinstance(signal, BagSignal):
         naive = "giving each row its bag's share as a label"
-        figure = f"The log-likelihood of held-out totals changes by {gain.total:+,.1f} ± {margin:,.1f} nats."
+        figure = f"The log-likelihood of held-out totals changes by {gain.total:+,.1f} ± {margin:,.1f}."
     else:
         marked = isinstance(signal, PositiveSignal)
         naive = "taking unlabelled rows as negative" if marked else "taking the labels as they are"
