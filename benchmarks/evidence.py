@@ -177,7 +177,7 @@ def cost(runs):
             data, content = draw(world, count, np.random.default_rng(0)), io.BytesIO()
             frame = pd.DataFrame(data.x, dtype="float32").add_prefix("x").assign(**data.columns)
             frame.to_parquet(content, compression=None, use_dictionary=False)
-            dataset = ok(api.post("/v1/datasets", files={"file": ("rows.parquet", content.getvalue())}))["id"]
+            dataset = ok(api.post("/v1/datasets", files={"file": ("rows.parquet", content)}))["id"]
             timings = [api.create("models", dataset=dataset, supervision=data.supervision)["timings"] for _ in range(3)]
             whole, own = (np.median([each[f"{part}_seconds"] for each in timings]) for part in ("run", "evidence"))
             row(name, f"{whole:.2f}", f"{own:.2f}", f"{own / whole:.0%}")
