@@ -271,3 +271,58 @@ def test_a_copy_of_the_label_is_reported():
     dataset = read(table.to_csv(index=False))
     [notice] = label_leaks(dataset.frame, dataset.encoder("returned"), "returned")
     assert "'refund'" in notice.detail
+
+
+@pytest.mark.parametrize(
+    ("training", "sent", "meant"),
+    [
+        ("a;b\n0,5;1,5\n2,5;3\n", [["1.250", "2"]], [[1250, 2]]),
+        ("a;b\n0,5;1,5\n2,5;3\n", [["1.250", "0.5"]], [[1.25, 0.5]]),
+        ("a,b\n0.5,1\n2.5,3\n", [["1,250", "1"], ["0,5", "1"]], [[1.25, 1], [0.5, 1]]),
+        (
+            "a,b\n02/13/2024,1\n02/15/2024,3\n",
+            [["01/02/24", 1], ["13/02/24", 1]],
+            [["2024-02-01", 1], ["2024-02-13", 1]],
+        ),
+        ("a,b\n1/13/24,1/14/24\n2/15/24,2/16/24\n", [["01/02/24", "13/02/24"]], [["2024-02-01", "2024-02-13"]]),
+    ],
+)
+def test_open_spellings_in_json_are_settled_as_in_a_file(training, sent, meant):
+    encoder = read(training).encoder()
+    sent, meant = ([dict(zip("ab", row, strict=True)) for row in rows] for rows in (sent, meant))
+    expected = encoder.encode_records(meant)[0].to_array()
+    np.testing.assert_allclose(encoder.encode_records(sent)[0].to_array(), expected)
+    for content in (json.dumps(sent), pd.DataFrame(sent).to_csv(index=False, sep=";")):
+        np.testing.assert_allclose(encode_file(encoder, content), expected)
+
+
+def test_a_guess_between_decimals_and_thousands_is_reported():
+    encoder = read("a;b\n0,5;1\n2,5;3\n").encoder()
+    _, [in_json] = encoder.encode_records([{"a": "1.250", "b": 1}])
+    _, [in_csv] = encoder.encode_file(b"a,b\n1.250,1\n", ReadOptions(), Limits())
+    assert "decimal comma" in in_json.detail and "decimal point" in in_csv.detail
+
+
+def test_a_batch_reads_missing_values_as_a_request_does():
+    content = "n,land\n1,NA\n3,ZA\n-999,ZA\n"
+    encoder = read(content, missing=["-999"]).encoder()
+    np.testing.assert_allclose(read(content).encoded(encoder), encode_file(encoder, content))
+
+
+def test_a_level_with_a_comma_is_found_in_every_format():
+    dataset = read(column(*["1,2", "a", "b", "c"] * 3))
+    encoder = dataset.encoder("n")
+    np.testing.assert_equal(encoder.encode_records([{"x": "1,2"}])[0].to_array()[0], dataset.encoded(encoder)[0])
+
+
+def test_a_null_object_is_missing_in_all_its_columns():
+    rows = [{"home": {"city": "Gent", "size": 1}}, {"home": {"city": "Lyon", "size": 2}}, {"home": None}]
+    dataset = read(rows)
+    encoder = dataset.encoder("home")
+    np.testing.assert_allclose(encoder.encode_records(rows)[0].to_array(), dataset.encoded(encoder))
+
+
+@pytest.mark.parametrize(("text", "words"), [("अच्छा नहीं", 2), ("fine 👍", 2), ("ดีมาก", 5)])
+def test_words_in_other_scripts(text, words):
+    encoder = read(column("a b", "c d"), types={"x": "text"}).encoder("n")
+    assert np.count_nonzero(encoder.encode_records([{"x": text}])[0].to_array()[0, :-1]) == words + (words - 1)

@@ -211,7 +211,7 @@ def test_typed_columns_of_parquet():
         ('{"a": 1}\n{"a": }\n', "invalid_json", "Line 2"),
         ('[{"a": 1}, {"a": 2}', "invalid_json", "Line 1"),
         ('[{"a": 1, "a": 2}]', "duplicate_column", "'a'"),
-        ("[[1, 2]]", "row_not_an_object", "Row 0"),
+        ("[{}, [1, 2]]", "row_not_an_object", "Row 1"),
         ("1 1:1\n1 1:1\n1 1:1\n0 2:1 2:3\n", "invalid_svmlight", "Line 4"),
         (FORMS["gzip"][:-30], "unreadable_file", "gzip"),
         (FORMS["zstd"][:-30], "unreadable_file", "zstd"),

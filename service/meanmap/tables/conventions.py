@@ -186,8 +186,12 @@ def settle_decimals(
             row, cell = poll.examples[None]
             if len(shown) == 1:
                 settled[name] = "," if "," in shown else "."
-            elif "," not in cell and separator in (",", None) and not shown:
+            elif "," not in cell and separator in (",", None) and not shown and known.get(name) != ",":
                 settled[name] = "."
+            elif known.get(name) == "," and "," not in cell and separator in (",", None):
+                # Programs write 1.234 for a decimal in such a body, and the training file would mean thousands.
+                settled[name] = "." if separator else ","
+                assumed.append(name)
             elif name in known and (known[name] == "," or "," not in cell):
                 settled[name] = known[name]
             elif not shown and (separator == "," or ("," not in cell and separator != ";")):
@@ -199,25 +203,34 @@ def settle_decimals(
                     'decimals or for thousands. Set the option `decimal` to "." or ",".'
                 )
                 raise Refusal("ambiguous_decimal", detail, Place(row=row, column=name))
-    commas = [name for name, mark in settled.items() if mark == "," and not polls[name].fixed]
     if assumed:
-        detail = (
-            f"Values such as {quote(polls[assumed[0]].examples[None][1])} in {listing(assumed)} were read with a "
-            'decimal point and commas for thousands. If that is wrong, set the option `decimal` to ",".'
-        )
-    elif commas and len(shown) > 1:
-        detail = (
-            f"The commas in {listing(commas)} were read as decimal marks, though other columns have decimal points. "
-            "If that is wrong, set the option `decimal` or `types`."
-        )
-    else:
+        cell, mark = polls[assumed[0]].examples[None][1], settled[assumed[0]]
+        remedy = f'set the option `decimal` to "{"," if mark == "." else "."}"'
+        return settled, [assumed_decimal(cell, [name for name in assumed if settled[name] == mark], mark, remedy)]
+    commas = [name for name, mark in settled.items() if mark == "," and not polls[name].fixed]
+    if not commas or len(shown) < 2:
         return settled, []
+    detail = (
+        f"The commas in {listing(commas)} were read as decimal marks, though other columns have decimal points. "
+        "If that is wrong, set the option `decimal` or `types`."
+    )
     return settled, [Notice(code="decimal_assumed", detail=detail)]
+
+
+def assumed_decimal(cell: str, names: Collection[str], mark: Decimal, remedy: str) -> Notice:
+    marks = "point and commas" if mark == "." else "comma and points"
+    detail = (
+        f"Values such as {quote(cell)} in {listing(names)} were read with a decimal {marks} for thousands. "
+        f"If that is wrong, {remedy}."
+    )
+    return Notice(code="decimal_assumed", detail=detail)
 
 
 def settle_orders(polls: Mapping[str, Poll[DateOrder]], known: Mapping[str, DateOrder]) -> dict[str, DateOrder]:
     """The order of day and month in each date column in which it matters."""
     shown = {poll.leader for poll in polls.values() if poll.votes}
+    if any(poll.votes and known.get(name, poll.leader) != poll.leader for name, poll in polls.items()):
+        known = {}  # this file is not written as the training file was
     settled: dict[str, DateOrder] = {}
     for name, poll in polls.items():
         if len(poll.votes) > 1 and not poll.fixed:
@@ -226,8 +239,8 @@ def settle_orders(polls: Mapping[str, Poll[DateOrder]], known: Mapping[str, Date
             settled[name] = poll.leader
         elif None in poll.examples:
             row, cell = poll.examples[None]
-            dotted = cell.split(":")[0].count(".") >= 2  # no country writes month.day.year
-            order = known.get(name) or ("day_first" if dotted else next(iter(shown)) if len(shown) == 1 else None)
+            sole = next(iter(shown)) if len(shown) == 1 else None
+            order = known.get(name) or ("day_first" if is_dotted(cell) else sole)
             if order is None:
                 detail = (
                     f"Column {quote(name)} holds {quote(cell)} in row {row}, and no date shows whether the day or the "
@@ -236,6 +249,11 @@ def settle_orders(polls: Mapping[str, Poll[DateOrder]], known: Mapping[str, Date
                 raise Refusal("ambiguous_date", detail, Place(row=row, column=name))
             settled[name] = order
     return settled
+
+
+def is_dotted(date: str) -> bool:
+    """Such a date starts with its day: no country writes month.day.year."""
+    return date.split(":", 1)[0].count(".") >= 2
 
 
 def mixed(name: str, poll: Poll[Choice], option: str) -> Refusal:

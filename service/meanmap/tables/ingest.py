@@ -4,9 +4,11 @@ Each part is typed by the evidence so far. If the end of the file overturns that
 row, say), the file is read once more with what was learnt.
 """
 
+import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
+from datetime import date
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -28,6 +30,7 @@ from meanmap.tables.spelling.dialect import Dialect
 from meanmap.tables.survey import survey
 
 _MOST_NOTICES = 10  # of one code
+_FAR_AHEAD = (date(2040, 1, 1) - date(1970, 1, 1)).days
 Choice = TypeVar("Choice", bound=str)
 
 
@@ -191,11 +194,11 @@ class _Draft:
         for column in self.columns.values():
             if column.declared and not column.holds(column.declared):
                 raise column.refuse_as(column.declared, "Give it another type in the option `types`.")
-            if column.declared in (None, "vector") and column.vectors and column.vectors.count < column.lists:
+            if column.vectors and column.vectors.count < column.lists and _is_meant_as_vectors(column):
                 raise _ragged(column)
             if column.vectors:
                 self.scan.check_width(len(column.vectors.means))
-            notices += stray_notices(column, column.type)
+            notices += stray_notices(column, column.type) + _century_notices(column)
             if column.type == "category" and column.levels:
                 notices += column.levels.notices(column.name)
         self.scan.notices += at_most(notices)
@@ -225,6 +228,22 @@ def _one_or_each(settled: Mapping[str, Choice]) -> Choice | dict[str, Choice] | 
 def _gaps_met(column: Column) -> list[str]:
     gaps = column.dialect.gaps(among_values=column.moments(column.type) is not None)
     return [cell for cell in column.gap_spellings if cell.lower() in gaps]
+
+
+def _is_meant_as_vectors(column: Column) -> bool:
+    """Lists of whole numbers that often differ in length are ids, not measurements."""
+    return column.type == "vector" or not (column.declared or (column.vectors and column.vectors.whole))
+
+
+def _century_notices(column: Column) -> list[Notice]:
+    cell = next(iter(column.strays.get("number", ())), "")
+    if column.type != "date" or not column.dates or column.dates.high < _FAR_AHEAD or re.search(r"\d{4}", cell):
+        return []
+    detail = (
+        f"Column {quote(column.name)} has years of two digits, as in {quote(cell)}, and those up to 68 were read as "
+        "20xx. If some are 19xx, write the years in full."
+    )
+    return [Notice(code="century_assumed", detail=detail)]
 
 
 def _ragged(column: Column) -> Refusal:

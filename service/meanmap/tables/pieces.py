@@ -9,7 +9,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import orjson
 import pyarrow as pa
 from pydantic import ValidationError
@@ -20,7 +19,7 @@ from meanmap.problems import Refusal, pointer
 from meanmap.tables.conventions import ColumnReader, column_readers, mixed
 from meanmap.tables.formats import read_file
 from meanmap.tables.formats.batches import Batch, batches
-from meanmap.tables.formats.grid import empty_rows
+from meanmap.tables.formats.grid import rows_to_answer, warn_of_unanswered
 from meanmap.tables.formats.scan import Scan, WrongEncoding
 from meanmap.tables.options import ReadOptions
 
@@ -63,15 +62,13 @@ class Pieces:
             for name in match(self._inputs, self._names).values():
                 readers[name].rows = batch.start
                 readers[name].read(table[name].chunk(0))
-            empty = empty_rows(table) if scan.read_as.format == "csv" and table.num_columns > 1 else np.zeros(0, int)
-            if len(filled := np.setdiff1d(np.arange(len(table)), empty)):
-                self.rows = seen + int(filled[-1]) + 1
+            if kept := rows_to_answer(table, scan):
+                self.rows = seen + kept
             seen += len(table)
         if not seen:
             raise Refusal("no_rows", "The file has no data rows. Send at least one row below the header.")
         self.rows = self.rows or seen
-        if trailing := seen - self.rows:
-            scan.warn("empty_rows_skipped", f"The last {trailing:,} rows are bare separators, and got no answer.")
+        warn_of_unanswered(seen - self.rows, scan)
         return readers
 
     def _conventions(self, readers: Mapping[str, ColumnReader]) -> dict[str, str]:

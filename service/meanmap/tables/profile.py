@@ -123,14 +123,16 @@ class Column(BaseModel, frozen=True):
     sparse_width: int | None = None
     words: int = 0
     spellings: Spellings | None = None  # None for a column of many different numbers
+    repeats: int = 0  # cells like an earlier one; where `spellings` is a sample, like an earlier one in their part
     strays: dict[str, dict[str, int]] = {}  # by type, the first few cells that do not fit it, each with its row
 
     def followed_by(self, other: "Column", most_levels: int) -> "Column":
-        spellings = None
+        spellings, repeats = None, self.repeats + other.repeats
         if self.spellings and other.spellings:
             counts = Counter(self.spellings.counts) + Counter(other.spellings.counts)
             complete = self.spellings.complete and other.spellings.complete
             spellings = Spellings.bounded(counts, most_levels, complete=complete)
+            repeats = counts.total() - len(counts) if complete else repeats
         strays = {kind: dict(found) for kind, found in self.strays.items()}
         for kind, found in other.strays.items():
             for cell, row in found.items():
@@ -156,6 +158,7 @@ class Column(BaseModel, frozen=True):
             sparse_width=max(widths, default=None),
             words=self.words + other.words,
             spellings=spellings,
+            repeats=repeats,
             strays=strays,
         )
 
@@ -205,13 +208,16 @@ class Column(BaseModel, frozen=True):
             return "category" if self.zero_padded and self.numbers.whole else "number"  # such as postcodes
         if self.dates and self.holds("date"):
             return "date"
+        if self.vectors and self.vectors.whole and self.vectors.count < (1 - _STRAY_SHARE) * self.lists:
+            return "text"  # lists of ids, which count as its words
         if self.vectors and self.holds("vector"):
             return "vector"
         present, levels = self.rows - self.blanks, self.levels
         if levels and levels.counts and levels.counts.keys() <= BOOLEANS.keys():
             return "boolean"
         varied = levels is None or len(levels.counts) > min(100, max(5, present / 2))
-        return "text" if varied and self.words >= 3 * present else "category"
+        tagged = self.spellings and any(cell.startswith(('["', "['")) for cell in self.spellings.counts)
+        return "text" if varied and (tagged or self.words >= 3 * present) else "category"
 
     def refuse_as(self, kind: ColumnType, remedy: str, *places: Place) -> Refusal:
         cell, row = next(iter(self.strays.get(kind, {}).items()), (None, None))
@@ -268,6 +274,9 @@ class Profile(BaseModel, frozen=True):
 
 
 def _join(first: Column, second: Column, most_levels: int, place: Place) -> Column:
+    if first.dialect.gaps() != second.dialect.gaps():
+        detail = "The datasets differ in how they spell a missing value. Upload them with the same `missing` option."
+        raise Refusal("columns_differ", detail, place)
     joined = first.followed_by(second, most_levels)
     kinds = [column.summary() for column in (first, second) if column.gaps < column.rows]
     if len(kinds) == 2:
@@ -283,4 +292,6 @@ def _join(first: Column, second: Column, most_levels: int, place: Place) -> Colu
             raise Refusal("columns_differ", detail, place)
     if first.dialect == second.dialect:
         return joined
-    return joined.changed(one_dialect=False)
+    order = first.dialect.date_order or second.dialect.date_order
+    dialect = Dialect(decimal=first.dialect.decimal, date_order=order, missing=first.dialect.missing)
+    return joined.changed(dialect=dialect, one_dialect=False)

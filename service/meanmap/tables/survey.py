@@ -30,8 +30,9 @@ def survey(name: str, cells: Cells, most_levels: int, *, as_levels: bool = False
     if cells.values.type == SPARSE:
         return Column(name=name, rows=len(cells), sparse_width=int(sparse_entries(cells.values)[1].max(initial=-1)) + 1)
     if pa.types.is_list(cells.values.type):
-        gaps = cells.values.null_count
-        return Column(name=name, rows=len(cells), blanks=gaps, gaps=gaps, **_vectors(cells, cells.values.is_valid()))
+        gaps, lists = cells.values.null_count, _vectors(cells, cells.values.is_valid())
+        words = len(cells.values.flatten())
+        return Column(name=name, rows=len(cells), blanks=gaps, gaps=gaps, words=words, **lists)
 
     numbers = cells.numbers()
     lacking = np.isnan(numbers)
@@ -47,9 +48,9 @@ def survey(name: str, cells: Cells, most_levels: int, *, as_levels: bool = False
     if cells.holds_numbers and not (as_levels or is_named_like_an_id(name)):
         most = most_levels if moments is None or moments.whole else _FRACTIONAL_LEVELS
         if len(np.unique(numbers[: 2 * most])) <= most and len(cells.distinct) <= most:
-            found["spellings"] = _spellings(cells, most_levels)
+            found |= _spellings(cells, most_levels)
     else:
-        found["spellings"] = _spellings(cells, most_levels)
+        found |= _spellings(cells, most_levels)
     return Column(name=name, rows=len(cells), dialect=cells.dialect, numbers=moments, **found)
 
 
@@ -110,12 +111,12 @@ def _word_counts(text: pa.Array) -> Ints:
     return counts
 
 
-def _spellings(cells: Cells, most: int) -> Spellings:
+def _spellings(cells: Cells, most: int) -> dict[str, Any]:
     text = cells.coded.dictionary
     counts = np.bincount(cells.codes, minlength=len(text))
     used = np.flatnonzero(counts)
-    complete = len(used) <= most
+    complete, repeats = len(used) <= most, len(cells) - len(used)
     if not complete:
         used = used[pc.bottom_k_unstable(text.take(used), SAMPLE_LEVELS).to_numpy()]
     counted = dict(zip(text.take(used).to_pylist(), counts[used].tolist(), strict=True))
-    return Spellings.bounded(counted, most, complete=complete)
+    return {"spellings": Spellings.bounded(counted, most, complete=complete), "repeats": repeats}

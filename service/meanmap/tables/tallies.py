@@ -8,13 +8,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from meanmap.matrix import Ints
-from meanmap.names import quote
+from meanmap.names import listing, quote
 from meanmap.problems import Notice, Place, Refusal
 from meanmap.tables.cells import Cells
 from meanmap.tables.formats.values import value_text
 from meanmap.tables.parts import columns_of, whole
 from meanmap.tables.profile import Column, Profile
-from meanmap.tables.spelling.dialect import BOOLEANS, Dialect, Levels
+from meanmap.tables.spelling.dialect import BOOLEANS, TRUTH_VALUES, Dialect, Levels
 from meanmap.tables.spelling.numbers import read_number, write_number
 from meanmap.tally import ClassValue, Reading, Tally
 
@@ -110,6 +110,12 @@ def _classes(labels: pa.Array, counts: Ints, column: Column) -> tuple[pa.Array, 
         values = {level: kind(level) for level in values}
     classes = pa.array([values.get(_AS_GIVEN.level(cell) or "") for cell in spelt], None if values else pa.string())
     merged = levels.notices(column.name) if classes.type == pa.string() else ()
+    if len(values) > 2 and values.keys() <= TRUTH_VALUES.keys():
+        detail = (
+            f"Column {quote(column.name)} has {listing(list(values.values()))}, which were read as {len(values)} "
+            "classes. If they all mean yes or no, spell each of the two in one way."
+        )
+        merged += (Notice(code="classes_alike", detail=detail),)
     return classes.take(pc.index_in(labels, pa.array(spelt, pa.string()))), merged
 
 

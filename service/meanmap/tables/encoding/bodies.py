@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Collection, Iterator, Sequence
 
-import numpy as np
 import pyarrow as pa
 
 from meanmap.limits import Limits
@@ -12,7 +11,7 @@ from meanmap.tables.conventions import column_readers, settle_decimals, settle_o
 from meanmap.tables.encoding.inputs import Date, Input, Number
 from meanmap.tables.formats import read_file
 from meanmap.tables.formats.batches import Batch
-from meanmap.tables.formats.grid import empty_rows
+from meanmap.tables.formats.grid import rows_to_answer, warn_of_unanswered
 from meanmap.tables.formats.scan import Scan, WrongEncoding
 from meanmap.tables.options import ReadOptions
 from meanmap.tables.spelling.dialect import Dialect
@@ -68,11 +67,9 @@ def _whole(tables: Iterator[pa.Table], scan: Scan) -> Batch:
             raise TooLarge("too_many_rows", detail)
     if not held:
         raise Refusal("no_rows", "The file has no data rows. Send at least one row below the header.")
-    if scan.read_as.format == "csv" and held[-1].num_columns > 1:
-        filled = np.setdiff1d(np.arange(held[-1].num_rows), empty_rows(held[-1]))
-        if len(filled) and (trailing := held[-1].num_rows - 1 - filled[-1]):
-            scan.warn("empty_rows_skipped", f"The last {trailing:,} rows are bare separators, and got no answer.")
-            held[-1] = held[-1].slice(0, filled[-1] + 1)
+    if kept := rows_to_answer(held[-1], scan):
+        warn_of_unanswered(len(held[-1]) - kept, scan)
+        held[-1] = held[-1].slice(0, kept)
     batch = Batch(scan, 0, [], {})
     for table in held:
         batch.add(table)

@@ -3,8 +3,9 @@
 Features are ordered as the measured inputs' standardised values, then every input's indicators, both in input order.
 """
 
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import accumulate, chain
 from operator import itemgetter
@@ -22,11 +23,23 @@ from meanmap.problems import Notice, Place, Refusal
 from meanmap.spec import Spec
 from meanmap.tables.cells import Cells
 from meanmap.tables.encoding.bodies import read_body
-from meanmap.tables.encoding.inputs import Boolean, Date, Input, Marked, Measured, Number, Unreadable, Vector
+from meanmap.tables.encoding.inputs import (
+    Boolean,
+    Date,
+    Input,
+    Marked,
+    Measured,
+    Number,
+    OpenSpelling,
+    Unreadable,
+    Vector,
+)
+from meanmap.tables.encoding.open_spellings import OpenSpellings
 from meanmap.tables.formats.json import flat_record
 from meanmap.tables.options import ReadOptions
 from meanmap.tables.parts import columns_of
 from meanmap.tables.profile import Profile
+from meanmap.tables.spelling.dialect import Dialect
 from meanmap.tables.spelling.numbers import LARGEST
 
 _PLAIN = frozenset({float, int, type(None)})
@@ -125,7 +138,8 @@ class Encoder:
 
     def encode(self, table: pa.Table) -> Matrix:
         """A stored part of a dataset that has passed `check`. Its strays, reported at upload, count as missing."""
-        return self._encode_cells(columns_of(table, self._names), strict=False)[0]
+        columns = list(map(_with_gaps_of, self.inputs, columns_of(table, self._names)))
+        return self._encode_cells(columns, strict=False)[0]
 
     def encode_file(
         self, content: bytes, options: ReadOptions, limits: Limits, hint: str = ""
@@ -205,6 +219,15 @@ class Encoder:
             )
         return [own[name] for name in self._names]
 
+    @cached_property
+    def _outer_keys(self) -> dict[str, list[str]]:
+        """The inputs inside each nested object: a null `address` stands for a missing `address.city`."""
+        inside = defaultdict(list)
+        for name in self._names:
+            for key in accumulate(name.split(".")[:-1], "{}.{}".format):
+                inside[key].append(name)
+        return inside
+
     def _bind_records(self, rows: Sequence[Any]) -> list[list[Any]]:
         """The slow way, for names that are spelt otherwise or nested, and to name what is wrong."""
         keys: Collection[str] | None = None
@@ -212,6 +235,8 @@ class Encoder:
         for number, row in enumerate(rows):
             if type(row) is not dict or dict in map(type, row.values()):
                 row = flat_record(row, number, Limits().max_json_depth) | row
+            if empty := [key for key in self._outer_keys if key in row and row[key] is None]:
+                row = dict.fromkeys(name for key in empty for name in self._outer_keys[key]) | row
             if row.keys() != keys:
                 keys, names = row.keys(), self._bind(row, f"Row {number}", number)
             for column, name in zip(columns, names, strict=True):
@@ -223,6 +248,7 @@ class Encoder:
     ) -> tuple[Matrix, list[Notice]]:
         """Read the given slots' Python values. The other slots' numbers already stand in `values`."""
         rows, positions, weights, notices = list[int](), list[int](), list[float](), list[Notice]()
+        open_spellings = OpenSpellings([slot.input for slot in slots], columns)
         for slot, column in zip(slots, columns, strict=True):
             item, row = slot.input, 0
             try:
@@ -237,7 +263,10 @@ class Encoder:
                         notices.append(_unseen(item, unseen))
                 else:
                     for row, value in enumerate(column):
-                        values[row, slot.dense] = item.read(value)
+                        try:
+                            values[row, slot.dense] = item.read(value)
+                        except OpenSpelling:
+                            values[row, slot.dense] = open_spellings.read(item, value)
             except Unreadable as error:
                 raise _invalid(item, row, column[row], str(error)) from None
 
@@ -252,7 +281,7 @@ class Encoder:
             values[gaps] = 0
             flagged, flags = np.nonzero(gaps[:, self._flags[0]])
             marks.append((flagged, self._flags[1][flags], 1.0))
-        return self._assemble(values, marks), notices
+        return self._assemble(values, marks), notices + open_spellings.notices
 
     def _gaps(self, values: Floats) -> Mask:
         for row, place in np.argwhere(np.abs(values) > LARGEST)[:1].tolist():
@@ -299,6 +328,14 @@ class Encoder:
                 blocks.append(_indicators(item, values[:, 0], gaps))
         sparse = hstack(blocks, format="csr") if len(blocks) > 1 else blocks[0] if blocks else None
         return Matrix(dense, sparse), notices
+
+
+def _with_gaps_of(item: Input, cells: Cells) -> Cells:
+    """As in a request, the model's spellings of a missing value hold unless the upload stated its own."""
+    dialect = cells.dialect
+    if item.missing is None or dialect.missing is not None:
+        return cells
+    return replace(cells, dialect=Dialect(decimal=dialect.decimal, date_order=dialect.date_order, missing=item.missing))
 
 
 def _read_marked(item: Marked, cells: Cells, unseen: set[str]) -> csr_array:

@@ -17,6 +17,7 @@ from meanmap.tables.survey import is_named_like_an_id
 
 _INDEX_NAME = re.compile(rf"{UNNAMED_INDEX}_*|Unnamed: 0(\.\d+)?|__index_level_\d+__")
 _ROWS_TO_JUDGE = 20  # in fewer, any column may happen to have no value twice
+_REPEATED_IDS = 0.05  # the share of ids that may turn up twice
 
 
 class Features(Spec):
@@ -108,6 +109,10 @@ def _is_row_id(column: Column) -> bool:
     counter = named and column.type == "number" and column.numbers is not None and column.numbers.whole
     if not (counter or column.type == "category") or column.spellings is None:
         return False
-    counts = [count for cell, count in column.spellings.counts.items() if cell.strip()]
-    mostly_filled = 2 * column.blanks < column.rows
-    return mostly_filled and column.rows >= (3 if named else _ROWS_TO_JUDGE) and counts.count(1) >= 0.95 * len(counts)
+    filled = column.rows - column.blanks
+    if filled <= column.blanks or column.rows < (3 if named else _ROWS_TO_JUDGE):
+        return False
+    # The sample finds values that recur far apart. The count finds a few common ones beside a long tail of rare ones.
+    sample = [count for cell, count in column.spellings.counts.items() if cell.strip()]
+    repeats = column.repeats - max(column.blanks - 1, 0)
+    return sample.count(1) >= (1 - _REPEATED_IDS) * len(sample) and repeats <= 2 * _REPEATED_IDS * filled

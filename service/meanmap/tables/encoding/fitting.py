@@ -95,12 +95,12 @@ def _input(column: Column, kind: ColumnType) -> Input:
     if kind == "sparse":
         return Sparse(features=column.sparse_width or 1, **common)
     if kind == "text":
-        return Text(buckets=_buckets(2 * max(column.words, column.rows), 18), **common)
+        return Text(buckets=_buckets(max(column.words, column.rows)), **common)
 
     levels = column.levels
     common["flags_missing"] = column.blanks > 0
     if levels is None or len(levels.counts) > MOST_LEVELS:
-        return Category(buckets=_buckets(column.rows, 18), **common)
+        return Category(buckets=_buckets(column.rows), **common)
     if kind == "boolean":
         share = sum(TRUTH_VALUES[level] * count for level, count in levels.counts.items()) / sum(levels.counts.values())
         return Boolean(centre=share, scale=(share * (1 - share)) ** 0.5 or 1.0, **common)
@@ -115,8 +115,8 @@ def _input(column: Column, kind: ColumnType) -> Input:
     )
 
 
-def _buckets(terms: int, most_bits: int) -> int:
-    return 1 << min(max(terms.bit_length(), 12), most_bits)
+def _buckets(terms: int) -> int:
+    return 1 << min(max(terms.bit_length(), 12), 18)
 
 
 def _category_notices(item: Category, column: Column) -> list[Notice]:

@@ -35,12 +35,21 @@ Centre: TypeAlias = Annotated[float, Field(ge=-LARGEST, le=LARGEST)]
 Scale: TypeAlias = Annotated[float, Field(ge=SMALLEST_SCALE, le=2 * LARGEST)]
 Marks: TypeAlias = Sequence[tuple[int, float]]  # one row's sparse features: a position among the input's, and a value
 
+_MARKS: tuple[Decimal, ...] = (".", ",")
 _WEEKDAYS = ("mon", "tue", "wed", "thu", "fri", "sat", "sun")
-_WORD = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]|[^\W\u3040-\u30ff\u3400-\u9fff]+")  # these scripts have no spaces
+# Each a word by itself: the scripts without spaces (Thai, Lao, Burmese, Khmer, Japanese, Chinese), and emoji.
+_LONE = r"\u0e01-\u0eff\u1000-\u109f\u1780-\u17d3\u3040-\u30ff\u3400-\u9fff\u2600-\u27bf\U0001f300-\U0001faff"
+# Part of a word, though not letters: accents, and the vowel signs of Hebrew, Arabic and the Indic scripts.
+_SIGNS = r"\u0300-\u036f\u05b0-\u05bd\u064b-\u065f\u0900-\u0963\u0981-\u0df3"
+_WORD = re.compile(rf"[{_LONE}]|(?:[^\W{_LONE}]+|[{_SIGNS}])+")
 
 
 class Unreadable(Exception):
     """A value does not fit its input. The message, if any, is the remedy."""
+
+
+class OpenSpelling(Exception):
+    """A value can be read in two ways, so the rest of the request has to decide."""
 
 
 class _Input(Spec, ABC):
@@ -72,7 +81,7 @@ class Measured(_Input):
 
     @abstractmethod
     def read(self, value: Any) -> float | list[float]:
-        """In the uploaded units, with NaN for a missing value. Raises Unreadable."""
+        """In the uploaded units, with NaN for a missing value. Raises Unreadable or OpenSpelling."""
 
     @abstractmethod
     def read_column(self, cells: Cells) -> Floats:
@@ -99,24 +108,38 @@ class _Scalar(Measured):
         return [self.name], [self.centre], [self.scale]
 
 
-class Number(_Scalar):
+class TwoWay(_Scalar):
+    """Its text follows one of two conventions."""
+
+    @abstractmethod
+    def readings(self, text: str) -> dict[str, float]:
+        """The value under each convention that can read the text."""
+
+    def _read_text(self, text: str) -> float:
+        values = set(self.readings(text).values())
+        if len(values) > 1:
+            raise OpenSpelling
+        return values.pop() if values else self._gap(text)
+
+
+class Number(TwoWay):
     type: Literal["number"] = "number"
     decimal: Decimal = "."
     """How to read text such as 1,234 that shows neither."""
 
-    def read(self, value: Any) -> float:
-        if type(value) in (int, float):
-            if abs(value) > LARGEST:
-                raise Unreadable(f"Send a finite number, no larger than {LARGEST:.0e}.")
-            number = float(value)
-        else:
-            text = value_text(value)
-            point, comma = read_number(text, "."), read_number(text, ",")
-            if point is None or comma is None:
-                number = comma if comma is not None else point if point is not None else self._gap(text)
-            else:
-                number = comma if self.decimal == "," and "," in text else point
+    def readings(self, text: str) -> dict[str, float]:
+        found = {mark: read_number(text, mark) for mark in _MARKS}
+        return {mark: self._unless_sentinel(value) for mark, value in found.items() if value is not None}
+
+    def _unless_sentinel(self, number: float) -> float:
         return math.nan if number in self.dialect.sentinels else number
+
+    def read(self, value: Any) -> float:
+        if type(value) not in (int, float):
+            return self._read_text(value_text(value))
+        if abs(value) > LARGEST:
+            raise Unreadable(f"Send a finite number, no larger than {LARGEST:.0e}.")
+        return self._unless_sentinel(float(value))
 
     def read_column(self, cells: Cells) -> Floats:
         return cells.numbers()[:, None]
@@ -134,7 +157,7 @@ class Boolean(_Scalar):
         return np.array(truths)[cells.codes, None]
 
 
-class Date(_Scalar):
+class Date(TwoWay):
     """Days since 1970 in UTC, and an indicator for the month, the weekday and, if training had times, the hour."""
 
     type: Literal["date"] = "date"
@@ -142,17 +165,16 @@ class Date(_Scalar):
     """How to read 01/02/2024."""
     hours: bool = False
 
-    def read(self, value: Any) -> float:
-        text = value_text(value)
+    def readings(self, text: str) -> dict[str, float]:
         if text.strip().lower() in self.dialect.gaps(among_values=True):
-            return math.nan
+            return {}
         day_first = read_date(text, "day_first")
         month_first = day_first if text[:4].isdecimal() else read_date(text, "month_first")
-        if day_first is not None and month_first is not None and day_first != month_first:
-            if self.order is None and text.split(":")[0].count(".") < 2:
-                raise Unreadable("It could be read day first or month first. Write dates as 2024-01-31.")
-            return month_first if self.order == "month_first" else day_first
-        return day_first if day_first is not None else month_first if month_first is not None else self._gap(text)
+        found = {"day_first": day_first, "month_first": month_first}
+        return {order: days for order, days in found.items() if days is not None}
+
+    def read(self, value: Any) -> float:
+        return self._read_text(value_text(value))
 
     def read_column(self, cells: Cells) -> Floats:
         return cells.dates()[:, None]
@@ -272,6 +294,9 @@ class Category(Marked):
         if isinstance(value, dict) or (type(value) is float and math.isinf(value)):
             raise Unreadable("Send text, a number or null.")
         level = dialect.level(text := value_text(value))
+        if level not in self._marks and "," in text:  # training may have taken the comma the other way
+            other = Dialect(decimal="." if dialect.decimal == "," else ",", missing=dialect.missing).level(text)
+            level = other if other in self._marks else level
         if level in self._marks:
             return self._marks[level]
         if self.buckets:

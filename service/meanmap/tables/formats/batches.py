@@ -1,6 +1,7 @@
 """Tables of any size and Arrow type as batches of a part's size, in the four forms that `Cells` holds."""
 
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
@@ -48,7 +49,10 @@ class Batch:
             for chunk in (pieces[position].chunks if position in pieces else [pa.nulls(size)])
         ]
         kinds = {chunk.type for chunk in chunks if chunk.null_count < len(chunk)} or {pa.string()}
-        kind = kinds.copy().pop() if len(kinds) == 1 else pa.string()
+        if len(kinds) > 1 and all(map(is_number, kinds)):  # as text, 1.234 would be open to two readings
+            with suppress(pa.ArrowInvalid):  # an integer that a double would round
+                chunks, kinds = [chunk.cast(pa.float64()) for chunk in chunks], {pa.float64()}
+        kind = kinds.pop() if len(kinds) == 1 else pa.string()
         chunks = [
             chunk
             if chunk.type == kind
@@ -85,18 +89,37 @@ def _held(values: pa.Array) -> pa.Array:
         )
     if pa.types.is_timestamp(kind) or pa.types.is_date(kind):
         return write_dates(values)
+    if pa.types.is_time(kind):
+        return pc.replace_substring_regex(values.cast(pa.string()), r"\.0+$", "")
+    if pa.types.is_decimal(kind):
+        return _decimals(values)
     if is_number(kind):
         return values.cast(pa.float32()) if pa.types.is_float16(kind) else values
-    if isinstance(kind, _LISTS) and is_number(kind.value_type):
-        return values.cast(
-            pa.list_(
-                pa.float64() if kind.value_type.bit_width > 32 or pa.types.is_integer(kind.value_type) else pa.float32()
-            ),
-            safe=False,
-        )
+    if isinstance(kind, _LISTS) and (is_number(kind.value_type) or pa.types.is_decimal(kind.value_type)):
+        narrow = kind.value_type in (pa.float16(), pa.float32())
+        return values.cast(pa.list_(pa.float32() if narrow else pa.float64()), safe=False)
     if pa.types.is_nested(kind):
         return array_of([value_text(value) or None for value in values.to_pylist()])
-    return values.cast(pa.string())
+    try:
+        return values.cast(pa.string())
+    except pa.ArrowInvalid:  # some bytes are not text, such as a hash
+        return pa.array([value and _bytes_text(value) for value in values.to_pylist()], pa.string())
+
+
+def _decimals(values: pa.Array) -> pa.Array:
+    """Whole ones may be keys, and keep every digit."""
+    try:
+        return values.cast(pa.int64())
+    except pa.ArrowInvalid:
+        text = values.cast(pa.string())  # a direct cast does not give the nearest double
+        return text.cast(pa.float64()) if values.type.scale > 0 else text
+
+
+def _bytes_text(value: bytes) -> str:
+    try:
+        return value.decode()
+    except UnicodeError:
+        return f"0x{value.hex()}"
 
 
 def batches(tables: Iterable[pa.Table], scan: Scan, names: Iterable[str] = ()) -> Iterator[Batch]:

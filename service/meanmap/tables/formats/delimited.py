@@ -10,6 +10,7 @@ import numpy as np
 import pyarrow as pa
 from pyarrow import csv
 
+from meanmap.matrix import Ints
 from meanmap.problems import Place, Refusal
 from meanmap.tables.formats.grid import table_of, without_filler
 from meanmap.tables.formats.header import SAMPLE_RECORDS, Layout, find_layout
@@ -44,7 +45,10 @@ def read_delimited(blocks: Iterator[bytes], scan: Scan) -> Iterator[pa.Table]:
     open_record = b""  # the start of a record whose quoted cell goes on in the next block
     for line, block in lines:
         line, block = _from_line(line - count_lines(open_record), open_record + block, layout.first_line)
-        if (table := _read_regular(block, separator, layout)) is not None:
+        literal = separator == "\t" and not open_record and _quotes_are_text(block, len(layout.names))
+        if literal:
+            scan.warn("quotes_kept", "Each line is a whole row and its quotes do not pair up, so they count as text.")
+        if (table := _read_regular(block, separator, layout, quoted=b'"' in block and not literal)) is not None:
             open_record = b""
         else:
             table, open_record = _read_irregular(block, separator, line, layout, scan)
@@ -115,9 +119,8 @@ def _find_separator(text: str, scan: Scan) -> str:
     return best
 
 
-def _read_regular(block: bytes, separator: str, layout: Layout) -> pa.Table | None:
+def _read_regular(block: bytes, separator: str, layout: Layout, *, quoted: bool) -> pa.Table | None:
     """None unless the block is whole, well-formed records of the table's width, which pyarrow reads as we would."""
-    quoted = b'"' in block
     if separator == " " and (b"  " in block or b" \n" in block or b"\n " in block or b" \r" in block):
         return None
     if quoted and not _quotes_are_regular(block, separator):
@@ -126,7 +129,7 @@ def _read_regular(block: bytes, separator: str, layout: Layout) -> pa.Table | No
         return csv.read_csv(
             pa.BufferReader(block),
             csv.ReadOptions(column_names=layout.names, block_size=max(len(block) // 2 + 1, 2**20)),
-            csv.ParseOptions(delimiter=separator, newlines_in_values=quoted),
+            csv.ParseOptions(delimiter=separator, quote_char=quoted and '"', newlines_in_values=quoted),
             csv.ConvertOptions(
                 column_types=dict.fromkeys(layout.names, pa.string()),
                 check_utf8=False,
@@ -135,6 +138,22 @@ def _read_regular(block: bytes, separator: str, layout: Layout) -> pa.Table | No
             ),
         )
     return None
+
+
+def _quotes_are_text(block: bytes, width: int) -> bool:
+    """Many tab-separated files quote nothing. There a cell that starts with a quote must not swallow the next rows."""
+    if width < 2 or b'"' not in block or b'\\"' in block:
+        return False
+    data = np.frombuffer(block, np.uint8)
+    ends = np.flatnonzero(data == ord("\n"))
+
+    def in_each_line(mark: str) -> Ints:
+        return np.diff(np.searchsorted(np.flatnonzero(data == ord(mark)), ends), prepend=0)
+
+    if not (in_each_line('"') % 2).any():
+        return False
+    empty = np.diff(ends, prepend=-1) <= 1 + (data[ends - 1] == ord("\r"))
+    return bool(((in_each_line("\t") == width - 1) | empty).all())
 
 
 def _quotes_are_regular(block: bytes, separator: str) -> bool:

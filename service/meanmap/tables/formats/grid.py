@@ -1,6 +1,7 @@
 """From rows of text cells to a table: what delimited files and sheets share once the header is known."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
 
 import numpy as np
 import pyarrow as pa
@@ -8,25 +9,51 @@ import pyarrow.compute as pc
 
 from meanmap.names import fold, quote
 from meanmap.problems import Place, Refusal
-from meanmap.tables.formats.header import Layout
+from meanmap.tables.formats.header import SAMPLE_RECORDS, Layout, find_layout
 from meanmap.tables.formats.records import Record
 from meanmap.tables.formats.scan import Scan
 
+_TABLE_CELLS = 500_000
 _TOTALS = {"total", "totals", "total:", "grand total", "sum", "summe", "gesamt"}
+
+
+def tables_of_grid(records: Iterator[Record], scan: Scan) -> Iterator[pa.Table]:
+    """Rows that come ready split into cells, with the header somewhere among the first."""
+    sample = list(islice(records, SAMPLE_RECORDS + (scan.options.header_row or 0)))
+    layout = find_layout(sample, scan)
+    rows = (record for record in chain(sample, records) if record.line >= layout.first_line)
+    while some := list(islice(rows, max(1, _TABLE_CELLS // len(layout.names)))):
+        if scan.read_as.format == "xlsx":  # shared strings are written out here
+            scan.spend(sum(len(cell) for record in some for cell in record.cells))
+        yield without_filler(table_of(some, layout, scan), layout, scan)
 
 
 def table_of(records: Iterable[Record], layout: Layout, scan: Scan) -> pa.Table:
     width = len(layout.names)
     flat: list[str] = []
+    footnote, after_gap = None, False
     for record in records:
         cells = record.cells
-        if len(cells) != width:
-            if record.is_blank or record.is_comment:
+        if len(cells) != width or footnote:
+            if record.is_blank:
+                after_gap = True
                 continue
-            if len(cells) < layout.required or any(cell.strip() for cell in cells[width:]):
-                raise _ragged(record, layout, scan)
+            if record.is_comment and len(cells) != width:
+                if len(cells) > 1:
+                    detail = f"Line {record.line} starts with # and was skipped. If it is a row, correct its cells."
+                    scan.warn("comment_skipped", detail)
+                continue
+            if after_gap and len(cells) == 1 and layout.required > 1:
+                footnote = footnote or record
+                continue
+            if footnote or len(cells) < layout.required or any(cell.strip() for cell in cells[width:]):
+                raise _ragged(footnote or record, layout, scan)
             cells = (cells + [""] * width)[:width]
         flat += cells
+        after_gap = False
+    if footnote:
+        detail = f"What stands below the table from line {footnote.line} ({quote(footnote.cells[0])}) was skipped."
+        scan.warn("footnote_skipped", detail)
     text = pa.array(flat, pa.string())
     text = pc.if_else(pc.equal(text, ""), None, text)
     return pa.table([text.take(np.arange(column, len(flat), width)) for column in range(width)], names=layout.names)
@@ -41,6 +68,8 @@ def _ragged(record: Record, layout: Layout, scan: Scan) -> Refusal:
     )
     if scan.read_as.format == "xlsx":
         detail = f"Row {record.line} of the sheet has a value outside the table's {width:,} columns. Name or clear it."
+    elif scan.read_as.format == "json":
+        detail = f"List {record.line} has {found:,} values where the table has {width:,}. Write null for a missing one."
     return Refusal("ragged_row", detail, Place(line=record.line))
 
 
@@ -53,7 +82,7 @@ def without_filler(table: pa.Table, layout: Layout, scan: Scan) -> pa.Table:
         scan.warn(
             "totals_row", f"A row starts with {quote(last)}. It was read as data; if it sums the others, remove it."
         )
-    filler = np.zeros(0, int) if scan.expected else empty_rows(table)
+    filler = np.zeros(0, int) if scan.expected else _empty_rows(table)
     if layout.header and table.num_columns > 1 and len(repeats := _rows_equal_to(table, layout.header)):
         scan.warn("header_repeated", "The header turns up again among the rows, and those lines were skipped.")
         filler = np.concatenate([filler, repeats])
@@ -64,7 +93,19 @@ def without_filler(table: pa.Table, layout: Layout, scan: Scan) -> pa.Table:
     return table.filter(keep)
 
 
-def empty_rows(table: pa.Table) -> np.ndarray:
+def rows_to_answer(table: pa.Table, scan: Scan) -> int:
+    """A prediction table's length without the rows of bare separators at its end."""
+    if scan.read_as.format != "csv" or table.num_columns < 2:
+        return len(table)
+    return int(np.setdiff1d(np.arange(len(table)), _empty_rows(table)).max(initial=-1)) + 1
+
+
+def warn_of_unanswered(count: int, scan: Scan) -> None:
+    if count:
+        scan.warn("empty_rows_skipped", f"The last {count:,} rows are bare separators, and got no answer.")
+
+
+def _empty_rows(table: pa.Table) -> np.ndarray:
     return _rows_equal_to(table, [""] * table.num_columns)
 
 

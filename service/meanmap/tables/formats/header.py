@@ -133,13 +133,29 @@ def find_layout(records: Sequence[Record], scan: Scan) -> Layout:
         cells[0] = cells[0][2:]
     elif cells[0] == "#" and len(cells) == body.width + 1:
         del cells[0]
-    counted = [row.cells[0].strip() for row in below[:10]]
-    if body.width == len(cells) + 1 == body.used[-1] + 1 and counted == [str(n + 1) for n in range(len(counted))]:
-        cells = [""] * (len(counted) > 2) + cells  # R leaves its row names without a header cell
+    if body.width == len(cells) + 1 == body.used[-1] + 1 and _starts_with_row_names(below, scan):
+        cells = ["", *cells]
     required = (
         max(column for column, cell in enumerate(header.cells) if cell.strip()) + 1 + len(cells) - len(header.cells)
     )
     return Layout(scan.name_columns(cells, header.line), cells, required, first_line)
+
+
+def _starts_with_row_names(rows: Sequence[Record], scan: Scan) -> bool:
+    """R gives its row names no header cell. A comma may as well be a stray one, so there they must count from 1."""
+    names = [row.cells[0].strip() for row in rows]
+    if len(names) < 3:
+        return False
+    if names[:10] == [str(number) for number in range(1, min(len(names), 10) + 1)]:
+        return True
+    if scan.read_as.separator not in ("\t", " ") or len(set(names)) < len(names):
+        return False
+    detail = (
+        f"The header lacks one name, so each row's first cell, such as {quote(names[0])}, was taken as its row name. "
+        "If that is wrong, complete the header."
+    )
+    scan.warn("row_names_assumed", detail)
+    return True
 
 
 def _find_header(rows: Sequence[Record], body: _Body, scan: Scan) -> Record | None:

@@ -1,4 +1,4 @@
-"""JSON: an array of objects, JSON Lines, or one object that holds the rows or the columns.
+"""JSON: an array of objects or of lists, JSON Lines, or one object that holds the rows or the columns.
 
 Arrays and JSON Lines stream. A nested object becomes columns named `outer.inner`.
 """
@@ -7,15 +7,17 @@ import json
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from itertools import chain, islice
+from itertools import chain, islice, starmap
 from typing import Any
 
 import pyarrow as pa
 
-from meanmap.names import quote
+from meanmap.names import listing, match, quote
 from meanmap.problems import Place, Refusal, TooLarge
+from meanmap.tables.formats.grid import tables_of_grid
+from meanmap.tables.formats.records import Record
 from meanmap.tables.formats.scan import Scan
-from meanmap.tables.formats.values import array_of, value_text
+from meanmap.tables.formats.values import array_of, cell_text, value_text
 
 _TABLE_CELLS, _TABLE_BYTES = 500_000, 16 * 2**20
 _LONG_VALUE = 2**20
@@ -24,7 +26,23 @@ _WRAPPERS = ("rows", "data", "records", "items", "results", "instances")
 
 
 def read_json(blocks: Iterator[bytes], scan: Scan) -> Iterator[pa.Table]:
-    yield from tables_of_records(_records(_Reader(blocks, scan)), scan)
+    records = _records(_Reader(blocks, scan))
+    first = list(islice(records, 1))
+    read = _tables_of_lists if first and isinstance(first[0], list) else tables_of_records
+    yield from read(chain(first, records), scan)
+
+
+def _tables_of_lists(rows: Iterable[Any], scan: Scan) -> Iterator[pa.Table]:
+    """Each row is a list, and the first is usually the header."""
+
+    def record(row: int, values: Any) -> Record:
+        if not isinstance(values, list):
+            detail = f"Row {row} is not a list, as the first is. Write every row in the same way."
+            raise Refusal("ragged_row", detail, Place(row=row))
+        flat_record({"": values}, row, scan.limits.max_json_depth)  # for its check of the depth
+        return Record(row + 1, [cell_text(value).encode(errors="replace").decode() for value in values])
+
+    return tables_of_grid(starmap(record, enumerate(rows)), scan)
 
 
 def tables_of_records(records: Iterable[Any], scan: Scan) -> Iterator[pa.Table]:
@@ -165,35 +183,58 @@ def _records(reader: _Reader) -> Iterator[Any]:
             raise reader.invalid("more follows the end of the array")
         return
     first = reader.value()
-    yield from [first] if reader.peek() or not isinstance(first, dict) else _unwrapped(first)
+    yield from [first] if reader.peek() or not isinstance(first, dict) else _unwrapped(first, reader.scan)
     while reader.take(",") or reader.peek():
         if reader.peek() not in (",", ""):
             yield reader.value()
 
 
-def _unwrapped(document: dict[str, Any]) -> Iterable[Any]:
+def _unwrapped(document: dict[str, Any], scan: Scan) -> Iterable[Any]:
     """The rows of a file that is one object: under a key, or in one of the layouts that data frames write."""
     names, data = document.get("columns"), document.get("data")
-    if isinstance(names, list) and isinstance(data, list):
+    if isinstance(names, list) and isinstance(data, list) and dict not in map(type, data):
         for row, cells in enumerate(data):
             if not isinstance(cells, list) or len(cells) != len(names):
                 detail = f"Row {row} of `data` is not a list of {len(names)} values, one for each of `columns`."
                 raise Refusal("ragged_row", detail, Place(row=row))
         return (_without_twins(list(zip(map(value_text, names), cells, strict=True))) for cells in data)
     values = list(document.values())
-    tables = [
-        key for key, value in document.items() if isinstance(value, list) and all(type(row) is dict for row in value)
-    ]
-    if named := [key for key in tables if key in _WRAPPERS or len(tables) == 1]:
-        return list(document[named[0]])
-    if values and all(isinstance(value, list) for value in values):
-        if len({len(value) for value in values}) > 1:
+    all_lists, all_objects = (set(map(type, values)) == {kind} for kind in (list, dict))
+    if all_objects and (rows := _indexed_rows(document)) is not None:
+        return rows
+    leaves = flat_record(document, 0, scan.limits.max_json_depth)
+    if scan.expected and not all_lists and len(match(scan.expected, leaves)) == len(scan.expected):
+        return [document]
+    tables = {
+        key: value
+        for key, value in leaves.items()
+        if isinstance(value, list) and (value or key in _WRAPPERS) and all(type(row) is dict for row in value)
+    }
+    in_columns = all_lists and len(set(map(len, values))) == 1 and len(tables) < len(values)
+    if tables and not (in_columns and tables.keys().isdisjoint(_WRAPPERS)):
+        chosen = max(tables, key=lambda key: (key in _WRAPPERS, len(tables[key])))
+        if others := [key for key in tables if key != chosen]:
+            scan.warn("rows_assumed", f"The rows under {quote(chosen)} were read, and not {listing(others)}.")
+        return list(tables[chosen])
+    if all_lists:
+        if not in_columns:
             raise Refusal("ragged_row", "The columns differ in length. Give each the same number of values.")
         return (dict(zip(document, cells, strict=True)) for cells in zip(*values, strict=True))
-    if values and all(isinstance(value, dict) for value in values):
-        if all(key.isdecimal() for key in document) and not all(key.isdecimal() for key in values[0]):
-            return values
-        if all(key.isdecimal() for key in islice(values[0], 100)):
-            index = dict.fromkeys(chain.from_iterable(values))
-            return ({name: column.get(key) for name, column in document.items()} for key in index)
+    if all_objects and len(values) > 1 and all(value.keys() == values[0].keys() for value in values):
+        detail = (
+            "The file is an object of objects, and nothing shows which of their keys name rows and which columns. "
+            'Send an array of rows, as pandas writes with orient="records".'
+        )
+        raise Refusal("ambiguous_json", detail)
     return [document]
+
+
+def _indexed_rows(document: dict[str, dict[str, Any]]) -> Iterable[Any] | None:
+    """The rows of an object of objects, if the outer or the inner keys are row numbers."""
+    first = next(iter(document.values()))
+    if all(key.isdecimal() for key in document) and not all(key.isdecimal() for key in first):
+        return document.values()
+    if first and all(key.isdecimal() for key in islice(first, 100)):
+        index = dict.fromkeys(chain.from_iterable(document.values()))
+        return ({name: column.get(key) for name, column in document.items()} for key in index)
+    return None

@@ -29,6 +29,12 @@ def value_text(value: Any) -> str:
     return str(value)
 
 
+def cell_text(value: Any) -> str:
+    """A number is never open to two readings, so its 1.234 is written 1.2340. A text cell's may be thousands."""
+    text = value_text(value)
+    return text + "0" if type(value) is float and text[-4:-3] == "." and 1 <= abs(value) < 1000 else text
+
+
 def array_of(values: Sequence[Any]) -> pa.Array:
     """Numbers, text or lists of numbers if all values are such, and otherwise the text of each."""
     kinds = set(map(type, values)) - {type(None)}
@@ -37,4 +43,4 @@ def array_of(values: Sequence[Any]) -> pa.Array:
             return pa.array(values)
         if kinds == {list} and {type(item) for value in values if value for item in value} <= {int, float}:
             return pa.array([value or None for value in values], pa.list_(pa.float64()))
-    return pa.array([value_text(value).encode(errors="replace") or None for value in values], pa.string())
+    return pa.array([cell_text(value).encode(errors="replace") or None for value in values], pa.string())

@@ -2,8 +2,8 @@
 
 import re
 import zipfile
+from collections import defaultdict
 from collections.abc import Iterator
-from itertools import chain, islice
 from typing import IO
 
 import numpy as np
@@ -13,17 +13,15 @@ from python_calamine import CalamineSheet, CalamineWorkbook, SheetTypeEnum, Shee
 from meanmap.matrix import Ints
 from meanmap.names import listing, match, quote, suggestion
 from meanmap.problems import Refusal, TooLarge, pointer
-from meanmap.tables.formats.grid import table_of, without_filler
-from meanmap.tables.formats.header import SAMPLE_RECORDS, find_layout
+from meanmap.tables.formats.grid import tables_of_grid
 from meanmap.tables.formats.records import Record
 from meanmap.tables.formats.scan import Scan, unreadable
 from meanmap.tables.formats.text import BLOCK_BYTES, DAMAGE
-from meanmap.tables.formats.values import value_text
+from meanmap.tables.formats.values import cell_text
 
 _CELL_BYTES = 32  # what the reader takes for a cell, filled or not
 _SHARED_STRING = re.compile(rb"<(?:\w+:)?si[\s>/]")
 _SHARED_CELL = re.compile(rb"""t=["']s["'][^<>]{0,200}>\s*<(?:\w+:)?v>(\d{1,9})<""")
-_TABLE_CELLS = 500_000
 _FILLED_CELL = re.compile(rb"""[<:]c\s(?:[^<>]{0,200}?\s)?r\s*=\s*["']([A-Za-z]+)(\d{1,12})["'][^<>]{0,200}(?<!/)>""")
 
 
@@ -37,26 +35,26 @@ def read_workbook(file: IO[bytes], archive: zipfile.ZipFile, scan: Scan) -> Iter
         raise
     except BaseException as error:  # a panic in the Rust reader is no Exception
         raise unreadable("workbook", error) from None
-    records = _records(sheet)
-    sample = list(islice(records, SAMPLE_RECORDS + (scan.options.header_row or 0)))
-    layout = find_layout(sample, scan)
-    rows = (record for record in chain(sample, records) if record.line >= layout.first_line)
-    while some := list(islice(rows, max(1, _TABLE_CELLS // len(layout.names)))):
-        scan.spend(sum(len(cell) for record in some for cell in record.cells))  # shared strings are written out here
-        yield without_filler(table_of(some, layout, scan), layout, scan)
+    yield from tables_of_grid(_records(sheet), scan)
 
 
 def _records(sheet: CalamineSheet) -> Iterator[Record]:
-    if sheet.start is not None:
-        for line, row in enumerate(sheet.iter_rows(), 1):
-            if not (record := Record(line, list(map(_cell_text, row[-sheet.width :])))).is_blank:
-                yield record
-
-
-def _cell_text(value: object) -> str:
-    """A numeric cell is never open to two readings, so its 1.234 is written 1.2340. A text cell's may be thousands."""
-    text = value_text(value)
-    return text + "0" if type(value) is float and text[-4:-3] == "." and 1 <= abs(value) < 1000 else text
+    """A cell that is merged down over several rows gives its value to each."""
+    if sheet.start is None:
+        return
+    merged = defaultdict(list)
+    for (top, left), (bottom, right) in sheet.merged_cell_ranges or ():
+        if left == right and 0 <= left - sheet.start[1] < sheet.width:
+            merged[top + 1].append((left - sheet.start[1], bottom + 1))
+    carried: dict[int, tuple[str, int]] = {}  # by column, the text and the last line that it covers
+    for line, row in enumerate(sheet.iter_rows(), 1):
+        record = Record(line, list(map(cell_text, row[-sheet.width :])))
+        if not record.is_blank:
+            for column, (text, last) in carried.items():
+                if line <= last:
+                    record.cells[column] = text
+            yield record
+        carried |= {column: (record.cells[column], last) for column, last in merged.get(line, ())}
 
 
 def _check_size(archive: zipfile.ZipFile, scan: Scan) -> None:

@@ -31,7 +31,9 @@ _MONTHS = {name: number for number, names in enumerate(_MONTH_NAMES, 1) for name
 
 _WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]{0,6},? )?"
 _NAME, _ORDINAL, _YEAR = r"([a-zäéû]{3,10})\.?", r"(\d\d?)(?:st|nd|rd|th|\.)?", r"(\d{4}|\d\d)"
-_TIME = r"(?:(?:t|,? +)(\d\d?):(\d\d)(?::(\d\d(?:[.,]\d{1,9})?))? ?([ap]m)? ?(?:z|utc|gmt)?(?:([+-])(\d\d):?(\d\d)?)?)?"
+_TIME = (
+    r"(?:(?:[t:]|,? +)(\d\d?):(\d\d)(?::(\d\d(?:[.,]\d{1,9})?))? ?([ap]m)? ?(?:z|utc|gmt)?(?:([+-])(\d\d):?(\d\d)?)?)?"
+)
 # Each layout has three groups, named by the letters before it: `a` and `b` are day and month in the file's order.
 _LAYOUTS = [
     (fields, re.compile(rf"^{_WEEKDAY}{pattern}{_TIME}$", re.ASCII))

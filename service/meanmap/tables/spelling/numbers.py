@@ -33,16 +33,18 @@ _GROUP = {".": ",", ",": "."}
 _COMMON = {mark: rf"^(?:[{_SIGNS}] ?)?-?{_digits(mark, group)}(?: ?[{_SIGNS}%])?$" for mark, group in _GROUP.items()}
 _ANY = {
     mark: re.compile(
-        rf"^(\()?([+-])?(?:{_CURRENCY} ?)?([+-])?({_digits(mark, group)})(?: ?(%)| ?{_CURRENCY})?(-)?(\))?$"
+        rf"^(?:(?:{_CURRENCY} *)?(\())?([+-])?(?:{_CURRENCY} *)?([+-])?({_digits(mark, group)})"
+        rf"(?: ?(%)| ?{_CURRENCY})?(-)?(\))?$"
     )
     for mark, group in _GROUP.items()
 }
+_ZERO = re.compile(rf"^(?:{_CURRENCY} *-|- *{_CURRENCY})$")  # in a spreadsheet's accounting format
 
 
 def read_number(cell: str, decimal: Decimal) -> float | None:
-    found = _ANY[decimal].match(cell.strip().translate(_TO_ASCII))
+    found = _ANY[decimal].match(cell := cell.strip().translate(_TO_ASCII))
     if found is None:
-        return None
+        return 0.0 if _ZERO.match(cell) else None
     opening, before, after, digits, percent, trailing, closing = found.groups()
     signs = [sign for sign in (opening, before, after, trailing) if sign]
     if len(signs) > 1 or bool(opening) != bool(closing):
@@ -67,7 +69,7 @@ def read_numbers(text: pa.Array, decimal: Decimal) -> Floats:
         values[common] = digits.cast(pa.float64()).to_numpy() / np.where(as_mask(pc.ends_with(cells, "%")), 100, 1)
         values[np.abs(values) > LARGEST] = np.nan
     if not common.all():
-        rare = ~common & matches(text, f"{_ANY[decimal].pattern}|{_UNUSUAL}")
+        rare = ~common & matches(text, f"{_ANY[decimal].pattern}|{_ZERO.pattern}|{_UNUSUAL}")
         values[rare] = read_each(text.filter(rare), lambda cell: read_number(cell, decimal))
     return values
 
