@@ -31,10 +31,10 @@ def test_mu_under_case_control_is_the_closed_form():
 def test_the_probabilities_are_the_populations(design, method, classes):
     x, marks = drawn(design)
     supervision = SINGLE | {"design": design, "prior": PRIOR, "classes": classes}
-    predictor = fitted(x, supervision, {"method": method}, y=marks).predictor
+    predictor = fitted(x, supervision, {"method": method, "l2": 5e-4}, y=marks).predictor
     found = predictor.probabilities(predictor.scores(Matrix(x)))[:, classes.index(1)]
     truth = expit(DISTANCE / np.sqrt(2) * (x[:, 1] - x[:, 0]) + np.log(PRIOR / (1 - PRIOR)))
-    assert np.abs(found - truth).mean() < (0.02 if method == "likelihood" else 0.04)  # two steps need more l2
+    assert np.abs(found - truth).mean() < (0.02 if method == "likelihood" else 0.04)  # μ is the noisier
 
 
 @pytest.mark.parametrize("design", ["single_sample", "case_control"])
