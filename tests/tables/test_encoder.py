@@ -303,6 +303,11 @@ def test_a_guess_between_decimals_and_thousands_is_reported():
     assert "decimal comma" in in_json.detail and "decimal point" in in_csv.detail
 
 
+def test_thousands_commas_in_json_rows_and_in_a_json_file():
+    encoder, rows = read("a\n0.5\n2.5\n").encoder(), [{"a": "1,250"}]
+    assert encode_file(encoder, json.dumps(rows))[0, 0] == encoder.encode_records(rows)[0].dense[0, 0] == 1250 - 1.5
+
+
 def test_a_batch_reads_missing_values_as_a_request_does():
     content = "n,land\n1,NA\n3,ZA\n-999,ZA\n"
     encoder = read(content, missing=["-999"]).encoder()

@@ -69,6 +69,7 @@ def test_the_decimal_mark_is_settled_by_the_whole_column(cells, separator, optio
 def test_an_open_column_follows_the_others_and_a_clear_one_does_not():
     assert read("a;b\n1.234;0,5\n2.345;1,5\n").numbers("a") == [1234, 2345]
     assert read("a;b\n48.13;0,5\n2.345;1,5\n").read_as.decimal == {"a": ".", "b": ","}
+    assert "'1.234'" in read('a,b\n1.234,"1,2"\n2.345,3\n').warnings["decimal_assumed"]
     assert "'1,234'" in read(column("1,234", "12")).warnings["decimal_assumed"]
 
 

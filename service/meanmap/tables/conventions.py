@@ -178,31 +178,21 @@ def settle_decimals(
     """The mark of each numeric column in which it matters. `known` has the marks that a model was trained with."""
     shown = {poll.leader for poll in polls.values() if poll.votes}
     settled: dict[str, Decimal] = {}
-    assumed, separator = [], read_as.separator
+    assumed = []
     for name, poll in polls.items():
         if poll.leader and (poll.votes or poll.used):
             settled[name] = poll.leader
         elif None in poll.examples:
             row, cell = poll.examples[None]
-            if len(shown) == 1:
-                settled[name] = "," if "," in shown else "."
-            elif "," not in cell and separator in (",", None) and not shown and known.get(name) != ",":
-                settled[name] = "."
-            elif known.get(name) == "," and "," not in cell and separator in (",", None):
-                # Programs write 1.234 for a decimal in such a body, and the training file would mean thousands.
-                settled[name] = "." if separator else ","
-                assumed.append(name)
-            elif name in known and (known[name] == "," or "," not in cell):
-                settled[name] = known[name]
-            elif not shown and (separator == "," or ("," not in cell and separator != ";")):
-                settled[name] = "."
-                assumed.append(name)
-            else:
+            mark, sure = _open_mark(cell, shown, read_as.separator, known.get(name))
+            if mark is None:
                 detail = (
                     f"Column {quote(name)} holds {quote(cell)} in row {row}, and nothing shows whether its mark is for "
                     'decimals or for thousands. Set the option `decimal` to "." or ",".'
                 )
                 raise Refusal("ambiguous_decimal", detail, Place(row=row, column=name))
+            settled[name] = mark
+            assumed += [] if sure else [name]
     if assumed:
         cell, mark = polls[assumed[0]].examples[None][1], settled[assumed[0]]
         remedy = f'set the option `decimal` to "{"," if mark == "." else "."}"'
@@ -215,6 +205,25 @@ def settle_decimals(
         "If that is wrong, set the option `decimal` or `types`."
     )
     return settled, [Notice(code="decimal_assumed", detail=detail)]
+
+
+def _open_mark(
+    cell: str, shown: Collection[Decimal | None], separator: str | None, trained: Decimal | None
+) -> tuple[Decimal | None, bool]:
+    """The decimal mark for a column of cells like 1.234 or 1,234, and whether it is sure enough to go unreported."""
+    has_point = "," not in cell
+    # Programs write decimals so, and a stray "1,2" elsewhere is weak evidence that this point marks thousands.
+    as_programs_write = has_point and separator in (",", None)
+    if len(shown) == 1:
+        return (",", not as_programs_write) if "," in shown else (".", True)
+    if as_programs_write and trained == ",":
+        return "." if separator else ",", False
+    if trained == "," or (trained and has_point):
+        return trained, True
+    commas_mark_thousands = separator == "," or (trained and separator is None)
+    if not shown and (commas_mark_thousands or (has_point and separator != ";")):
+        return ".", as_programs_write
+    return None, False
 
 
 def assumed_decimal(cell: str, names: Collection[str], mark: Decimal, remedy: str) -> Notice:

@@ -7,6 +7,7 @@ from typing import Any
 from meanmap.problems import Notice
 from meanmap.tables.conventions import assumed_decimal, is_dotted
 from meanmap.tables.encoding.inputs import Date, Input, Number, TwoWay, Unreadable
+from meanmap.tables.options import Decimal
 
 
 class OpenSpellings:
@@ -45,7 +46,7 @@ class OpenSpellings:
             return readings[min(own)]
         others = self._shown_anywhere & readings.keys()
         sole = min(others) if len(others) == 1 else None
-        return readings[self._order(item, text, sole) if isinstance(item, Date) else sole or self._mark(item, text)]
+        return readings[self._order(item, text, sole) if isinstance(item, Date) else self._mark(item, text, sole)]
 
     def _order(self, item: Date, text: str, sole: str | None) -> str:
         if item.order and self._as_in_training:
@@ -54,7 +55,8 @@ class OpenSpellings:
             return order
         raise Unreadable("It could be read day first or month first. Write dates as 2024-01-31.")
 
-    def _mark(self, item: Number, text: str) -> str:
-        if item.decimal != ("," if "," in text else ".") and not self.notices:  # it is read as thousands
-            self.notices.append(assumed_decimal(text, [item.name], item.decimal, "send them as numbers"))
-        return item.decimal
+    def _mark(self, item: Number, text: str, sole: str | None) -> str:
+        mark: Decimal = "," if (sole or item.decimal) == "," else "."
+        if mark not in text and not self.notices:  # its one mark is read as thousands
+            self.notices.append(assumed_decimal(text, [item.name], mark, "send them as numbers"))
+        return mark
