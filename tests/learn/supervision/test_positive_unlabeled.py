@@ -29,12 +29,12 @@ def test_mu_under_case_control_is_the_closed_form():
 @pytest.mark.parametrize("method", ["likelihood", "two_step"])
 @pytest.mark.parametrize("classes", [[0, 1], [1, 0]])
 def test_the_probabilities_are_the_populations(design, method, classes):
-    x, marks = drawn(design)
+    x, marks = drawn(design, 100_000)
     supervision = SINGLE | {"design": design, "prior": PRIOR, "classes": classes}
-    predictor = fitted(x, supervision, {"method": method, "l2": 5e-4}, y=marks).predictor
+    predictor = fitted(x, supervision, {"method": method, "l2": 1e-4}, y=marks).predictor
     found = predictor.probabilities(predictor.scores(Matrix(x)))[:, classes.index(1)]
     truth = expit(DISTANCE / np.sqrt(2) * (x[:, 1] - x[:, 0]) + np.log(PRIOR / (1 - PRIOR)))
-    assert np.abs(found - truth).mean() < (0.02 if method == "likelihood" else 0.04)  # μ is the noisier
+    assert np.abs(found - truth).mean() < 0.01
 
 
 @pytest.mark.parametrize("design", ["single_sample", "case_control"])
