@@ -67,15 +67,16 @@ def solve(problem: Problem, solver: str, objective: float, limit: float) -> None
             return
 
 
-def clean(problem: Problem) -> None:
+def clean(problem: Problem, limit: float) -> None:
     from cleanlab.classification import CleanLearning
 
     x, name = np.ascontiguousarray(problem.x), f"cleanlab {version('cleanlab')} CleanLearning"
     for solver in ("lbfgs", "newton-cholesky"):
         model = CleanLearning(LogisticRegression(solver=solver), seed=0, find_label_issues_kwargs={"n_jobs": 1})
-        seconds = timed_fit(model, x, problem.y, limit=0)
+        seconds = timed_fit(model, x, problem.y, limit)
         weights = np.vstack([model.clf.coef_.T, model.clf.intercept_]).tolist()
-        print(json.dumps({"name": f"{name} ({solver})", "seconds": seconds, "weights": weights}))
+        print(json.dumps({"name": f"{name} ({solver})", "seconds": seconds, "weights": weights}), flush=True)
+        limit = seconds
 
 
 def main() -> None:
@@ -88,9 +89,11 @@ def main() -> None:
     arguments = parser.parse_args()
     warnings.simplefilter("ignore")
     problem = Problem.load(arguments.folder)
-    with threadpool_limits(arguments.threads):
+    # With both pools at full size, OpenMP's and BLAS's waiting threads slow each other several times over.
+    busy, idle = ("openmp", "blas") if arguments.solver == "glum" else ("blas", "openmp")
+    with threadpool_limits(arguments.threads, busy), threadpool_limits(1, idle):
         if arguments.solver == "cleanlab":
-            clean(problem)
+            clean(problem, arguments.limit)
         else:
             solve(problem, arguments.solver, arguments.objective, arguments.limit)
 

@@ -68,9 +68,9 @@ def clean_learning(problem: Problem) -> dict[str, Any]:
     """The name, seconds and weights of cleanlab's fit to noisy labels, at its quickest setting."""
     with TemporaryDirectory() as folder:
         problem.save(Path(folder))
-        results = [
-            each for threads in {1, available_cpus()} for each in _run(folder, "cleanlab", f"--threads={threads}")
-        ]
+        results = _run(folder, "cleanlab", "--threads=1")
+        limit = min(each["seconds"] for each in results)
+        results += _run(folder, "cleanlab", f"--threads={available_cpus()}", f"--limit={limit}")
     return min(results, key=lambda each: each["seconds"])
 
 
