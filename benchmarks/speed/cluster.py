@@ -27,9 +27,12 @@ def _made_up_part(rows: int, seed: int) -> list[Block]:
 def _one_pass(rows: Rows) -> tuple[float, float]:
     """Seconds, and bytes over loopback with every protocol's headers."""
     risk, weights = FactoredRisk(loss_named("logistic"), np.zeros((101, 2))), np.full((101, 1), 0.01)
-    before = psutil.net_io_counters().bytes_sent
-    seconds, _ = best_of(_PASSES, lambda: risk.evaluate(rows, weights))
-    return seconds, (psutil.net_io_counters().bytes_sent - before) / _PASSES
+    passes = []
+    for _ in range(_PASSES):
+        before = psutil.net_io_counters().bytes_sent
+        seconds, _ = best_of(1, lambda: risk.evaluate(rows, weights))
+        passes.append((seconds, psutil.net_io_counters().bytes_sent - before))
+    return min(seconds for seconds, _ in passes), min(sent for _, sent in passes)  # the counter is the machine's
 
 
 def dask() -> Iterator[Figure]:
