@@ -1,6 +1,7 @@
 """Networks under pair-flip noise, and on bags. It also redraws docs/networks.svg."""
 
 import warnings
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -12,13 +13,16 @@ from benchmarks.accuracy.chart import line_charts
 from benchmarks.accuracy.data import load, split
 from benchmarks.accuracy.fitting import LABELS, ours, scores
 from benchmarks.accuracy.report import print_table
+from meanmap.learn import training
+from meanmap.learn.recipe import Recipe
+from meanmap.learn.task import Task
 from meanmap.matrix import Matrix
-from tests.learn.support import corrupt, fitted, pair_flip, stated
+from tests.learn.support import corrupt, fitted, pair_flip, stated, supervised
 
 DATASETS = ("satimage", "letter", "mnist5k")
 RATES = (0.0, 0.2, 0.3, 0.4)
 BAGGED, BAG_ROWS = "satimage", 8
-FIRST_SEED = 200
+FIRST_SEED = 400
 MLP = {"architecture": {"name": "mlp"}}
 CHART = Path(__file__).parents[2] / "docs/networks.svg"
 DRAWN = ("no correction", "known T", "estimated T")
@@ -69,7 +73,7 @@ def under_noise(rows, rate, seed):
     predictions = {
         "no correction": ours(rows, LABELS, MLP, y=labels),
         "known T": ours(rows, stated(transition), MLP, y=labels),
-        "estimated T": ours(rows, {"kind": "unknown_noise", "column": "y"}, MLP, y=labels),
+        "estimated T": with_estimated_noise(rows, labels),
     }
     if rate == RATES[-1]:
         predictions["known T, `two_step`"] = ours(rows, stated(transition), MLP | {"method": "two_step"}, y=labels)
@@ -77,6 +81,15 @@ def under_noise(rows, rate, seed):
         with warnings.catch_warnings(action="ignore"):
             predictions["cleanlab around the same network"] = cleanlab.fit(rows.x, labels).predict_proba(rows.test_x)
     return predictions
+
+
+def with_estimated_noise(rows, labels):
+    """A job would first estimate T linearly, for its statistic. The network never reads that, so it is skipped."""
+    signal, encoded, context = supervised(rows.x, {"kind": "unknown_noise", "column": "y"}, y=labels)
+    as_given = supervised(rows.x, LABELS, y=labels)[0].estimate(encoded, context)
+    task = Task(encoded, signal, replace(as_given, transition=np.eye(rows.classes)), Recipe(**MLP), context)
+    predictor = training.fit(task).predictor
+    return predictor.probabilities(predictor.scores(Matrix(rows.test_x)))
 
 
 def from_bags(rows):

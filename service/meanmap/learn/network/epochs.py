@@ -94,7 +94,8 @@ def _start(split: Split, lesson: Lesson) -> "Weights":
         detail = "A network needs PyTorch, which this worker cannot import. Run pip install '.[neural]' there."
         raise Refusal("missing_extra", detail, pointer("architecture")) from error
     sample = _sample(split.rows, lesson.seed).x
-    biases = contrast(np.log(lesson.prior))
+    # An estimated prior can put a class near zero, and a class that starts there gets too little slope to come back.
+    biases = contrast(np.log(lesson.prior + 1 / len(lesson.prior)))
     return Weights(sample, _gains(sample.dense), biases, lesson.architecture, lesson.decay, lesson.seed)
 
 

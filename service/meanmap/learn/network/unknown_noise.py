@@ -23,6 +23,8 @@ from meanmap.learn.task import Progress
 from meanmap.matrix import Floats
 
 _FOLDS, _MOST_EPOCHS = 3, 50  # these networks need only show where the labels are in no doubt
+# The confident joint takes overlap for noise, and under too much noise two classes can swap or merge for good.
+_NOISE_KEPT = 0.8
 
 
 @dataclass(frozen=True)
@@ -37,7 +39,7 @@ class NetworkDiscovery:
         if classes == 2:
             found = Discovery(*two_class_transition(plain, labels))
         else:
-            start = confident_joint(plain, labels)
+            start = _NOISE_KEPT * confident_joint(plain, labels) + (1 - _NOISE_KEPT) * np.eye(classes)
             final = refit(self._probabilities(block, start, stage=1), labels, start)
             gain = final.log_likelihood - clean_log_likelihood(plain, labels)
             found = Discovery(final.transition, gain - final.confusions - 1)
