@@ -1392,6 +1392,194 @@ paths:
       security:
       - key:
         - read
+  /v1/evaluations:
+    post:
+      tags:
+      - evaluations
+      summary: Create Evaluation
+      description: Measure a model on held-out rows with clean labels, noisy labels, marked positives or bag totals.
+      operationId: create_evaluation
+      parameters:
+      - name: Idempotency-Key
+        in: header
+        required: false
+        schema:
+          anyOf:
+          - type: string
+            maxLength: 255
+          - type: 'null'
+          description: The same key and body give the same resource.
+          title: Idempotency-Key
+        description: The same key and body give the same resource.
+      - name: prefer
+        in: header
+        required: false
+        schema:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: '`wait=N` holds the answer until the work ends, or for N seconds (at most 50).'
+          title: Prefer
+        description: '`wait=N` holds the answer until the work ends, or for N seconds (at most 50).'
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/EvaluationRequest'
+              examples:
+              - model: churn
+                dataset: ds_5f0c2a9e41b7d3861c04e7aa
+                supervision:
+                  kind: noise_rates
+                  column: churned
+                  rates:
+                    'no': 0.1
+                    'yes': 0.2
+      responses:
+        '202':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Evaluation'
+        4XX:
+          description: Refused.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Failure'
+        5XX:
+          description: Storage is down or full.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Failure'
+      security:
+      - key:
+        - write
+    get:
+      tags:
+      - evaluations
+      summary: List Evaluations
+      description: Newest first.
+      operationId: list_evaluations
+      parameters:
+      - name: limit
+        in: query
+        required: false
+        schema:
+          type: integer
+          maximum: 1000
+          minimum: 1
+          default: 20
+          title: Limit
+      - name: starting_after
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Starting After
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Page_Evaluation_'
+        4XX:
+          description: Refused.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Failure'
+        5XX:
+          description: Storage is down or full.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Failure'
+      security:
+      - key:
+        - read
+  /v1/evaluations/{id}:
+    get:
+      tags:
+      - evaluations
+      summary: Get Evaluation
+      operationId: get_evaluation
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Id
+      - name: prefer
+        in: header
+        required: false
+        schema:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: '`wait=N` holds the answer until the work ends, or for N seconds (at most 50).'
+          title: Prefer
+        description: '`wait=N` holds the answer until the work ends, or for N seconds (at most 50).'
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Evaluation'
+        4XX:
+          description: Refused.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Failure'
+        5XX:
+          description: Storage is down or full.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Failure'
+      security:
+      - key:
+        - read
+    delete:
+      tags:
+      - evaluations
+      summary: Delete Evaluation
+      description: Refused with 409 while anything uses it.
+      operationId: delete_evaluation
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Id
+      responses:
+        '204':
+          description: Successful Response
+        4XX:
+          description: Refused.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Failure'
+        5XX:
+          description: Storage is down or full.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Failure'
+      security:
+      - key:
+        - write
   /v1/batch-predictions:
     post:
       tags:
@@ -1551,6 +1739,187 @@ paths:
       summary: Delete Batch Prediction
       description: Refused with 409 while anything uses it.
       operationId: delete_batch_prediction
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Id
+      responses:
+        '204':
+          description: Successful Response
+        4XX:
+          description: Refused.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Failure'
+        5XX:
+          description: Storage is down or full.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Failure'
+      security:
+      - key:
+        - write
+  /v1/label-audits:
+    post:
+      tags:
+      - label audits
+      summary: Create Label Audit
+      description: Rank the labels that a model was fitted to, by how likely each is to be wrong.
+      operationId: create_label_audit
+      parameters:
+      - name: Idempotency-Key
+        in: header
+        required: false
+        schema:
+          anyOf:
+          - type: string
+            maxLength: 255
+          - type: 'null'
+          description: The same key and body give the same resource.
+          title: Idempotency-Key
+        description: The same key and body give the same resource.
+      - name: prefer
+        in: header
+        required: false
+        schema:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: '`wait=N` holds the answer until the work ends, or for N seconds (at most 50).'
+          title: Prefer
+        description: '`wait=N` holds the answer until the work ends, or for N seconds (at most 50).'
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/LabelAuditRequest'
+              examples:
+              - model: churn
+      responses:
+        '202':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/LabelAudit'
+        4XX:
+          description: Refused.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Failure'
+        5XX:
+          description: Storage is down or full.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Failure'
+      security:
+      - key:
+        - write
+    get:
+      tags:
+      - label audits
+      summary: List Label Audits
+      description: Newest first.
+      operationId: list_label_audits
+      parameters:
+      - name: limit
+        in: query
+        required: false
+        schema:
+          type: integer
+          maximum: 1000
+          minimum: 1
+          default: 20
+          title: Limit
+      - name: starting_after
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Starting After
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Page_LabelAudit_'
+        4XX:
+          description: Refused.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Failure'
+        5XX:
+          description: Storage is down or full.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Failure'
+      security:
+      - key:
+        - read
+  /v1/label-audits/{id}:
+    get:
+      tags:
+      - label audits
+      summary: Get Label Audit
+      operationId: get_label_audit
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Id
+      - name: prefer
+        in: header
+        required: false
+        schema:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: '`wait=N` holds the answer until the work ends, or for N seconds (at most 50).'
+          title: Prefer
+        description: '`wait=N` holds the answer until the work ends, or for N seconds (at most 50).'
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/LabelAudit'
+        4XX:
+          description: Refused.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Failure'
+        5XX:
+          description: Storage is down or full.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Failure'
+      security:
+      - key:
+        - read
+    delete:
+      tags:
+      - label audits
+      summary: Delete Label Audit
+      description: Refused with 409 while anything uses it.
+      operationId: delete_label_audit
       parameters:
       - name: id
         in: path
@@ -1987,6 +2356,42 @@ paths:
       security:
       - key:
         - read
+  /v1/models/{ref}/report:
+    get:
+      tags:
+      - models
+      summary: Get Report
+      description: 'One page that needs no other file: the verdict, the coefficients, the fit to the supervision, the convergence.'
+      operationId: get_report
+      parameters:
+      - name: ref
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Ref
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            text/html:
+              schema:
+                type: string
+        4XX:
+          description: Refused.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Failure'
+        5XX:
+          description: Storage is down or full.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Failure'
+      security:
+      - key:
+        - read
 components:
   schemas:
     Alias:
@@ -2028,6 +2433,38 @@ components:
       required:
       - model
       title: AliasRequest
+    AnchorPoints:
+      properties:
+        name:
+          type: string
+          const: anchor_points
+          title: Name
+        quantile:
+          type: number
+          maximum: 1.0
+          minimum: 0.5
+          title: Quantile
+          description: 'Which row, by the probability of that class: 1 is the highest. A class rarer than 1 − quantile needs
+            more.'
+          default: 0.97
+      additionalProperties: false
+      type: object
+      required:
+      - name
+      title: AnchorPoints
+      description: Read each class's noise from the prediction for one row that is surely of that class.
+    Audit:
+      properties:
+        name:
+          type: string
+          const: audit
+          title: Name
+      additionalProperties: false
+      type: object
+      required:
+      - name
+      title: Audit
+      description: Count the errors among the rows that have a value in `audit_column`.
     Automatic:
       properties:
         name:
@@ -2039,6 +2476,18 @@ components:
       type: object
       title: Automatic
       description: The Mean Map when bags differ in their shares and in nothing else, and otherwise the Regression Mean Map.
+    AutomaticNoiseEstimator:
+      properties:
+        name:
+          type: string
+          const: auto
+          title: Name
+      additionalProperties: false
+      type: object
+      required:
+      - name
+      title: AutomaticNoiseEstimator
+      description: The audit if there is one, else the confident joint.
     BatchPrediction:
       properties:
         id:
@@ -2152,6 +2601,66 @@ components:
       - model
       - dataset
       title: BatchPredictionRequest
+    Bound:
+      properties:
+        excess_risk:
+          type: number
+          title: Excess Risk
+          description: The most by which the true loss exceeds the corrected training loss.
+        confidence:
+          type: number
+          title: Confidence
+          default: 0.95
+        vacuous:
+          type: boolean
+          title: Vacuous
+          description: Whether that is more than the whole loss of a model that knows nothing.
+      type: object
+      required:
+      - excess_risk
+      - vacuous
+      title: Bound
+    CategoryColumn:
+      properties:
+        name:
+          type: string
+          pattern: \S
+          title: Name
+        flags_missing:
+          type: boolean
+          title: Flags Missing
+          description: Whether an indicator marks the rows that have no value. It comes last among the column's indicators.
+          default: false
+        missing:
+          anyOf:
+          - items:
+              type: string
+            type: array
+          - type: 'null'
+          title: Missing
+          description: The spellings of a missing value, if not the usual ones.
+        type:
+          type: string
+          const: category
+          title: Type
+        levels:
+          items:
+            type: string
+          type: array
+          title: Levels
+        pools_rare:
+          type: boolean
+          title: Pools Rare
+          description: Whether one more indicator, after those of `levels`, stands for all the levels that are not named.
+          default: false
+      additionalProperties: false
+      type: object
+      required:
+      - name
+      - type
+      - levels
+      title: CategoryColumn
+      description: An indicator for each level.
     ColumnSummary:
       properties:
         name:
@@ -2191,6 +2700,18 @@ components:
       - type
       - missing
       title: ColumnSummary
+    ConfidentJoint:
+      properties:
+        name:
+          type: string
+          const: confident_joint
+          title: Name
+      additionalProperties: false
+      type: object
+      required:
+      - name
+      title: ConfidentJoint
+      description: Count the errors among the rows that a model is confident of, then refit the matrix by likelihood.
     Convergence:
       properties:
         converged:
@@ -2281,15 +2802,23 @@ components:
           - discriminator:
               mapping:
                 labels: '#/components/schemas/Labels'
+                mean_operator: '#/components/schemas/MeanOperator'
                 noise_rates: '#/components/schemas/NoiseRates'
+                peers: '#/components/schemas/Peers'
+                positive_unlabeled: '#/components/schemas/PositiveUnlabeled'
                 proportions: '#/components/schemas/Proportions'
                 transition_matrix: '#/components/schemas/TransitionMatrix'
+                unknown_noise: '#/components/schemas/UnknownNoise'
               propertyName: kind
             oneOf:
             - $ref: '#/components/schemas/Labels'
             - $ref: '#/components/schemas/Proportions'
             - $ref: '#/components/schemas/NoiseRates'
             - $ref: '#/components/schemas/TransitionMatrix'
+            - $ref: '#/components/schemas/UnknownNoise'
+            - $ref: '#/components/schemas/PositiveUnlabeled'
+            - $ref: '#/components/schemas/MeanOperator'
+            - $ref: '#/components/schemas/Peers'
           - type: 'null'
           default: null
           description: The default for every request that names this dataset.
@@ -2362,6 +2891,179 @@ components:
       - edges
       title: Edges
       description: Similarities that you know, such as which districts adjoin.
+    Evaluation:
+      properties:
+        id:
+          type: string
+          title: Id
+        created_at:
+          type: string
+          format: date-time
+          title: Created At
+        warnings:
+          items:
+            $ref: '#/components/schemas/Notice'
+          type: array
+          title: Warnings
+        status:
+          type: string
+          enum:
+          - queued
+          - running
+          - succeeded
+          - failed
+          - cancelled
+          title: Status
+          default: succeeded
+        progress:
+          type: number
+          title: Progress
+          description: From 0 to 1.
+          default: 1
+        stage:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Stage
+          description: What a running job is doing, in words.
+        error:
+          anyOf:
+          - $ref: '#/components/schemas/Failure'
+          - type: 'null'
+        timings:
+          additionalProperties:
+            type: number
+          type: object
+          title: Timings
+          default: {}
+        job:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Job
+          description: Null if it came about with no job of its own.
+        model:
+          type: string
+          title: Model
+        dataset:
+          type: string
+          title: Dataset
+        supervision:
+          additionalProperties: true
+          type: object
+          title: Supervision
+        rows:
+          anyOf:
+          - type: integer
+          - type: 'null'
+          title: Rows
+          description: How many rows the supervision covers.
+        classes:
+          anyOf:
+          - items:
+              anyOf:
+              - type: boolean
+              - type: integer
+              - type: number
+              - type: string
+            type: array
+          - type: 'null'
+          title: Classes
+        metrics:
+          anyOf:
+          - $ref: '#/components/schemas/Metrics'
+          - type: 'null'
+          description: Corrected for the supervision. One that is null has a warning that says why.
+        confusion:
+          anyOf:
+          - additionalProperties:
+              additionalProperties:
+                $ref: '#/components/schemas/Metric'
+              type: object
+            type: object
+          - type: 'null'
+          title: Confusion
+          description: '`confusion[true][predicted]`, as shares of all the rows, corrected alike.'
+        assumes:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Assumes
+          description: What the metrics and their intervals rest on.
+        agreement:
+          anyOf:
+          - type: number
+          - type: 'null'
+          title: Agreement
+          description: 'With a label on each row: the share of predictions that match it, uncorrected.'
+        accuracy_bounds:
+          anyOf:
+          - $ref: '#/components/schemas/Range'
+          - type: 'null'
+          description: 'With bags: what accuracy on these rows lies between, with no assumption.'
+      type: object
+      required:
+      - id
+      - created_at
+      - warnings
+      - status
+      - progress
+      - stage
+      - error
+      - timings
+      - job
+      - model
+      - dataset
+      - supervision
+      - rows
+      - classes
+      - metrics
+      - confusion
+      - assumes
+      - agreement
+      - accuracy_bounds
+      title: Evaluation
+    EvaluationRequest:
+      properties:
+        model:
+          type: string
+          title: Model
+          description: An id or an alias. An alias is resolved when the request comes in.
+        dataset:
+          type: string
+          title: Dataset
+          description: Rows that the model has not seen.
+        supervision:
+          anyOf:
+          - oneOf:
+            - $ref: '#/components/schemas/Labels'
+            - $ref: '#/components/schemas/Proportions'
+            - $ref: '#/components/schemas/NoiseRates'
+            - $ref: '#/components/schemas/TransitionMatrix'
+            - $ref: '#/components/schemas/UnknownNoise'
+            - $ref: '#/components/schemas/PositiveUnlabeled'
+            - $ref: '#/components/schemas/MeanOperator'
+            - $ref: '#/components/schemas/Peers'
+            discriminator:
+              propertyName: kind
+              mapping:
+                labels: '#/components/schemas/Labels'
+                mean_operator: '#/components/schemas/MeanOperator'
+                noise_rates: '#/components/schemas/NoiseRates'
+                peers: '#/components/schemas/Peers'
+                positive_unlabeled: '#/components/schemas/PositiveUnlabeled'
+                proportions: '#/components/schemas/Proportions'
+                transition_matrix: '#/components/schemas/TransitionMatrix'
+                unknown_noise: '#/components/schemas/UnknownNoise'
+          - type: 'null'
+          title: Supervision
+          description: The dataset's own by default. It need not be of the kind that the model learnt from.
+      additionalProperties: false
+      type: object
+      required:
+      - model
+      - dataset
+      title: EvaluationRequest
     Export:
       properties:
         format:
@@ -2478,6 +3180,29 @@ components:
       type: object
       title: Features
       description: By default, every column that the supervision does not use.
+    Finding:
+      properties:
+        code:
+          type: string
+          title: Code
+          description: Stable, for programs to match on.
+        level:
+          type: string
+          enum:
+          - unreliable
+          - caution
+          - good
+          - note
+          title: Level
+        detail:
+          type: string
+          title: Detail
+      type: object
+      required:
+      - code
+      - level
+      - detail
+      title: Finding
     Gaussian:
       properties:
         name:
@@ -2504,6 +3229,46 @@ components:
       type: object
       title: Gaussian
       description: Bags are alike when their mean rows are close.
+    Group:
+      properties:
+        label:
+          anyOf:
+          - type: boolean
+          - type: integer
+          - type: number
+          - type: string
+          title: Label
+        block:
+          anyOf:
+          - items:
+              anyOf:
+              - type: string
+              - type: 'null'
+            type: array
+          - type: 'null'
+          title: Block
+          description: For `rados`, the rows' bin in each shared column. Null for the class's rows that are in no other group.
+        rows:
+          type: integer
+          maximum: 1000000000000000.0
+          minimum: 1.0
+          title: Rows
+        sums:
+          items:
+            type: number
+            maximum: 1.0e+30
+            minimum: -1.0e+30
+          type: array
+          title: Sums
+          description: 'Of each feature: first every number, in the order of `columns`, and then every column''s indicators.'
+      additionalProperties: false
+      type: object
+      required:
+      - label
+      - rows
+      - sums
+      title: Group
+      description: Some rows of one class, added up.
     Health:
       properties:
         status:
@@ -2605,6 +3370,61 @@ components:
       - type
       - width
       title: Input
+    InterceptIntervals:
+      properties:
+        low:
+          anyOf:
+          - type: number
+          - items:
+              type: number
+            type: array
+          title: Low
+        high:
+          anyOf:
+          - type: number
+          - items:
+              type: number
+            type: array
+          title: High
+        standard_error:
+          anyOf:
+          - type: number
+          - items:
+              type: number
+            type: array
+          title: Standard Error
+      type: object
+      required:
+      - low
+      - high
+      - standard_error
+      title: InterceptIntervals
+    Intervals:
+      properties:
+        confidence:
+          type: number
+          title: Confidence
+        method:
+          type: string
+          enum:
+          - sandwich
+          - jackknife
+          title: Method
+        assumes:
+          type: string
+          title: Assumes
+        theta:
+          $ref: '#/components/schemas/ThetaIntervals'
+        intercept:
+          $ref: '#/components/schemas/InterceptIntervals'
+      type: object
+      required:
+      - confidence
+      - method
+      - assumes
+      - theta
+      - intercept
+      title: Intervals
     Job:
       properties:
         status:
@@ -2691,6 +3511,112 @@ components:
       - batch_prediction
       - label_audit
       title: Kind
+    LabelAudit:
+      properties:
+        id:
+          type: string
+          title: Id
+        created_at:
+          type: string
+          format: date-time
+          title: Created At
+        warnings:
+          items:
+            $ref: '#/components/schemas/Notice'
+          type: array
+          title: Warnings
+        status:
+          type: string
+          enum:
+          - queued
+          - running
+          - succeeded
+          - failed
+          - cancelled
+          title: Status
+          default: succeeded
+        progress:
+          type: number
+          title: Progress
+          description: From 0 to 1.
+          default: 1
+        stage:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Stage
+          description: What a running job is doing, in words.
+        error:
+          anyOf:
+          - $ref: '#/components/schemas/Failure'
+          - type: 'null'
+        timings:
+          additionalProperties:
+            type: number
+          type: object
+          title: Timings
+          default: {}
+        job:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Job
+          description: Null if it came about with no job of its own.
+        model:
+          type: string
+          title: Model
+        dataset:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Dataset
+          description: The one that the model was fitted to.
+        rows:
+          anyOf:
+          - type: integer
+          - type: 'null'
+          title: Rows
+          description: How many labels were judged.
+        expected_wrong:
+          anyOf:
+          - type: number
+          - type: 'null'
+          title: Expected Wrong
+          description: The sum of their chances of being wrong.
+        output:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Output
+          description: A dataset of `row` (from 0), `given`, `suggested` and `probability_wrong`, most suspect first.
+      type: object
+      required:
+      - id
+      - created_at
+      - warnings
+      - status
+      - progress
+      - stage
+      - error
+      - timings
+      - job
+      - model
+      - dataset
+      - rows
+      - expected_wrong
+      - output
+      title: LabelAudit
+    LabelAuditRequest:
+      properties:
+        model:
+          type: string
+          title: Model
+          description: An id or an alias, of a model that learnt from a label on each row.
+      additionalProperties: false
+      type: object
+      required:
+      - model
+      title: LabelAuditRequest
     Labels:
       properties:
         column:
@@ -2835,6 +3761,181 @@ components:
       type: object
       title: MeanMap
       description: Assumes that each class looks the same in every bag.
+    MeanOperator:
+      properties:
+        kind:
+          type: string
+          const: mean_operator
+          title: Kind
+        classes:
+          items:
+            anyOf:
+            - type: boolean
+            - type: integer
+            - type: number
+            - type: string
+          type: array
+          title: Classes
+          description: With two, the first is y = −1 and the second y = +1.
+          default:
+          - 0
+          - 1
+        label_mean:
+          oneOf:
+          - type: number
+            maximum: 1.0
+            minimum: -1.0
+          - items:
+              type: number
+              maximum: 1.0
+              minimum: -1.0
+            type: array
+          title: Label Mean
+          description: mean(y). With more than two classes, a list of their shares.
+        mu:
+          additionalProperties:
+            oneOf:
+            - type: number
+              maximum: 1.0e+100
+              minimum: -1.0e+100
+            - items:
+                type: number
+                maximum: 1.0e+100
+                minimum: -1.0e+100
+              type: array
+          type: object
+          title: Mu
+          description: mean(y·x) for every feature, in the uploaded units. With more than two classes, a list of mean(1[y
+            = c]·x).
+        standard_error:
+          anyOf:
+          - additionalProperties:
+              oneOf:
+              - type: number
+                maximum: 1.0e+100
+                minimum: 0.0
+              - items:
+                  type: number
+                  maximum: 1.0e+100
+                  minimum: 0.0
+                type: array
+            type: object
+          - type: 'null'
+          title: Standard Error
+          description: That of any noise in `mu`, keyed alike. It sets the automatic `l2`.
+      additionalProperties: false
+      type: object
+      required:
+      - kind
+      - label_mean
+      - mu
+      title: MeanOperator
+      description: The rows have no labels. Whoever holds those sends their mean operator, for the same rows.
+      examples:
+      - classes:
+        - 'no'
+        - 'yes'
+        kind: mean_operator
+        label_mean: -0.4
+        mu:
+          age: -12.1
+    Metric:
+      properties:
+        value:
+          type: number
+          title: Value
+          description: The estimate, clipped to [0, 1].
+        low:
+          type: number
+          title: Low
+          description: The ends of a 95% interval.
+        high:
+          type: number
+          title: High
+        raw:
+          type: number
+          title: Raw
+          description: Unclipped, and so the one on which to compare models.
+      type: object
+      required:
+      - value
+      - low
+      - high
+      - raw
+      title: Metric
+    Metrics:
+      properties:
+        accuracy:
+          anyOf:
+          - $ref: '#/components/schemas/Metric'
+          - type: 'null'
+        auc:
+          anyOf:
+          - $ref: '#/components/schemas/Metric'
+          - type: 'null'
+        precision:
+          anyOf:
+          - $ref: '#/components/schemas/Metric'
+          - type: 'null'
+        recall:
+          anyOf:
+          - $ref: '#/components/schemas/Metric'
+          - type: 'null'
+      type: object
+      title: Metrics
+      description: With two classes they are of the second. With more, all but accuracy are averaged over the classes.
+    Mlp:
+      properties:
+        name:
+          type: string
+          const: mlp
+          title: Name
+        hidden:
+          anyOf:
+          - items:
+              type: integer
+              maximum: 4096.0
+              minimum: 1.0
+            type: array
+            maxItems: 32
+            minItems: 1
+          - type: 'null'
+          title: Hidden
+          description: The units in each hidden layer. By default one layer of 128, or fewer over very many features.
+        dropout:
+          type: number
+          maximum: 0.9
+          minimum: 0.0
+          title: Dropout
+          description: The share of hidden units that each training step switches off.
+          default: 0.1
+        epochs:
+          type: integer
+          maximum: 10000.0
+          minimum: 1.0
+          title: Epochs
+          description: The most passes over the rows. Training stops sooner once held-out supervision no longer improves.
+          default: 200
+        learning_rate:
+          type: number
+          maximum: 1.0
+          minimum: 1.0e-06
+          title: Learning Rate
+          default: 0.01
+        batch_size:
+          anyOf:
+          - type: integer
+            maximum: 16384.0
+            minimum: 1.0
+          - type: 'null'
+          title: Batch Size
+          description: 'The rows in a step: 16 to 256 by default, by the size of the data. A bag is never split.'
+      additionalProperties: false
+      type: object
+      required:
+      - name
+      title: Mlp
+      description: Dense layers with a ReLU after each. `l2` is the weight decay. Training needs a worker with PyTorch.
     Model:
       properties:
         id:
@@ -3023,6 +4124,11 @@ components:
           - type: 'null'
           title: Selection
           description: What `auto` tried, and which it chose.
+        verdict:
+          anyOf:
+          - $ref: '#/components/schemas/Verdict'
+          - type: 'null'
+          description: Whether to trust it, as far as that can be told without clean labels.
         imported:
           type: boolean
           title: Imported
@@ -3060,6 +4166,7 @@ components:
       - has_probabilities
       - convergence
       - selection
+      - verdict
       - imported
       title: Model
       description: It repeats what its statistic says. An imported model has only `classes`, `inputs` and `has_probabilities`.
@@ -3128,13 +4235,21 @@ components:
             - $ref: '#/components/schemas/Proportions'
             - $ref: '#/components/schemas/NoiseRates'
             - $ref: '#/components/schemas/TransitionMatrix'
+            - $ref: '#/components/schemas/UnknownNoise'
+            - $ref: '#/components/schemas/PositiveUnlabeled'
+            - $ref: '#/components/schemas/MeanOperator'
+            - $ref: '#/components/schemas/Peers'
             discriminator:
               propertyName: kind
               mapping:
                 labels: '#/components/schemas/Labels'
+                mean_operator: '#/components/schemas/MeanOperator'
                 noise_rates: '#/components/schemas/NoiseRates'
+                peers: '#/components/schemas/Peers'
+                positive_unlabeled: '#/components/schemas/PositiveUnlabeled'
                 proportions: '#/components/schemas/Proportions'
                 transition_matrix: '#/components/schemas/TransitionMatrix'
+                unknown_noise: '#/components/schemas/UnknownNoise'
           - type: 'null'
           title: Supervision
           description: The dataset's own by default.
@@ -3213,9 +4328,17 @@ components:
           description: The same data, request and seed give the same model.
           default: 0
         architecture:
-          $ref: '#/components/schemas/Linear'
+          oneOf:
+          - $ref: '#/components/schemas/Linear'
+          - $ref: '#/components/schemas/Mlp'
+          title: Architecture
           default:
             name: linear
+          discriminator:
+            propertyName: name
+            mapping:
+              linear: '#/components/schemas/Linear'
+              mlp: '#/components/schemas/Mlp'
         statistic:
           anyOf:
           - type: string
@@ -3226,6 +4349,17 @@ components:
       type: object
       title: ModelRequest
       description: Only `dataset` is needed.
+    MomentCompletion:
+      properties:
+        name:
+          type: string
+          const: moment_completion
+          title: Name
+          default: moment_completion
+      additionalProperties: false
+      type: object
+      title: MomentCompletion
+      description: Fills in the products of different parties' columns from what each has in common with the rest.
     Move:
       properties:
         id:
@@ -3294,6 +4428,11 @@ components:
             type: array
           - type: 'null'
           title: Standard Error
+          description: Of each entry of `mu`.
+        standard_error_note:
+          type: string
+          title: Standard Error Note
+          description: What the standard errors assume, or why there are none.
         label_mean:
           anyOf:
           - type: number
@@ -3301,7 +4440,7 @@ components:
               type: number
             type: array
           title: Label Mean
-          description: The same for the constant feature.
+          description: The entry of μ for the constant feature.
         bag_means:
           anyOf:
           - additionalProperties:
@@ -3320,6 +4459,7 @@ components:
       - classes
       - mu
       - standard_error
+      - standard_error_note
       - label_mean
       - bag_means
       title: Mu
@@ -3396,6 +4536,57 @@ components:
       - detail
       title: Notice
       description: 'A warning: the work went on, but the user should know.'
+    NumberColumn:
+      properties:
+        name:
+          type: string
+          pattern: \S
+          title: Name
+        flags_missing:
+          type: boolean
+          title: Flags Missing
+          description: Whether an indicator marks the rows that have no value. It comes last among the column's indicators.
+          default: false
+        missing:
+          anyOf:
+          - items:
+              type: string
+            type: array
+          - type: 'null'
+          title: Missing
+          description: The spellings of a missing value, if not the usual ones.
+        type:
+          type: string
+          enum:
+          - number
+          - boolean
+          title: Type
+        centre:
+          type: number
+          maximum: 1.0e+100
+          minimum: -1.0e+100
+          title: Centre
+        scale:
+          type: number
+          maximum: 1.0e+100
+          minimum: 1.0e-100
+          title: Scale
+        decimal:
+          type: string
+          enum:
+          - .
+          - ','
+          title: Decimal
+          default: .
+      additionalProperties: false
+      type: object
+      required:
+      - name
+      - type
+      - centre
+      - scale
+      title: NumberColumn
+      description: Its feature is (value − centre) / scale, and 0 where the value is missing.
     OutputParameters:
       properties:
         binary_data:
@@ -3460,6 +4651,22 @@ components:
       - data
       - has_more
       title: Page[Dataset]
+    Page_Evaluation_:
+      properties:
+        data:
+          items:
+            $ref: '#/components/schemas/Evaluation'
+          type: array
+          title: Data
+        has_more:
+          type: boolean
+          title: Has More
+          description: If so, ask again with the last item's id (an alias's name) as `starting_after`.
+      type: object
+      required:
+      - data
+      - has_more
+      title: Page[Evaluation]
     Page_Job_:
       properties:
         data:
@@ -3476,6 +4683,22 @@ components:
       - data
       - has_more
       title: Page[Job]
+    Page_LabelAudit_:
+      properties:
+        data:
+          items:
+            $ref: '#/components/schemas/LabelAudit'
+          type: array
+          title: Data
+        has_more:
+          type: boolean
+          title: Has More
+          description: If so, ask again with the last item's id (an alias's name) as `starting_after`.
+      type: object
+      required:
+      - data
+      - has_more
+      title: Page[LabelAudit]
     Page_Model_:
       properties:
         data:
@@ -3524,6 +4747,85 @@ components:
       - data
       - has_more
       title: Page[Statistic]
+    Peers:
+      properties:
+        kind:
+          type: string
+          const: peers
+          title: Kind
+        column:
+          type: string
+          title: Column
+          description: The column that holds the labels, at every party. Rows where it is empty are left out.
+        classes:
+          anyOf:
+          - items:
+              anyOf:
+              - type: boolean
+              - type: integer
+              - type: number
+              - type: string
+            type: array
+          - type: 'null'
+          title: Classes
+          description: The order of the classes; with two, the second is y = +1. By default they are sorted.
+        shared:
+          items:
+            type: string
+          type: array
+          maxItems: 1000
+          title: Shared
+          description: The columns that every party has. There need be none.
+        datasets:
+          anyOf:
+          - items:
+              type: string
+            type: array
+            maxItems: 64
+            minItems: 2
+          - type: 'null'
+          title: Datasets
+          description: Each party's rows.
+        summaries:
+          anyOf:
+          - items:
+              $ref: '#/components/schemas/Summary'
+            type: array
+            maxItems: 64
+            minItems: 2
+          - type: 'null'
+          title: Summaries
+          description: What `meanmap summarize` wrote at each party.
+        estimator:
+          oneOf:
+          - $ref: '#/components/schemas/MomentCompletion'
+          - $ref: '#/components/schemas/Rados'
+          title: Estimator
+          default:
+            name: moment_completion
+          discriminator:
+            propertyName: name
+            mapping:
+              moment_completion: '#/components/schemas/MomentCompletion'
+              rados: '#/components/schemas/Rados'
+      additionalProperties: false
+      type: object
+      required:
+      - kind
+      - column
+      title: Peers
+      description: 'Several parties hold the label and different columns, for rows that cannot be linked.
+
+
+        Give exactly one of `datasets` and `summaries`. The request then has no `dataset`.'
+      examples:
+      - column: defaulted
+        datasets:
+        - ds_5f0c2a9e41b7d3861c04e7aa
+        - ds_9b1e77c03d52a8f4610be2c5
+        kind: peers
+        shared:
+        - age
     Place:
       properties:
         pointer:
@@ -3557,6 +4859,77 @@ components:
       type: object
       title: Place
       description: Where in a request or a file the cause lies.
+    PositiveUnlabeled:
+      properties:
+        kind:
+          type: string
+          const: positive_unlabeled
+          title: Kind
+        column:
+          type: string
+          title: Column
+          description: The column that marks the known positives.
+        positive:
+          anyOf:
+          - type: boolean
+          - type: integer
+          - type: number
+          - type: string
+          title: Positive
+          description: The value that marks one. Any other value, or an empty cell, is unlabelled.
+        design:
+          type: string
+          enum:
+          - single_sample
+          - case_control
+          title: Design
+          description: '`single_sample`: the rows are one sample, in which some positives were marked. `case_control`: the
+            positives
+
+            were collected apart, and the unlabelled rows are a sample of the whole population.'
+        prior:
+          anyOf:
+          - type: number
+            maximum: 0.999999999
+            minimum: 1.0e-09
+          - type: 'null'
+          title: Prior
+          description: The share of positives in the population, marked or not. If it is left out, it is estimated.
+        classes:
+          anyOf:
+          - items:
+              anyOf:
+              - type: boolean
+              - type: integer
+              - type: number
+              - type: string
+            type: array
+            maxItems: 2
+            minItems: 2
+          - type: 'null'
+          title: Classes
+          description: 'The two classes, `positive` among them. By default that is the second, and the first is the column''s
+            other
+
+            value, or else the opposite of `positive`.'
+      additionalProperties: false
+      type: object
+      required:
+      - kind
+      - column
+      - positive
+      - design
+      title: PositiveUnlabeled
+      description: Some rows are marked as positive, and the rest may be of either class.
+      examples:
+      - classes:
+        - 'no'
+        - 'yes'
+        column: reported_fraud
+        design: single_sample
+        kind: positive_unlabeled
+        positive: 'yes'
+        prior: 0.3
     Prediction:
       properties:
         model:
@@ -3637,7 +5010,6 @@ components:
           type: string
           const: proportions
           title: Kind
-          default: proportions
         bag_column:
           type: string
           title: Bag Column
@@ -3724,6 +5096,7 @@ components:
       additionalProperties: false
       type: object
       required:
+      - kind
       - bag_column
       title: Proportions
       description: 'Rows come in bags, and only each bag''s class totals are known.
@@ -3742,6 +5115,40 @@ components:
             'no': 45
             'yes': 55
         kind: proportions
+    Rados:
+      properties:
+        name:
+          type: string
+          const: rados
+          title: Name
+          default: rados
+        gamma:
+          anyOf:
+          - type: number
+            maximum: 1000000000000.0
+            minimum: 1.0e-09
+          - type: string
+            const: auto
+          title: Gamma
+          description: The penalty on a private column, against 1 on a shared one. `auto` cross-validates 0.01, 1 and 100.
+          default: auto
+      additionalProperties: false
+      type: object
+      title: Rados
+      description: 'Rademacher observations, as published: sums over blocks of rows that agree on the shared columns.'
+    Range:
+      properties:
+        low:
+          type: number
+          title: Low
+        high:
+          type: number
+          title: High
+      type: object
+      required:
+      - low
+      - high
+      title: Range
     ReadAs:
       properties:
         format:
@@ -4196,13 +5603,21 @@ components:
             - $ref: '#/components/schemas/Proportions'
             - $ref: '#/components/schemas/NoiseRates'
             - $ref: '#/components/schemas/TransitionMatrix'
+            - $ref: '#/components/schemas/UnknownNoise'
+            - $ref: '#/components/schemas/PositiveUnlabeled'
+            - $ref: '#/components/schemas/MeanOperator'
+            - $ref: '#/components/schemas/Peers'
             discriminator:
               propertyName: kind
               mapping:
                 labels: '#/components/schemas/Labels'
+                mean_operator: '#/components/schemas/MeanOperator'
                 noise_rates: '#/components/schemas/NoiseRates'
+                peers: '#/components/schemas/Peers'
+                positive_unlabeled: '#/components/schemas/PositiveUnlabeled'
                 proportions: '#/components/schemas/Proportions'
                 transition_matrix: '#/components/schemas/TransitionMatrix'
+                unknown_noise: '#/components/schemas/UnknownNoise'
           - type: 'null'
           title: Supervision
           description: The dataset's own by default.
@@ -4227,6 +5642,77 @@ components:
       additionalProperties: false
       type: object
       title: StatisticRequest
+    Summary:
+      properties:
+        format:
+          type: string
+          const: meanmap-summary
+          title: Format
+        version:
+          type: integer
+          const: 1
+          title: Version
+        estimator:
+          type: string
+          enum:
+          - moment_completion
+          - rados
+          title: Estimator
+        column:
+          type: string
+          title: Column
+          description: The column that held the labels.
+        shared:
+          items:
+            type: string
+          type: array
+          title: Shared
+          description: For `rados`, the columns that the blocks are cut by.
+        columns:
+          items:
+            oneOf:
+            - $ref: '#/components/schemas/NumberColumn'
+            - $ref: '#/components/schemas/CategoryColumn'
+            discriminator:
+              propertyName: type
+              mapping:
+                boolean: '#/components/schemas/NumberColumn'
+                category: '#/components/schemas/CategoryColumn'
+                number: '#/components/schemas/NumberColumn'
+          type: array
+          maxItems: 1000
+          minItems: 1
+          title: Columns
+        groups:
+          items:
+            $ref: '#/components/schemas/Group'
+          type: array
+          maxItems: 100000
+          minItems: 1
+          title: Groups
+        products:
+          anyOf:
+          - items:
+              items:
+                type: number
+                maximum: 1.0e+30
+                minimum: -1.0e+30
+              type: array
+            type: array
+          - type: 'null'
+          title: Products
+          description: For `moment_completion`, the sum over all the rows of each feature times each other.
+      additionalProperties: false
+      type: object
+      required:
+      - format
+      - version
+      - estimator
+      - column
+      - columns
+      - groups
+      title: Summary
+      description: One party's aggregates, as `meanmap summarize` writes them.
     Tensor:
       properties:
         name:
@@ -4354,6 +5840,15 @@ components:
               type: number
             type: array
           title: Intercept
+        intervals:
+          anyOf:
+          - $ref: '#/components/schemas/Intervals'
+          - type: 'null'
+        no_intervals_because:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: No Intervals Because
       type: object
       required:
       - model
@@ -4361,8 +5856,51 @@ components:
       - classes
       - theta
       - intercept
+      - intervals
+      - no_intervals_because
       title: Theta
       description: 'In the units of the uploaded columns: theta · x + intercept is the score.'
+    ThetaIntervals:
+      properties:
+        low:
+          anyOf:
+          - items:
+              type: number
+            type: array
+          - items:
+              items:
+                type: number
+              type: array
+            type: array
+          title: Low
+        high:
+          anyOf:
+          - items:
+              type: number
+            type: array
+          - items:
+              items:
+                type: number
+              type: array
+            type: array
+          title: High
+        standard_error:
+          anyOf:
+          - items:
+              type: number
+            type: array
+          - items:
+              items:
+                type: number
+              type: array
+            type: array
+          title: Standard Error
+      type: object
+      required:
+      - low
+      - high
+      - standard_error
+      title: ThetaIntervals
     TotalsTable:
       properties:
         dataset:
@@ -4458,6 +5996,101 @@ components:
             dog: 0.2
           dog:
             dog: 1
+    UnknownNoise:
+      properties:
+        column:
+          type: string
+          title: Column
+          description: The column that holds the labels. Rows where it is empty are left out.
+        classes:
+          anyOf:
+          - items:
+              anyOf:
+              - type: boolean
+              - type: integer
+              - type: number
+              - type: string
+            type: array
+          - type: 'null'
+          title: Classes
+          description: The order of the classes; with two, the second is y = +1. By default they are sorted.
+        kind:
+          type: string
+          const: unknown_noise
+          title: Kind
+        audit_column:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Audit Column
+          description: A column with the true class of some rows, picked at random, and empty elsewhere.
+        estimator:
+          oneOf:
+          - $ref: '#/components/schemas/AutomaticNoiseEstimator'
+          - $ref: '#/components/schemas/Audit'
+          - $ref: '#/components/schemas/ConfidentJoint'
+          - $ref: '#/components/schemas/AnchorPoints'
+          title: Estimator
+          description: How to estimate the transition matrix.
+          default:
+            name: auto
+          discriminator:
+            propertyName: name
+            mapping:
+              anchor_points: '#/components/schemas/AnchorPoints'
+              audit: '#/components/schemas/Audit'
+              auto: '#/components/schemas/AutomaticNoiseEstimator'
+              confident_joint: '#/components/schemas/ConfidentJoint'
+      additionalProperties: false
+      type: object
+      required:
+      - column
+      - kind
+      title: UnknownNoise
+      description: Each row has a label that may be wrong, at rates that depend on its true class alone and are not known.
+      examples:
+      - audit_column: checked_genre
+        column: genre
+        kind: unknown_noise
+    Verdict:
+      properties:
+        level:
+          type: string
+          enum:
+          - sound
+          - unchecked
+          - caution
+          - unreliable
+          title: Level
+          description: '`sound` means that it beat a constant rate on held-out supervision, and that no check found a fault.
+            It is no measure of accuracy: an evaluation gives that.'
+        summary:
+          type: string
+          title: Summary
+        findings:
+          items:
+            $ref: '#/components/schemas/Finding'
+          type: array
+          title: Findings
+          description: The worst first.
+        effective_labels:
+          anyOf:
+          - type: integer
+          - type: 'null'
+          title: Effective Labels
+          description: Roughly how many clean labels would give as good a model.
+        bound:
+          anyOf:
+          - $ref: '#/components/schemas/Bound'
+          - type: 'null'
+      type: object
+      required:
+      - level
+      - summary
+      - findings
+      - effective_labels
+      - bound
+      title: Verdict
   securitySchemes:
     key:
       type: http
