@@ -9,10 +9,12 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.sparse import coo_array, csc_array, csr_array
 
+from meanmap.cpus import parallel_map
 from meanmap.learn.rows import Block, Rows
 from meanmap.matrix import Floats, Ints, Matrix
 
 _FEW_COLUMNS, _MANY_ROWS = 8, 1000
+_WORTH_THREADS = 1_000_000  # numbers
 
 
 def _membership(groups: Ints, count: int) -> csc_array:
@@ -53,8 +55,9 @@ class BagSums:
         if self._groups is None:
             total += self._values
         elif self._by_column:
-            for sums, values in zip(total.T, self._values.T, strict=True):
-                np.add.at(sums, self._groups, values)
+            groups, columns = self._groups, zip(total.T, self._values.T, strict=True)
+            spread = parallel_map if self._values.size >= _WORTH_THREADS else map
+            list(spread(lambda pair: np.add.at(pair[0], groups, pair[1]), columns))
         elif len(self._groups) >= self._count:
             total += _membership(self._groups, self._count) @ self._values
         else:
