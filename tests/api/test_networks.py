@@ -70,7 +70,7 @@ def test_with_no_worker_that_has_torch_the_refusal_says_how_to_install_it(bare):
 
 
 def test_the_model_shows_the_noise_that_it_was_trained_with(trainer):
-    x, y = rings(1500)
+    x, y = rings(4000)
     frame = pd.DataFrame(x, columns=["a", "b"]).assign(y=flipped(y, [[0.7, 0.3], [0.1, 0.9]]))
     model = trainer.fit(frame, {"kind": "unknown_noise", "column": "y"}, architecture=MLP)
     shown = model["transition_matrix"]
