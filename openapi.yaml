@@ -4613,7 +4613,7 @@ components:
         has_more:
           type: boolean
           title: Has More
-          description: If so, ask again with the last item's id (an alias's name) as `starting_after`.
+          description: If so, ask again with the last id (an alias's name) as `starting_after`.
       type: object
       required:
       - data
@@ -4629,7 +4629,7 @@ components:
         has_more:
           type: boolean
           title: Has More
-          description: If so, ask again with the last item's id (an alias's name) as `starting_after`.
+          description: If so, ask again with the last id (an alias's name) as `starting_after`.
       type: object
       required:
       - data
@@ -4645,7 +4645,7 @@ components:
         has_more:
           type: boolean
           title: Has More
-          description: If so, ask again with the last item's id (an alias's name) as `starting_after`.
+          description: If so, ask again with the last id (an alias's name) as `starting_after`.
       type: object
       required:
       - data
@@ -4661,7 +4661,7 @@ components:
         has_more:
           type: boolean
           title: Has More
-          description: If so, ask again with the last item's id (an alias's name) as `starting_after`.
+          description: If so, ask again with the last id (an alias's name) as `starting_after`.
       type: object
       required:
       - data
@@ -4677,7 +4677,7 @@ components:
         has_more:
           type: boolean
           title: Has More
-          description: If so, ask again with the last item's id (an alias's name) as `starting_after`.
+          description: If so, ask again with the last id (an alias's name) as `starting_after`.
       type: object
       required:
       - data
@@ -4693,7 +4693,7 @@ components:
         has_more:
           type: boolean
           title: Has More
-          description: If so, ask again with the last item's id (an alias's name) as `starting_after`.
+          description: If so, ask again with the last id (an alias's name) as `starting_after`.
       type: object
       required:
       - data
@@ -4709,7 +4709,7 @@ components:
         has_more:
           type: boolean
           title: Has More
-          description: If so, ask again with the last item's id (an alias's name) as `starting_after`.
+          description: If so, ask again with the last id (an alias's name) as `starting_after`.
       type: object
       required:
       - data
@@ -4725,7 +4725,7 @@ components:
         has_more:
           type: boolean
           title: Has More
-          description: If so, ask again with the last item's id (an alias's name) as `starting_after`.
+          description: If so, ask again with the last id (an alias's name) as `starting_after`.
       type: object
       required:
       - data
@@ -4741,7 +4741,7 @@ components:
         has_more:
           type: boolean
           title: Has More
-          description: If so, ask again with the last item's id (an alias's name) as `starting_after`.
+          description: If so, ask again with the last id (an alias's name) as `starting_after`.
       type: object
       required:
       - data

@@ -2,11 +2,17 @@ import os
 
 import pytest
 from hypothesis import settings
+from threadpoolctl import threadpool_limits
 
+from tests.support.callers import guarded  # noqa: F401
 from tests.support.postgres import cluster
 from tests.support.service import service
 
-os.environ.setdefault("OMP_NUM_THREADS", "2")  # test files run side by side, each with services of its own
+# Test files run side by side, each with services of its own, and BLAS's idle threads would spin against each other.
+os.environ.setdefault("OMP_NUM_THREADS", "2")
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+os.environ.setdefault("OMP_WAIT_POLICY", "passive")
+threadpool_limits(1, "blas")
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -30,8 +36,20 @@ def database_url(request):
     return new_database_url(request)
 
 
-@pytest.fixture(scope="session", params=DATABASES)
-def api(request, tmp_path_factory):
-    """A service on each kind of database, with no key. Tests share it, so none may count on its being empty."""
-    with service(tmp_path_factory.mktemp("service"), database_url=new_database_url(request)) as running:
+@pytest.fixture(scope="session")
+def sqlite_service(tmp_path_factory):
+    with service(tmp_path_factory.mktemp("service")) as running:
         yield running
+
+
+@pytest.fixture(scope="session")
+def postgresql_service(tmp_path_factory, postgres):
+    with service(tmp_path_factory.mktemp("service"), database_url=postgres.new_database()) as running:
+        yield running
+
+
+@pytest.fixture(scope="session", params=DATABASES)
+def api(request):
+    """A service on each kind of database, with no key. Tests share it, so none may count on its being empty."""
+    # Each is a fixture of its own, since pytest would otherwise restart it at every change of parameter.
+    return request.getfixturevalue(f"{request.param}_service")

@@ -1,4 +1,5 @@
 import json
+from functools import cache
 
 import numpy as np
 import pandas as pd
@@ -38,13 +39,18 @@ def peers(api):
 
 @pytest.fixture(scope="module", params=["moment_completion", "rados"])
 def summaries(request, tmp_path_factory):
+    return summarised(request.param, tmp_path_factory.getbasetemp())
+
+
+@cache  # pytest makes the fixture anew for each database
+def summarised(estimator, folder):
     found = []
     for frame in (BANK, SHOP):
-        frame.to_csv(path := tmp_path_factory.mktemp("party") / "rows.csv", index=False)
-        done = meanmap("summarize", path, "--column", "late", "--shared", "age", "region", "--estimator", request.param)
+        frame.to_csv(path := folder / "party.csv", index=False)
+        done = meanmap("summarize", path, "--column", "late", "--shared", "age", "region", "--estimator", estimator)
         assert done.returncode == 0, done.stderr
         found.append(json.loads(done.stdout))
-    return {"summaries": found, "estimator": {"name": request.param}}
+    return {"summaries": found, "estimator": {"name": estimator}}
 
 
 def theta(api, model):

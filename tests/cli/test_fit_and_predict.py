@@ -1,4 +1,3 @@
-# ruff: noqa: F811
 import csv
 import io
 import json
@@ -13,7 +12,7 @@ import pytest
 
 from meanmap.cli import main
 from tests.docs.markdown import ROOT
-from tests.support.callers import KEY, MOST_ROWS, guarded  # noqa: F401
+from tests.support.callers import KEY, MOST_ROWS
 from tests.support.people import LABELS, customers
 from tests.support.processes import MEANMAP, environment, free_port, meanmap
 from tests.support.service import ok

@@ -1,12 +1,12 @@
 import pytest
 
 from meanmap.client import Client
-from tests.support.callers import KEY, guarded  # noqa: F401
+from tests.support.callers import KEY
 from tests.support.people import LABELS, customers
 
 
 @pytest.fixture(scope="session")
-def client(guarded):  # noqa: F811
+def client(guarded):
     with Client(guarded.mounted, KEY) as made:
         yield made
 

@@ -1,4 +1,5 @@
 import _thread
+import signal
 import time
 from email.utils import formatdate
 
@@ -82,6 +83,7 @@ def test_an_interrupt_cancels_the_job_and_a_cancelled_job_raises(tmp_path):
         if seen.method == "GET":
             _thread.interrupt_main()
 
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a run in the background starts with it ignored
     meanmap("migrate", data_dir=tmp_path / "data")
     with service(tmp_path, "api") as no_worker, relay(no_worker, interrupt) as proxy:
         with Client(proxy.url, "", progress=True) as client, pytest.raises(KeyboardInterrupt):

@@ -5,6 +5,7 @@ import socket
 from types import FrameType
 
 import uvicorn
+from threadpoolctl import threadpool_limits
 
 from meanmap.api.access import is_loopback
 from meanmap.api.application import create_app
@@ -58,6 +59,7 @@ class Server(uvicorn.Server):
         host, port = self._listener.getsockname()[:2]
         log.info("listening", extra=facts(url=f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"))
         settle_memory()
+        threadpool_limits(1)  # BLAS's idle threads spin, and a replica scales by requests, not within one
         self.run([self._listener])
 
     def handle_exit(self, sig: int, frame: FrameType | None) -> None:

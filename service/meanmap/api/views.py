@@ -3,7 +3,7 @@
 from datetime import UTC, datetime
 from typing import Annotated, Any, Generic, Self, TypeVar
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
 from meanmap.problems import Failure, Notice
 from meanmap.store.records import Job, Resource, Status
@@ -19,9 +19,11 @@ Item = TypeVar("Item", bound=View)
 
 
 class Page(View, Generic[Item]):
+    # Looking for the source of each Page[...] would search every module, and add a second to a replica's start.
+    model_config = ConfigDict(use_attribute_docstrings=False)
+
     data: list[Item]
-    has_more: bool
-    """If so, ask again with the last item's id (an alias's name) as `starting_after`."""
+    has_more: bool = Field(description="If so, ask again with the last id (an alias's name) as `starting_after`.")
 
 
 class ResourceView(View):

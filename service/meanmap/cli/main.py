@@ -1,6 +1,7 @@
 """Each command imports what it needs when it runs, so that `--help` and the client's commands start quickly."""
 
 import argparse
+import gc
 import sys
 from importlib.metadata import version
 
@@ -9,6 +10,7 @@ from meanmap.problems import Problem
 
 
 def main() -> None:
+    gc.set_threshold(20_000)  # at the default of 700, collections take a sixth of the time that imports do
     parser = argparse.ArgumentParser(
         prog="meanmap",
         description="Train classifiers from weak supervision, and serve them.",

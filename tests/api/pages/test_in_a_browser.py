@@ -1,11 +1,10 @@
-# ruff: noqa: F811
 import numpy as np
 import pandas as pd
 import pytest
 from selenium.webdriver.common.by import By
 
 from tests.support.browser import chromium, complaints, fetched
-from tests.support.callers import KEY, guarded  # noqa: F401
+from tests.support.callers import KEY
 from tests.support.people import LABELS, customers, in_bags
 from tests.support.processes import MEANMAP, environment, eventually, meanmap, running
 from tests.support.service import Api, ok, service

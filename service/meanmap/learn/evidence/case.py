@@ -8,7 +8,7 @@ import numpy as np
 from meanmap.learn.bags.estimators import Bags
 from meanmap.learn.estimate import Estimate
 from meanmap.learn.evidence.jackknife import Jackknife
-from meanmap.learn.evidence.samples import SAMPLE_ROWS, RowSample, telling_bags
+from meanmap.learn.evidence.samples import RowSample, telling_bags
 from meanmap.learn.rows import Rows
 from meanmap.learn.supervision.base import Context, Signal
 from meanmap.learn.supervision.proportions import BagSignal
@@ -49,7 +49,7 @@ class Case:
     def jackknife(self) -> Jackknife:
         assert isinstance(self.signal, BagSignal)
         if (self.estimate.estimator or {}).get("name") == "laplacian_mean_map":  # its cost is quadratic in the bags
-            bags = telling_bags(self.rows, self.signal, _SAMPLE_BAGS, self.context.seed, SAMPLE_ROWS // 2)
+            bags = telling_bags(self.rows, self.signal, _SAMPLE_BAGS, self.context.seed, thrift=2)
         else:
             bags = self.bag_sample
         return Jackknife.of(bags, self.estimate, len(self.signal.keys))

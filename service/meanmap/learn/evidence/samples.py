@@ -76,11 +76,11 @@ def some_bags(rows: Rows, signal: BagSignal, share: float, seed: int) -> Bags:
     return Bags(rows, numbers, signal.totals[numbers], seed, weights, graph)
 
 
-def telling_bags(rows: Rows, signal: BagSignal, wanted: int, seed: int, fewest_rows: int = SAMPLE_ROWS) -> Bags:
-    """About `wanted` bags or more, among which every feature varies."""
+def telling_bags(rows: Rows, signal: BagSignal, wanted: int, seed: int, thrift: int = 1) -> Bags:
+    """About `wanted` bags or more, among which every feature varies. `thrift` divides the rows that it asks for."""
     if rows.width > WIDEST or signal.given_graph is not None:  # a sample of a graph keeps few of its edges
         return some_bags(rows, signal, 1, seed)
-    bags = some_bags(rows, signal, max(wanted / len(signal.keys), fewest_rows / rows.count), seed)
+    bags = some_bags(rows, signal, max(wanted / len(signal.keys), SAMPLE_ROWS / thrift / rows.count), seed)
     if len(bags.numbers) < len(signal.keys) and _thin_columns(bags.means, _FEWEST_BAGS_A_FEATURE).any():
         return some_bags(rows, signal, 1, seed)
     return bags
