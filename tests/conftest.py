@@ -6,6 +6,7 @@ from threadpoolctl import threadpool_limits
 
 from tests.support.callers import guarded  # noqa: F401
 from tests.support.postgres import cluster
+from tests.support.processes import COMMON_SETTINGS
 from tests.support.service import service
 
 # Test files run side by side, each with services of its own, and BLAS's idle threads would spin against each other.
@@ -13,6 +14,8 @@ os.environ.setdefault("OMP_NUM_THREADS", "2")
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 os.environ.setdefault("OMP_WAIT_POLICY", "passive")
 threadpool_limits(1, "blas")
+
+COMMON_SETTINGS["poll_seconds"] = 0.25  # a dozen idle workers at the default would take most of a core
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")

@@ -31,6 +31,7 @@ class Settings(Limits, BaseSettings):
     drain_seconds: NonNegativeInt = 20
 
     worker_jobs: PositiveInt = 1
+    poll_seconds: PositiveFloat = 0.05
     job_seconds: PositiveFloat = 6 * 3600
     job_memory_bytes: PositiveInt | None = None  # by default, a share of what the machine or container has
     orphan_seconds: PositiveFloat = 3600

@@ -36,8 +36,12 @@ def eventually(condition, seconds=60, what="the condition"):
     return value
 
 
+COMMON_SETTINGS = {}  # for every process; conftest.py fills it in, and benchmarks keep the defaults
+
+
 def environment(**settings):
     """This process's, with `settings` as the only MEANMAP_ variables."""
+    settings = COMMON_SETTINGS | settings
     inherited = {name: value for name, value in os.environ.items() if not name.startswith("MEANMAP_")}
     inherited.pop("PYTHONDONTWRITEBYTECODE", None)  # or each of many processes would compile meanmap anew
     return inherited | {f"MEANMAP_{name.upper()}": str(value) for name, value in settings.items() if value is not None}

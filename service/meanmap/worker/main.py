@@ -24,7 +24,7 @@ from meanmap.worker.upkeep import Upkeep
 
 log = logging.getLogger(__name__)
 
-_POLL_SECONDS = {"general": 0.05, "neural": 0.5}  # polling is what an idle worker costs, and no network is quick
+_POLLS_APART = {"general": 1, "neural": 10}  # polling is what an idle worker costs, and no network is quick
 
 
 def run_worker(settings: Settings) -> NoReturn:
@@ -82,4 +82,5 @@ def _launch(workspace: Workspace, worker_id: str, queues: list[queue.QueueName],
     DBOS.launch()
     for name in queues:
         jobs = workspace.settings.worker_jobs
-        DBOS.register_queue(name, worker_concurrency=jobs, polling_interval_sec=_POLL_SECONDS[name])
+        seconds = workspace.settings.poll_seconds * _POLLS_APART[name]
+        DBOS.register_queue(name, worker_concurrency=jobs, polling_interval_sec=seconds)
