@@ -27,6 +27,7 @@ from pyarrow import csv
 
 from benchmarks.service import temporary_service
 from meanmap.limits import Limits
+from meanmap.store.blobs import mapped
 from meanmap.tables import Features, Frame, ReadOptions, fit_encoder, read_table, write_tables
 from tests.support.service import Api, ok
 
@@ -116,10 +117,6 @@ def over_http(path, bare):
                 name, *np.percentile(times, [50, 99, 100])
             )
         )
-
-
-def mapped(path):
-    return pa.memory_map(str(path)).read_buffer()
 
 
 def encoding(columns, rows):

@@ -13,7 +13,7 @@ from meanmap.learn.bags.prior import Reshaped, penalty_metric
 from meanmap.learn.bags.totals import Totals
 from meanmap.learn.estimate import contrast
 from meanmap.learn.folds import sample_groups
-from meanmap.learn.methods.base import Method
+from meanmap.learn.methods.base import LinearLikelihood
 from meanmap.learn.predictor import Predictor
 from meanmap.learn.recipe import Linear, Recipe
 from meanmap.learn.rows import MemoryRows, Rows
@@ -35,18 +35,9 @@ _TOLERANCE = 1e-8  # on the mean over rows; the saddlepoint is solved only a lit
 _SAMPLE_ROWS, _SAMPLE_ENTRIES, _SAMPLE_BAGS = 100_000, 10_000_000, 1000
 
 
-class BagLikelihood(Method):
-    name = "likelihood"
-
+class BagLikelihood(LinearLikelihood):
     def serves(self, recipe: Recipe, signal: Signal) -> bool:
         return isinstance(signal, BagSignal) and isinstance(recipe.architecture, Linear)
-
-    def rules_out(self, recipe: Recipe, signal: Signal) -> str | None:
-        if recipe.loss != "logistic":
-            return f"The likelihood is that of the logistic loss, not {recipe.loss!r}. Use the method 'two_step'."
-        if recipe.solver == "mu_sgd":
-            return "The solver 'mu_sgd' needs μ, which the likelihood does not use. Use the method 'two_step'."
-        return None
 
     def fit(self, task: Task) -> Fit:
         signal, recipe = task.signal, task.recipe

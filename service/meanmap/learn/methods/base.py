@@ -27,3 +27,16 @@ class Method(ABC):
     @abstractmethod
     def fit(self, task: Task) -> Fit:
         """Of `task.recipe`, only `l2` may still be `auto`."""
+
+
+class LinearLikelihood(Method):
+    """What the likelihoods of a linear model share, whichever supervision they are of."""
+
+    name = "likelihood"
+
+    def rules_out(self, recipe: Recipe, signal: Signal) -> str | None:
+        if recipe.loss != "logistic":
+            return f"The likelihood is that of the logistic loss, not {recipe.loss!r}. Use the method 'two_step'."
+        if recipe.solver == "mu_sgd":
+            return "The solver 'mu_sgd' needs μ, which the likelihood does not use. Use the method 'two_step'."
+        return None

@@ -3,7 +3,7 @@
 import numpy as np
 
 from meanmap.learn.estimate import Estimate, contrast
-from meanmap.learn.methods.base import Method
+from meanmap.learn.methods.base import LinearLikelihood
 from meanmap.learn.noise.forward import PRECISION, ForwardRisk
 from meanmap.learn.predictor import Predictor
 from meanmap.learn.recipe import Linear, Recipe
@@ -17,20 +17,11 @@ from meanmap.learn.task import Fit, Task
 from meanmap.matrix import Floats
 
 
-class ForwardCorrection(Method):
-    name = "likelihood"
-
+class ForwardCorrection(LinearLikelihood):
     def serves(self, recipe: Recipe, signal: Signal) -> bool:
         # With clean labels the two-step fit is the same model, and quicker.
         wanted = signal.weak or recipe.method == self.name
         return isinstance(signal, LabelSignal) and isinstance(recipe.architecture, Linear) and wanted
-
-    def rules_out(self, recipe: Recipe, signal: Signal) -> str | None:
-        if recipe.loss != "logistic":
-            return f"The likelihood is that of the logistic loss, not {recipe.loss!r}. Use the method 'two_step'."
-        if recipe.solver == "mu_sgd":
-            return "The solver 'mu_sgd' needs μ, which the likelihood does not use. Use the method 'two_step'."
-        return None
 
     def fit(self, task: Task) -> Fit:
         signal, recipe = task.signal, task.recipe
