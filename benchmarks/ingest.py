@@ -26,9 +26,11 @@ import pyarrow.compute as pc
 from pyarrow import csv
 
 from benchmarks.service import temporary_service
-from meanmap.limits import Limits
+from meanmap.core.limits import Limits
+from meanmap.features.features import Features
+from meanmap.features.fitting import fit_encoder
 from meanmap.store.blobs import mapped
-from meanmap.tables import Features, Frame, ReadOptions, fit_encoder, read_table, write_tables
+from meanmap.tables import Frame, ReadOptions, read_table, write_tables
 from tests.support.service import Api, ok
 
 ROWS = 20_000  # written at a time

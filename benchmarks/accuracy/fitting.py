@@ -3,7 +3,7 @@
 import numpy as np
 from sklearn.metrics import roc_auc_score
 
-from meanmap.matrix import Matrix
+from meanmap.core.matrix import Matrix
 from tests.learn.support import fitted
 
 LABELS = {"kind": "labels", "column": "y"}

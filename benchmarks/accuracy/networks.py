@@ -13,10 +13,10 @@ from benchmarks.accuracy.chart import line_charts
 from benchmarks.accuracy.data import load, split
 from benchmarks.accuracy.fitting import LABELS, ours, scores
 from benchmarks.accuracy.report import print_table
+from meanmap.core.matrix import Matrix
 from meanmap.learn import training
 from meanmap.learn.recipe import Recipe
 from meanmap.learn.task import Task
-from meanmap.matrix import Matrix
 from tests.learn.support import corrupt, fitted, pair_flip, stated, supervised
 
 DATASETS = ("satimage", "letter", "mnist5k")

@@ -7,7 +7,7 @@ from cleanlab.classification import CleanLearning
 from sklearn.linear_model import LogisticRegression
 
 from benchmarks.accuracy.fitting import LABELS, ours, scores
-from meanmap.matrix import Matrix
+from meanmap.core.matrix import Matrix
 from tests.learn.support import fitted, stated
 
 UNKNOWN = {"kind": "unknown_noise", "column": "y"}

@@ -12,7 +12,7 @@ from typing import Any
 
 from benchmarks.speed.figures import note
 from benchmarks.speed.problems import Problem
-from meanmap.cpus import available_cpus
+from meanmap.core.cpus import available_cpus
 
 ROOT = Path(__file__).parents[2]
 SAME_OBJECTIVE = 1e-6

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from benchmarks.speed.figures import best_of, note
-from meanmap.matrix import Floats
+from meanmap.core.matrix import Floats
 from tests.support.service import Api, ok
 
 LABELS = {"kind": "labels", "column": "y"}

@@ -7,7 +7,7 @@ from typing import Literal
 from pydantic import NonNegativeInt, PositiveFloat, PositiveInt, SecretStr, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
-from meanmap.limits import MIB, Limits
+from meanmap.core.limits import MIB, Limits
 
 
 class Settings(Limits, BaseSettings):

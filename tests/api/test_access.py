@@ -4,7 +4,7 @@ import httpx
 import pytest
 
 from meanmap.api.application import create_app
-from meanmap.app.keys import SCOPES, create_key
+from meanmap.app.serving.keys import SCOPES, create_key
 from meanmap.app.workspace import Workspace
 from meanmap.settings import Settings
 from meanmap.store.schema import migrate

@@ -6,7 +6,7 @@ from starlette.requests import Request
 
 from meanmap.api import bodies
 from meanmap.api.errors import Stalled
-from meanmap.limits import Limits
+from meanmap.core.limits import Limits
 
 
 def test_an_upload_may_be_slow_but_not_silent(monkeypatch):

@@ -16,12 +16,12 @@ from scipy.sparse import csr_array
 from meanmap.app import cluster as cluster_module
 from meanmap.app.cluster import Cluster
 from meanmap.app.disk_rows import DiskRows, hold
+from meanmap.core.matrix import Matrix
+from meanmap.core.problems import Refusal, Unavailable
 from meanmap.learn import training
 from meanmap.learn.recipe import Recipe
 from meanmap.learn.rows import Block, MemoryRows
 from meanmap.learn.task import Task
-from meanmap.matrix import Matrix
-from meanmap.problems import Refusal, Unavailable
 from tests.learn.reference import made_up, rows_of
 from tests.learn.support import supervised
 from tests.support.dask import loopback_cluster

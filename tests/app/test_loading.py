@@ -9,13 +9,15 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from meanmap.app.disk_rows import DiskRows
 from meanmap.app.loading import _encode
+from meanmap.app.queueing.work import Attempt
 from meanmap.app.study import Sources, load_study
-from meanmap.app.work import Attempt
 from meanmap.app.workspace import Workspace
+from meanmap.core.limits import Limits
+from meanmap.features.features import Features
+from meanmap.features.fitting import fit_encoder
 from meanmap.learn.rows import MemoryRows
-from meanmap.limits import Limits
 from meanmap.settings import Settings
-from meanmap.tables import Features, Frame, ReadOptions, fit_encoder, open_part, read_table
+from meanmap.tables import Frame, ReadOptions, open_part, read_table
 from tests.support.dask import loopback_cluster
 from tests.support.service import ok, service
 

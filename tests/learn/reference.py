@@ -5,9 +5,9 @@ from scipy.optimize import minimize
 from scipy.sparse import csr_array
 from scipy.special import logsumexp
 
+from meanmap.core.matrix import Matrix
 from meanmap.learn.estimate import Estimate, Targets
 from meanmap.learn.rows import Block, MemoryRows
-from meanmap.matrix import Matrix
 
 TEXTBOOK = {
     "logistic": lambda z: np.logaddexp(0, -z),

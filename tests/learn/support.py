@@ -5,16 +5,16 @@ from collections import Counter
 import numpy as np
 from pydantic import TypeAdapter
 
+from meanmap.core.limits import Limits
+from meanmap.core.matrix import Matrix, Units
+from meanmap.core.problems import Refusal
+from meanmap.core.tally import Tally
 from meanmap.learn import training
 from meanmap.learn.recipe import Recipe
 from meanmap.learn.rows import Block, MemoryRows
 from meanmap.learn.supervision import Supervision
 from meanmap.learn.supervision.base import Context
 from meanmap.learn.task import Task
-from meanmap.limits import Limits
-from meanmap.matrix import Matrix, Units
-from meanmap.problems import Refusal
-from meanmap.tally import Tally
 
 
 class Columns:

@@ -3,10 +3,10 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.sparse import random_array
 
+from meanmap.core.matrix import Matrix
 from meanmap.learn import rows as rows_module
 from meanmap.learn.gram import gram, gram_diagonal, total_gram
 from meanmap.learn.rows import Block
-from meanmap.matrix import Matrix
 from tests.learn.reference import made_up, rows_of
 
 
@@ -35,9 +35,9 @@ def test_a_sample_does_not_depend_on_the_blocks():
 
 def test_a_sum_is_the_same_to_the_bit_on_any_number_of_cores(monkeypatch):
     rows = rows_of(*made_up(30_000, 10), blocks=9)
-    monkeypatch.setattr("meanmap.cpus.available_cpus", lambda: 3)
+    monkeypatch.setattr("meanmap.core.cpus.available_cpus", lambda: 3)
     threaded = column_sums(rows)
-    monkeypatch.setattr("meanmap.cpus.available_cpus", lambda: 1)
+    monkeypatch.setattr("meanmap.core.cpus.available_cpus", lambda: 1)
     assert_array_equal(threaded, column_sums(rows))
 
 

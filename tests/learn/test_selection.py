@@ -3,6 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from meanmap.core.matrix import Matrix
 from meanmap.learn import selection, training
 from meanmap.learn.folds import fold_numbers, out_of_fold
 from meanmap.learn.ladder import RUNGS, climb
@@ -10,7 +11,6 @@ from meanmap.learn.recipe import Recipe
 from meanmap.learn.rows import Block
 from meanmap.learn.supervision.label_signal import KnownNoise
 from meanmap.learn.task import Task
-from meanmap.matrix import Matrix
 from tests.learn.support import blobs, corrupt, fitted, flip_rates, stated, supervised
 
 LABELS = {"kind": "labels", "column": "y"}

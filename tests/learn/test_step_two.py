@@ -5,13 +5,13 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.linear_model import ElasticNet, LogisticRegression, Ridge
 
+from meanmap.core.links import softmax
+from meanmap.core.problems import Refusal
 from meanmap.learn.factored import FactoredRisk
-from meanmap.learn.links import softmax
 from meanmap.learn.losses import LOSSES, loss_named
 from meanmap.learn.predictor import decide
 from meanmap.learn.solvers.solution import Penalty
 from meanmap.learn.step_two import choose_solver, solve
-from meanmap.problems import Refusal
 from tests.learn.reference import estimate_of, labelled, labelled_fit, labelled_risk, made_up, rows_of, scores_of
 
 every_loss = pytest.mark.parametrize("loss", LOSSES, ids=lambda loss: loss.name)

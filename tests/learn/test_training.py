@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 from pydantic import ValidationError
 
+from meanmap.core.problems import Refusal
 from meanmap.learn.recipe import Recipe
 from meanmap.learn.training import resolve
-from meanmap.problems import Refusal
 from tests.learn.support import blobs, corrupt, fitted, flip_rates, stated, supervised
 
 X, Y = blobs(300, width=12)

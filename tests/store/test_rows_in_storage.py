@@ -6,14 +6,14 @@ import time
 import pytest
 from obstore.store import from_url
 
-from meanmap.app.datasets import DatasetRequest, create_from_json
-from meanmap.app.deletion import delete_resource
-from meanmap.app.frames import open_frame
-from meanmap.app.housekeeping import collect_orphans
-from meanmap.app.kinds import Kind
-from meanmap.app.resources import page
+from meanmap.app.data.datasets import DatasetRequest, create_from_json
+from meanmap.app.data.frames import open_frame
+from meanmap.app.storage.deletion import delete_resource
+from meanmap.app.storage.housekeeping import collect_orphans
+from meanmap.app.storage.kinds import Kind
+from meanmap.app.storage.resources import page
 from meanmap.app.workspace import Workspace
-from meanmap.problems import Conflict, Unavailable
+from meanmap.core.problems import Conflict, Unavailable
 from meanmap.settings import Settings
 from meanmap.store.schema import migrate
 from meanmap.tables import export_csv

@@ -5,7 +5,7 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from sqlalchemy import text
 
-from meanmap.problems import Conflict
+from meanmap.core.problems import Conflict
 from meanmap.settings import Settings
 from meanmap.store.database import Database
 from meanmap.store.database import database_url as url_of

@@ -9,10 +9,11 @@ from itertools import count
 
 import numpy as np
 
-from meanmap.limits import Limits
-from meanmap.problems import Problem
-from meanmap.tables import Encoder, Entries, ReadOptions, export_csv, export_parquet
-from meanmap.tally import Reading
+from meanmap.core.limits import Limits
+from meanmap.core.problems import Problem
+from meanmap.core.tally import Reading
+from meanmap.features.encoder import Encoder
+from meanmap.tables import Entries, ReadOptions, export_csv, export_parquet
 from tests.tables.support import read
 from tests.tables.test_formats import FORMS
 

@@ -9,9 +9,11 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 
-from meanmap.limits import Limits
-from meanmap.problems import Problem
-from meanmap.tables import Features, Frame, Profile, ReadOptions, fit_encoder, read_records, read_table
+from meanmap.core.limits import Limits
+from meanmap.core.problems import Problem
+from meanmap.features.features import Features
+from meanmap.features.fitting import fit_encoder
+from meanmap.tables import Frame, Profile, ReadOptions, read_records, read_table
 from meanmap.tables.parts import columns_of
 
 

@@ -5,7 +5,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from meanmap.limits import Limits
+from meanmap.core.limits import Limits
 from meanmap.tables import export_csv, export_parquet, write_tables
 from tests.tables.support import Dataset, column, orders, read
 

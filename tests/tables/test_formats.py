@@ -13,7 +13,7 @@ import pytest
 from scipy import sparse
 from sklearn.datasets import dump_svmlight_file
 
-from meanmap.limits import Limits
+from meanmap.core.limits import Limits
 from meanmap.tables import ReadOptions
 from tests.tables.support import orders, read, refusal
 

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 from pydantic import ValidationError
 
-from meanmap.limits import Limits
-from meanmap.problems import Refusal
+from meanmap.core.limits import Limits
+from meanmap.core.problems import Refusal
 from meanmap.tables import Profile, ReadOptions, read_records
 from tests.tables.support import column, read, refusal
 

@@ -16,8 +16,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from meanmap.limits import Limits
-from meanmap.problems import Problem, TooLarge
+from meanmap.core.limits import Limits
+from meanmap.core.problems import Problem, TooLarge
 from meanmap.tables import ReadOptions, read_table
 from tests.tables.support import column, refusal
 

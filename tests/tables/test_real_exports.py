@@ -11,9 +11,10 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from meanmap.problems import Refusal
-from meanmap.tables import Features, Profile, choose_columns
-from meanmap.tally import Reading
+from meanmap.core.problems import Refusal
+from meanmap.core.tally import Reading
+from meanmap.features.features import Features, choose_columns
+from meanmap.tables import Profile
 from tests.tables.support import column, read, refusal
 
 

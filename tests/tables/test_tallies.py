@@ -3,9 +3,9 @@ import pickle
 import numpy as np
 import pytest
 
-from meanmap.problems import Refusal
+from meanmap.core.problems import Refusal
+from meanmap.core.tally import Reading
 from meanmap.tables import Entries, Frame, Profile
-from meanmap.tally import Reading
 from tests.tables.support import column, read
 
 

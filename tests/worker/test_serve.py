@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor, wait
 import psutil
 import pytest
 
-from meanmap.limits import MIB
+from meanmap.core.limits import MIB
 from tests.support.deployment import log_lines
 from tests.support.faults import Faults, is_gone
 from tests.support.people import LABELS, customers

@@ -11,8 +11,8 @@ from urllib.parse import urlsplit
 from starlette.types import Scope as Connection
 
 from meanmap.api.replica import Replica
-from meanmap.app.keys import Scope, digest
-from meanmap.problems import Forbidden, Unauthenticated
+from meanmap.app.serving.keys import Scope, digest
+from meanmap.core.problems import Forbidden, Unauthenticated
 
 _PROBES = frozenset({"/healthz", "/readyz", "/v2/health/live", "/v2/health/ready"})
 _PREDICTING = re.compile(r"/v1/models/[^/]+/predict|/v2(/.*)?", re.DOTALL)

@@ -27,7 +27,7 @@ from meanmap.api.routes import (
     statistics,
 )
 from meanmap.api.schemas import describe
-from meanmap.app.datasets import DatasetRequest
+from meanmap.app.data.datasets import DatasetRequest
 
 # Routes are tried in order, so the hot ones come first.
 _ROUTES = (

@@ -14,9 +14,9 @@ from starlette.requests import ClientDisconnect
 
 from meanmap.api.errors import Stalled
 from meanmap.api.replica import replica_of
-from meanmap.limits import Limits
-from meanmap.names import quote
-from meanmap.problems import Place, Refusal, TooLarge
+from meanmap.core.limits import Limits
+from meanmap.core.names import quote
+from meanmap.core.problems import Place, Refusal, TooLarge
 
 # Below this many bytes, work is done on the event loop: a thread would cost more than it.
 SMALL_BODY = 32 * 1024

@@ -14,15 +14,16 @@ from starlette.concurrency import run_in_threadpool
 from meanmap.api.bodies import JsonRoute
 from meanmap.api.replica import Here, Replica, replica_of
 from meanmap.api.views import Page, ResourceView
-from meanmap.app import jobs, resources
-from meanmap.app.aliases import resolve
-from meanmap.app.deletion import delete_resource
-from meanmap.app.idempotency import Idempotency
-from meanmap.app.kinds import Kind
-from meanmap.app.work import Request as Asked
-from meanmap.app.work import Work
-from meanmap.problems import Unavailable
-from meanmap.spec import Spec
+from meanmap.app.queueing import jobs
+from meanmap.app.queueing.work import Request as Asked
+from meanmap.app.queueing.work import Work
+from meanmap.app.serving.aliases import resolve
+from meanmap.app.storage import resources
+from meanmap.app.storage.deletion import delete_resource
+from meanmap.app.storage.idempotency import Idempotency
+from meanmap.app.storage.kinds import Kind
+from meanmap.core.problems import Unavailable
+from meanmap.core.spec import Spec
 
 Shown = TypeVar("Shown", bound=ResourceView)
 

@@ -11,9 +11,9 @@ from pydantic import BaseModel, ValidationError
 from starlette.exceptions import HTTPException
 from starlette.types import Scope
 
-from meanmap import problems
-from meanmap.names import quote, suggestion
-from meanmap.problems import Failure, Place, Problem, Refusal, pointer
+from meanmap.core import problems
+from meanmap.core.names import quote, suggestion
+from meanmap.core.problems import Failure, Place, Problem, Refusal, pointer
 
 PROBLEM_JSON = "application/problem+json"
 

@@ -12,8 +12,8 @@ from meanmap.api.access import admit, required_scope
 from meanmap.api.errors import answer, route_path
 from meanmap.api.replica import Replica
 from meanmap.api.tuning import Gatherer
+from meanmap.core.problems import Problem
 from meanmap.logs import facts, line, write_out
-from meanmap.problems import Problem
 
 log = logging.getLogger("meanmap.requests")
 

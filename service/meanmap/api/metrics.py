@@ -10,9 +10,9 @@ from prometheus_client import CollectorRegistry, Counter, Histogram, ProcessColl
 from prometheus_client.core import GaugeMetricFamily, Metric
 from sqlalchemy import func, select
 
-from meanmap.app.catalog import Catalog
+from meanmap.app.serving.catalog import Catalog
 from meanmap.app.workspace import Workspace
-from meanmap.problems import Unavailable
+from meanmap.core.problems import Unavailable
 from meanmap.store.queue import live_workers
 from meanmap.store.records import Job, Status
 

@@ -13,9 +13,9 @@ from python_multipart.multipart import parse_options_header
 from starlette.concurrency import run_in_threadpool
 
 from meanmap.api.bodies import chunks
-from meanmap.app.reading import File
-from meanmap.names import quote, suggestion
-from meanmap.problems import Refusal, pointer
+from meanmap.app.data.reading import File
+from meanmap.core.names import quote, suggestion
+from meanmap.core.problems import Refusal, pointer
 
 _WRITE_BYTES = 4 * 2**20
 

@@ -10,9 +10,9 @@ from fastapi import Depends, Request
 from starlette.concurrency import run_in_threadpool
 
 from meanmap.api.metrics import Metrics
-from meanmap.app.catalog import Catalog, Served
+from meanmap.app.serving.catalog import Catalog, Served
 from meanmap.app.workspace import Workspace
-from meanmap.problems import Busy, Unavailable
+from meanmap.core.problems import Busy, Unavailable
 
 Arguments = TypeVarTuple("Arguments")
 Result = TypeVar("Result")

@@ -11,7 +11,7 @@ from pydantic.json_schema import models_json_schema
 
 from meanmap.api.access import required_scope
 from meanmap.api.errors import PROBLEM_JSON
-from meanmap.problems import Failure
+from meanmap.core.problems import Failure
 
 BINARY = {"type": "string", "format": "binary"}
 

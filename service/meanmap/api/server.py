@@ -12,10 +12,10 @@ from meanmap.api.application import create_app
 from meanmap.api.replica import Replica
 from meanmap.api.shortcut import Shortcut
 from meanmap.api.tuning import GatheringProtocol, settle_memory
-from meanmap.app.keys import note_environment_key
+from meanmap.app.serving.keys import note_environment_key
 from meanmap.app.workspace import Workspace
+from meanmap.core.problems import Refusal
 from meanmap.logs import facts
-from meanmap.problems import Refusal
 from meanmap.store.schema import require_current
 
 log = logging.getLogger(__name__)

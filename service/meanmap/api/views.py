@@ -5,7 +5,7 @@ from typing import Annotated, Any, Generic, Self, TypeVar
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
-from meanmap.problems import Failure, Notice
+from meanmap.core.problems import Failure, Notice
 from meanmap.store.records import Job, Resource, Status
 
 Moment = Annotated[datetime, BeforeValidator(lambda at: datetime.fromtimestamp(at, UTC) if type(at) is float else at)]

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from meanmap.matrix import Floats
+from meanmap.core.matrix import Floats
 
 
 def pack(arrays: Mapping[str, Floats]) -> bytes:

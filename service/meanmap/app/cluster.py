@@ -16,9 +16,9 @@ import numpy as np
 from distributed import Client, Future, KilledWorker
 
 from meanmap.app.disk_rows import Source
-from meanmap.cpus import single_threaded_blas
+from meanmap.core.cpus import single_threaded_blas
+from meanmap.core.problems import Problem, Unavailable
 from meanmap.learn.rows import Block, Rows, Total, add
-from meanmap.problems import Problem, Unavailable
 
 Item = TypeVar("Item")
 

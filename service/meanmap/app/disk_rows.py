@@ -15,9 +15,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from meanmap.cpus import parallel_map
+from meanmap.core.cpus import parallel_map
+from meanmap.core.matrix import Matrix
 from meanmap.learn.rows import Block, MemoryRows, Rows, Total, add
-from meanmap.matrix import Matrix
 
 Source = Callable[[], Iterable[Block]]
 

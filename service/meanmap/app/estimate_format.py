@@ -4,10 +4,10 @@ import orjson
 from sqlalchemy.orm import Session
 
 from meanmap.app.arrays import pack, unpack
-from meanmap.app.resources import document
+from meanmap.app.storage.resources import document
+from meanmap.core.problems import Conflict, Notice
+from meanmap.features.encoder import Encoder
 from meanmap.learn.estimate import Estimate, Targets
-from meanmap.problems import Conflict, Notice
-from meanmap.tables import Encoder
 
 VERSION = 1
 _EXTRA = "extra:"

@@ -4,12 +4,12 @@ import orjson
 from sqlalchemy.orm import Session
 
 from meanmap.app.model_format import Model
-from meanmap.app.resources import optional_document
+from meanmap.app.storage.resources import optional_document
+from meanmap.core.matrix import Floats
 from meanmap.learn.evidence.intervals import CONFIDENCE, Intervals
 from meanmap.learn.evidence.mu_error import MuError
 from meanmap.learn.evidence.verdict import Assessment
 from meanmap.learn.evidence.withholding import Withheld
-from meanmap.matrix import Floats
 from meanmap.store.records import Json
 
 

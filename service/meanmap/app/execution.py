@@ -2,13 +2,13 @@
 
 from typing import Any
 
-from meanmap.app.batch_predictions import BATCH_PREDICTIONS
-from meanmap.app.evaluations import EVALUATIONS
-from meanmap.app.jobs import Claim
-from meanmap.app.label_audits import LABEL_AUDITS
-from meanmap.app.models import MODELS
-from meanmap.app.statistics import STATISTICS
-from meanmap.app.work import Attempt, Work
+from meanmap.app.learning.batch_predictions import BATCH_PREDICTIONS
+from meanmap.app.learning.evaluations import EVALUATIONS
+from meanmap.app.learning.label_audits import LABEL_AUDITS
+from meanmap.app.learning.models import MODELS
+from meanmap.app.learning.statistics import STATISTICS
+from meanmap.app.queueing.jobs import Claim
+from meanmap.app.queueing.work import Attempt, Work
 from meanmap.app.workspace import Workspace
 from meanmap.learn.task import Progress
 

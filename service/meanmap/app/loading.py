@@ -10,16 +10,17 @@ import numpy as np
 import psutil
 import pyarrow as pa
 
+from meanmap.app.data.frames import StoredFrame
 from meanmap.app.disk_rows import hold
-from meanmap.app.frames import StoredFrame
-from meanmap.app.work import Attempt
-from meanmap.cpus import parallel_map
+from meanmap.app.queueing.work import Attempt
+from meanmap.core.cpus import parallel_map
+from meanmap.core.limits import MIB
+from meanmap.core.matrix import Ints, Mask
+from meanmap.core.problems import Unavailable
+from meanmap.features.encoder import Encoder
 from meanmap.learn.rows import Block, Rows
 from meanmap.learn.supervision.base import Signal
-from meanmap.limits import MIB
-from meanmap.matrix import Ints, Mask
-from meanmap.problems import Unavailable
-from meanmap.tables import Encoder, Entries, Frame, open_part
+from meanmap.tables import Entries, Frame, open_part
 
 if TYPE_CHECKING:
     from meanmap.app.cluster import Cluster

@@ -12,16 +12,16 @@ from pydantic import Field
 from sqlalchemy.orm import Session
 
 from meanmap.app.arrays import pack, unpack
-from meanmap.app.resources import document
-from meanmap.learn.links import Link
+from meanmap.app.storage.resources import document
+from meanmap.core.limits import Limits
+from meanmap.core.links import Link
+from meanmap.core.matrix import Floats, Ints, Matrix
+from meanmap.core.problems import Conflict, Place, Refusal, TooLarge, pointer
+from meanmap.core.spec import Spec
+from meanmap.core.tally import ClassValue
+from meanmap.features.encoder import Encoder
 from meanmap.learn.predictor import Predictor, decide
-from meanmap.limits import Limits
-from meanmap.matrix import Floats, Ints, Matrix
-from meanmap.problems import Conflict, Place, Refusal, TooLarge, pointer
-from meanmap.spec import Spec
 from meanmap.store.records import Json
-from meanmap.tables import Encoder
-from meanmap.tally import ClassValue
 
 FORMAT, VERSION = "meanmap-model", 1
 

@@ -10,25 +10,29 @@ from dataclasses import replace
 import numpy as np
 from pydantic import TypeAdapter
 
-from meanmap.app.frames import DatasetTable, NeedsScan, open_frame
+from meanmap.app.data.frames import DatasetTable, NeedsScan, open_frame
 from meanmap.app.loading import Grouping
 from meanmap.app.workspace import Workspace
-from meanmap.cpus import parallel_map
+from meanmap.core.classes import ClassIndex, in_order
+from meanmap.core.cpus import parallel_map
+from meanmap.core.limits import Limits
+from meanmap.core.names import listing, match, quote, suggestion
+from meanmap.core.problems import Notice, Place, Refusal, pointer
+from meanmap.core.tally import Reading
+from meanmap.features.encoder import Encoder
+from meanmap.features.features import Features, choose_columns
+from meanmap.features.fitting import fit_encoder
+from meanmap.features.inputs import Boolean, Category, Input, Number
+from meanmap.features.leaks import label_leaks
 from meanmap.learn.peers.alignment import check_types, match_shared
 from meanmap.learn.peers.blocks import OTHER
 from meanmap.learn.peers.columns import CategoryColumn, Column
 from meanmap.learn.peers.summarising import Exposure, Holding, check_width, summarise
 from meanmap.learn.peers.summary import Summary
 from meanmap.learn.rows import Block
-from meanmap.learn.supervision.classes import ClassIndex, in_order
 from meanmap.learn.supervision.labelled import class_indices, left_out
 from meanmap.learn.supervision.peers import Peers, PeerSignal
-from meanmap.limits import Limits
-from meanmap.names import listing, match, quote, suggestion
-from meanmap.problems import Notice, Place, Refusal, pointer
-from meanmap.tables import Encoder, Entries, Features, Frame, choose_columns, fit_encoder, label_leaks, open_part
-from meanmap.tables.encoding.inputs import Boolean, Category, Input, Number
-from meanmap.tally import Reading
+from meanmap.tables import Entries, Frame, open_part
 
 _BLOCK_ROWS = 8192
 _COLUMN: TypeAdapter[Column] = TypeAdapter(Column)

@@ -4,21 +4,25 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import NoReturn, TypeVar
 
-from meanmap.app.frames import DatasetTable, NeedsScan, open_frame
-from meanmap.app.kinds import Kind
+from meanmap.app.data.frames import DatasetTable, NeedsScan, open_frame
 from meanmap.app.loading import Grouping, load_rows, part_mapper
 from meanmap.app.parties import check_parties, load_parties
-from meanmap.app.resources import find
-from meanmap.app.work import Attempt
+from meanmap.app.queueing.work import Attempt
+from meanmap.app.storage.kinds import Kind
+from meanmap.app.storage.resources import find
 from meanmap.app.workspace import Workspace
+from meanmap.core.problems import Notice, Refusal, pointer
+from meanmap.core.spec import Spec
+from meanmap.features.encoder import Encoder
+from meanmap.features.features import Features, choose_columns
+from meanmap.features.fitting import fit_encoder
+from meanmap.features.leaks import label_leaks
 from meanmap.learn.peers.absent import AbsentRows
 from meanmap.learn.rows import Rows
 from meanmap.learn.supervision import Supervision
 from meanmap.learn.supervision.base import Signal
 from meanmap.learn.supervision.peers import Peers
-from meanmap.problems import Notice, Refusal, pointer
-from meanmap.spec import Spec
-from meanmap.tables import Encoder, Features, Frame, choose_columns, fit_encoder, label_leaks
+from meanmap.tables import Frame
 
 
 class Sources(Spec):

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from meanmap.problems import Refusal
+from meanmap.core.problems import Refusal
 
 
 def add_file_and_flags(command: argparse.ArgumentParser) -> None:

@@ -3,7 +3,7 @@
 import argparse
 from typing import TYPE_CHECKING, TypeAlias
 
-from meanmap.problems import Refusal
+from meanmap.core.problems import Refusal
 
 if TYPE_CHECKING:
     from meanmap.app.workspace import Workspace

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from meanmap.cli import supervision
 from meanmap.cli.calling import add_file_and_flags, in_plain_words, json_object, say
 from meanmap.cli.environment import Commands
-from meanmap.problems import Refusal
+from meanmap.core.problems import Refusal
 
 if TYPE_CHECKING:
     from meanmap.client import Model

@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 from typing import TYPE_CHECKING
 
 from meanmap.cli.environment import Commands, open_workspace
-from meanmap.problems import Refusal
+from meanmap.core.problems import Refusal
 
 if TYPE_CHECKING:
     from sqlalchemy.orm import Session
@@ -37,8 +37,8 @@ def _transaction() -> "AbstractContextManager[Session]":
 
 
 def _create(arguments: argparse.Namespace) -> None:
-    from meanmap.app.keys import SCOPES, create_key
-    from meanmap.names import quote, suggestion
+    from meanmap.app.serving.keys import SCOPES, create_key
+    from meanmap.core.names import quote, suggestion
 
     asked = [scope.strip() for scope in ",".join(arguments.scopes or SCOPES).split(",")]
     for scope in set(asked) - set(SCOPES):
@@ -51,7 +51,7 @@ def _create(arguments: argparse.Namespace) -> None:
 
 
 def _list(_: argparse.Namespace) -> None:
-    from meanmap.app.keys import list_keys
+    from meanmap.app.serving.keys import list_keys
 
     with _transaction() as session:
         for key in list_keys(session):
@@ -60,7 +60,7 @@ def _list(_: argparse.Namespace) -> None:
 
 
 def _revoke(arguments: argparse.Namespace) -> None:
-    from meanmap.app.keys import revoke_key
+    from meanmap.app.serving.keys import revoke_key
 
     with _transaction() as session:
         key = revoke_key(session, arguments.key)
@@ -70,6 +70,6 @@ def _revoke(arguments: argparse.Namespace) -> None:
 
 def _let_replicas_notice() -> None:
     """So that, in the ordinary course, a script's next line finds the change in force."""
-    from meanmap.app.keys import REFRESH_SECONDS
+    from meanmap.app.serving.keys import REFRESH_SECONDS
 
     time.sleep(1.5 * REFRESH_SECONDS)

@@ -6,7 +6,7 @@ import sys
 from importlib.metadata import version
 
 from meanmap.cli import fit, keys, predict, service, summarize
-from meanmap.problems import Problem
+from meanmap.core.problems import Problem
 
 
 def main() -> None:

@@ -12,8 +12,8 @@ from typing import IO, TYPE_CHECKING, Any
 
 from meanmap.cli.calling import add_file_and_flags, in_plain_words, say
 from meanmap.cli.environment import Commands
-from meanmap.names import fold, match, quote, suggestion
-from meanmap.problems import Refusal
+from meanmap.core.names import fold, match, quote, suggestion
+from meanmap.core.problems import Refusal
 
 if TYPE_CHECKING:
     from meanmap.client.scoring import Scoring

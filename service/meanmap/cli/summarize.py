@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 
 from meanmap.cli.environment import Commands
-from meanmap.problems import Refusal
+from meanmap.core.problems import Refusal
 
 
 def add_commands(commands: Commands) -> None:
@@ -52,11 +52,12 @@ def _summary(arguments: argparse.Namespace) -> bytes:
     from pydantic import ValidationError
 
     from meanmap.app.parties import own_names, read_holding
+    from meanmap.core.limits import Limits
+    from meanmap.core.tally import Reading
+    from meanmap.features.features import Features
     from meanmap.learn.peers.summarising import summarise
-    from meanmap.limits import Limits
     from meanmap.store.blobs import mapped
-    from meanmap.tables import Features, Frame, ReadOptions, read_table
-    from meanmap.tally import Reading
+    from meanmap.tables import Frame, ReadOptions, read_table
 
     try:
         options = ReadOptions.model_validate_json(arguments.options)

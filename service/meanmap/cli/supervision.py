@@ -4,7 +4,7 @@ import argparse
 from typing import Any
 
 from meanmap.cli.calling import distinct, json_object
-from meanmap.problems import Refusal
+from meanmap.core.problems import Refusal
 
 _NEEDS = {
     "noisy": "labels",

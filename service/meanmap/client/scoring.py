@@ -49,7 +49,7 @@ class Scoring:
 
     def of_file(self, path: "str | os.PathLike[str]", options: Mapping[str, Any]) -> Iterator[tuple["pa.Table", Json]]:
         """The file is split here, by the service's own reader, and its cells are sent as they are written."""
-        from meanmap.problems import Problem
+        from meanmap.core.problems import Problem
         from meanmap.tables.pieces import Pieces
 
         try:

@@ -8,9 +8,9 @@ from dataclasses import dataclass, field
 
 from pydantic import JsonValue
 
+from meanmap.core.matrix import Floats
+from meanmap.core.problems import Notice
 from meanmap.learn.rows import Block, Rows
-from meanmap.matrix import Floats
-from meanmap.problems import Notice
 
 
 @dataclass(frozen=True)

@@ -15,12 +15,12 @@ from functools import cached_property
 
 import numpy as np
 
+from meanmap.core.links import softmax
+from meanmap.core.matrix import Floats, Ints
 from meanmap.learn.estimate import Targets
-from meanmap.learn.links import softmax
 from meanmap.learn.losses import Loss
 from meanmap.learn.risk import PointwiseRisk, Risk
 from meanmap.learn.rows import Rows
-from meanmap.matrix import Floats, Ints
 
 
 @dataclass(frozen=True)

@@ -8,8 +8,8 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 
+from meanmap.core.matrix import Floats, Ints, Mask
 from meanmap.learn.rows import Block, MemoryRows, Rows, lottery
-from meanmap.matrix import Floats, Ints, Mask
 
 Unit: TypeAlias = Literal["row", "group"]
 

@@ -5,8 +5,8 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import DTypeLike
 
+from meanmap.core.matrix import Floats, Matrix
 from meanmap.learn.rows import Block, Rows
-from meanmap.matrix import Floats, Matrix
 
 _SLAB_ENTRIES = 2**18
 _SPARSE_COST = 250  # a multiplication between sparse entries takes about as long as this many in BLAS

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from meanmap.matrix import Floats
+from meanmap.core.matrix import Floats
 
 STEP = 3.0
 RUNGS = range(-4, 7)

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from meanmap.learn.links import LINKS, Link
-from meanmap.matrix import Floats, Ints, Matrix
+from meanmap.core.links import LINKS, Link
+from meanmap.core.matrix import Floats, Ints, Matrix
 
 _ACTIVATIONS_AT_ONCE = 2**19  # so that a wide network's hidden units stay small, however many rows are scored
 

@@ -5,8 +5,8 @@ from typing import Annotated, Literal, TypeAlias
 from pydantic import Field, field_validator
 from pydantic_core import PydanticCustomError
 
+from meanmap.core.spec import Spec
 from meanmap.learn.network.architecture import Mlp
-from meanmap.spec import Spec
 
 LossName: TypeAlias = Literal["logistic", "square", "matsushita", "unhinged", "perceptron", "double_hinge", "rho"]
 MethodName: TypeAlias = Literal["two_step", "alternating", "likelihood"]

@@ -3,8 +3,8 @@
 from abc import ABC, abstractmethod
 from functools import reduce
 
+from meanmap.core.matrix import Floats, Ints
 from meanmap.learn.rows import Block, Rows, add
-from meanmap.matrix import Floats, Ints
 
 
 class Risk(ABC):

@@ -12,8 +12,8 @@ from typing import Any, Self, TypeVar
 
 import numpy as np
 
-from meanmap.cpus import parallel_map
-from meanmap.matrix import TILE_ENTRIES, Floats, Ints, Mask, Matrix
+from meanmap.core.cpus import parallel_map
+from meanmap.core.matrix import TILE_ENTRIES, Floats, Ints, Mask, Matrix
 
 Total = TypeVar("Total")
 

@@ -12,17 +12,17 @@ from typing import TypeAlias
 import numpy as np
 from pydantic import JsonValue
 
+from meanmap.core.links import LINKS, Link, softmax
+from meanmap.core.matrix import Floats
+from meanmap.core.problems import Refusal
 from meanmap.learn.estimate import Estimate
 from meanmap.learn.folds import ENOUGH_HELD_OUT, Unit, fold_numbers, sample_groups, sample_rows, splits
 from meanmap.learn.ladder import RUNGS, STEP, climb
-from meanmap.learn.links import LINKS, Link, softmax
 from meanmap.learn.predictor import Predictor
 from meanmap.learn.recipe import Recipe
 from meanmap.learn.rows import Block, Rows
 from meanmap.learn.solvers.solution import Solution
 from meanmap.learn.task import Fit, HeldOut, Progress, Task
-from meanmap.matrix import Floats
-from meanmap.problems import Refusal
 
 Solve: TypeAlias = Callable[[Rows, Estimate, float, Floats | None], Floats]  # to weights, from an l2 and a start
 Rule: TypeAlias = Callable[[Rows, Estimate], float]

@@ -8,6 +8,9 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 
+from meanmap.core.matrix import Floats
+from meanmap.core.names import quote
+from meanmap.core.problems import Notice, Refusal, pointer
 from meanmap.learn.estimate import Estimate
 from meanmap.learn.factored import FactoredRisk
 from meanmap.learn.losses import Loss
@@ -17,9 +20,6 @@ from meanmap.learn.solvers.lbfgs import Progress, minimise
 from meanmap.learn.solvers.mu_sgd import mu_sgd
 from meanmap.learn.solvers.objective import soft_threshold
 from meanmap.learn.solvers.solution import Penalty, Solution, conclude
-from meanmap.matrix import Floats
-from meanmap.names import quote
-from meanmap.problems import Notice, Refusal, pointer
 
 Solver: TypeAlias = Literal["lbfgs", "mu_sgd", "proximal"]
 

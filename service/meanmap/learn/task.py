@@ -6,13 +6,13 @@ from typing import TypeAlias
 
 from pydantic import JsonValue
 
+from meanmap.core.problems import Notice
 from meanmap.learn.estimate import Estimate
 from meanmap.learn.predictor import Predictor
 from meanmap.learn.recipe import Recipe
 from meanmap.learn.rows import Rows
 from meanmap.learn.solvers.solution import Convergence
 from meanmap.learn.supervision.base import Context, Signal
-from meanmap.problems import Notice
 
 Progress: TypeAlias = Callable[[float, str], None]  # the share done, and what is being done
 

@@ -2,6 +2,8 @@
 
 from dataclasses import replace
 
+from meanmap.core.names import listing, quote
+from meanmap.core.problems import Refusal, pointer
 from meanmap.learn.losses import DEFAULT_RHO, loss_named
 from meanmap.learn.methods import METHODS
 from meanmap.learn.methods.base import Method
@@ -9,8 +11,6 @@ from meanmap.learn.recipe import Linear, Recipe
 from meanmap.learn.step_two import check_penalty, choose_solver
 from meanmap.learn.supervision.base import Signal
 from meanmap.learn.task import Fit, Task
-from meanmap.names import listing, quote
-from meanmap.problems import Refusal, pointer
 
 
 def resolve(recipe: Recipe, signal: Signal) -> Recipe:

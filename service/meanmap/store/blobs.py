@@ -19,7 +19,7 @@ from obstore.exceptions import BaseError as ObjectStoreError
 from obstore.store import ObjectStore, from_url
 from sqlalchemy import delete, insert, select
 
-from meanmap.problems import Conflict, Problem, Unavailable
+from meanmap.core.problems import Conflict, Problem, Unavailable
 from meanmap.store.database import Database
 from meanmap.store.records import Blob
 

@@ -12,7 +12,7 @@ import orjson
 from sqlalchemy import URL, Engine, create_engine, event, exc, make_url
 from sqlalchemy.orm import Session
 
-from meanmap.problems import Refusal, StorageFull, Unavailable
+from meanmap.core.problems import Refusal, StorageFull, Unavailable
 from meanmap.settings import Settings
 
 _DISK_FULL = "53100"  # SQLSTATE

@@ -13,7 +13,7 @@ from dbos import DBOS
 from sqlalchemy import func, select
 from sqlalchemy.exc import DBAPIError
 
-from meanmap.problems import Conflict, Unavailable
+from meanmap.core.problems import Conflict, Unavailable
 from meanmap.store.database import Database, outages
 
 _MIGRATION_LOCK = 0x6D65616E6D6170  # "meanmap"

@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from meanmap.matrix import Floats, Ints, Mask
+from meanmap.core.matrix import Floats, Ints, Mask
 from meanmap.tables.spelling.dates import read_dates
 from meanmap.tables.spelling.dialect import Dialect
 from meanmap.tables.spelling.numbers import read_numbers, usable, write_numbers

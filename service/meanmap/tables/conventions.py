@@ -13,9 +13,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from meanmap.matrix import Floats, Mask
-from meanmap.names import listing, match, quote, suggestion
-from meanmap.problems import Notice, Place, Refusal, pointer
+from meanmap.core.matrix import Floats, Mask
+from meanmap.core.names import listing, match, quote, suggestion
+from meanmap.core.problems import Notice, Place, Refusal, pointer
 from meanmap.tables.cells import Cells
 from meanmap.tables.options import DateOrder, Decimal, ReadAs, ReadOptions
 from meanmap.tables.parts import pack_numbers, pack_spellings

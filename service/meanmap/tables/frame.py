@@ -7,13 +7,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from meanmap.core.tally import Reading, Tally
 from meanmap.tables import tallies
 from meanmap.tables.cells import Cells
 from meanmap.tables.parts import columns_of, open_part
 from meanmap.tables.profile import Column, Profile
 from meanmap.tables.spelling.dates import as_timestamps, write_dates
 from meanmap.tables.spelling.numbers import write_numbers
-from meanmap.tally import Reading, Tally
 
 
 @dataclass(frozen=True)

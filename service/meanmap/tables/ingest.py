@@ -14,9 +14,9 @@ from typing import Any, TypeVar
 
 import pyarrow as pa
 
-from meanmap.limits import Limits
-from meanmap.names import quote
-from meanmap.problems import Notice, Place, Refusal, TooLarge
+from meanmap.core.limits import Limits
+from meanmap.core.names import quote
+from meanmap.core.problems import Notice, Place, Refusal, TooLarge
 from meanmap.tables.cells import Cells
 from meanmap.tables.conventions import ColumnReader, by_column, column_readers, mixed, settle_decimals, settle_orders
 from meanmap.tables.formats import read_file

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, TypeAlias
 import orjson
 from pydantic import BaseModel, Field, field_validator
 
-from meanmap.spec import Spec
+from meanmap.core.spec import Spec
 
 ColumnType: TypeAlias = Literal["number", "boolean", "category", "date", "text", "vector", "sparse"]
 Format: TypeAlias = Literal["csv", "json", "parquet", "arrow", "xlsx", "svmlight", "numpy"]

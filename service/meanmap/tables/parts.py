@@ -12,9 +12,9 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
-from meanmap.matrix import Floats, Mask
-from meanmap.names import match
-from meanmap.problems import Refusal
+from meanmap.core.matrix import Floats, Mask
+from meanmap.core.names import match
+from meanmap.core.problems import Refusal
 from meanmap.tables.cells import Cells
 from meanmap.tables.spelling.dialect import Dialect
 from meanmap.tables.spelling.numbers import EXACT_INTEGERS

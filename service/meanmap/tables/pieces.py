@@ -13,9 +13,9 @@ import orjson
 import pyarrow as pa
 from pydantic import ValidationError
 
-from meanmap.limits import Limits
-from meanmap.names import match
-from meanmap.problems import Refusal, pointer
+from meanmap.core.limits import Limits
+from meanmap.core.names import match
+from meanmap.core.problems import Refusal, pointer
 from meanmap.tables.conventions import ColumnReader, column_readers, mixed
 from meanmap.tables.formats import read_file
 from meanmap.tables.formats.batches import Batch, batches

@@ -8,9 +8,9 @@ from typing import Literal, Self
 import numpy as np
 from pydantic import BaseModel, Field
 
-from meanmap.matrix import Floats
-from meanmap.names import listing, match, quote, suggestion
-from meanmap.problems import Place, Refusal, pointer
+from meanmap.core.matrix import Floats
+from meanmap.core.names import listing, match, quote, suggestion
+from meanmap.core.problems import Place, Refusal, pointer
 from meanmap.tables.options import ColumnType
 from meanmap.tables.spelling.dialect import BOOLEANS, TRUTH_VALUES, Dialect, Levels
 

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from meanmap.matrix import Ints, Mask
+from meanmap.core.matrix import Ints, Mask
 from meanmap.tables.cells import SPARSE, Cells, sparse_entries
 from meanmap.tables.profile import MOST_STRAYS, SAMPLE_LENGTH, SAMPLE_LEVELS, Column, Moments, Spellings
 from meanmap.tables.spelling.numbers import ZERO_PADDED, read_numbers

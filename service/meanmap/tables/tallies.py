@@ -7,16 +7,16 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from meanmap.matrix import Ints
-from meanmap.names import listing, quote
-from meanmap.problems import Notice, Place, Refusal
+from meanmap.core.matrix import Ints
+from meanmap.core.names import listing, quote
+from meanmap.core.problems import Notice, Place, Refusal
+from meanmap.core.tally import ClassValue, Reading, Tally
 from meanmap.tables.cells import Cells
 from meanmap.tables.formats.values import value_text
 from meanmap.tables.parts import columns_of, whole
 from meanmap.tables.profile import Column, Profile
 from meanmap.tables.spelling.dialect import BOOLEANS, TRUTH_VALUES, Dialect, Levels
 from meanmap.tables.spelling.numbers import read_number, write_number
-from meanmap.tally import ClassValue, Reading, Tally
 
 _AS_GIVEN = Dialect(missing=())  # for labels whose gaps and decimal commas have been dealt with
 

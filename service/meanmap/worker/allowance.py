@@ -9,9 +9,9 @@ import psutil
 import pyarrow as pa
 from threadpoolctl import threadpool_limits
 
-from meanmap.cpus import available_cpus
-from meanmap.limits import MIB
-from meanmap.problems import Problem
+from meanmap.core.cpus import available_cpus
+from meanmap.core.limits import MIB
+from meanmap.core.problems import Problem
 from meanmap.settings import Settings
 
 _CGROUP_LIMITS = (Path("/sys/fs/cgroup/memory.max"), Path("/sys/fs/cgroup/memory/memory.limit_in_bytes"))

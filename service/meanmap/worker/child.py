@@ -9,10 +9,10 @@ from multiprocessing.connection import Connection
 
 from sqlalchemy.orm import configure_mappers
 
-from meanmap.app.jobs import Claim
+from meanmap.app.queueing.jobs import Claim
 from meanmap.app.workspace import Workspace
+from meanmap.core.problems import Problem
 from meanmap.logs import configure_logging, facts
-from meanmap.problems import Problem
 from meanmap.processes import become_expendable
 from meanmap.settings import Settings
 from meanmap.worker.allowance import Allowance

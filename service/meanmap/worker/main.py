@@ -12,8 +12,8 @@ from typing import NoReturn
 from dbos import DBOS, DBOSPortableJSONSerializer
 
 from meanmap.app.workspace import Workspace
+from meanmap.core.problems import Problem
 from meanmap.logs import configure_logging, facts
-from meanmap.problems import Problem
 from meanmap.processes import when_parent_dies
 from meanmap.settings import Settings
 from meanmap.store import queue

@@ -12,10 +12,10 @@ from multiprocessing.process import BaseProcess
 
 from sqlalchemy.orm import Session
 
-from meanmap.app.jobs import Claim
+from meanmap.app.queueing.jobs import Claim
 from meanmap.app.workspace import Workspace
+from meanmap.core.problems import Problem, StorageFull, Unavailable
 from meanmap.logs import facts
-from meanmap.problems import Problem, StorageFull, Unavailable
 from meanmap.worker import child
 from meanmap.worker.allowance import Allowance
 

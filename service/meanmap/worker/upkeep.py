@@ -8,7 +8,7 @@ from datetime import UTC, datetime, timedelta
 
 from dbos import DBOS
 
-from meanmap.app.housekeeping import collect_orphans
+from meanmap.app.storage.housekeeping import collect_orphans
 from meanmap.app.workspace import Workspace
 from meanmap.logs import facts
 from meanmap.store import queue

@@ -3,12 +3,12 @@
 import numpy as np
 from scipy.sparse import csr_array
 
+from meanmap.core.links import softmax
+from meanmap.core.matrix import Matrix
 from meanmap.learn import training
-from meanmap.learn.links import softmax
 from meanmap.learn.recipe import Recipe
 from meanmap.learn.rows import Block, MemoryRows
 from meanmap.learn.task import Task
-from meanmap.matrix import Matrix
 from tests.learn.support import supervised
 
 

@@ -4,10 +4,10 @@ from scipy.sparse import random_array
 from scipy.spatial.distance import cdist, pdist
 from sklearn.linear_model import Ridge
 
+from meanmap.core.matrix import Matrix
 from meanmap.learn.bags import neighbours, similarity
 from meanmap.learn.bags.sums import bag_means
 from meanmap.learn.rows import Block, MemoryRows
-from meanmap.matrix import Matrix
 from tests.learn.bags.support import (
     bagged,
     bags_by_class,

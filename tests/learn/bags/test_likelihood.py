@@ -8,11 +8,11 @@ from hypothesis import strategies as st
 from scipy.special import expit
 from scipy.stats import norm, poisson_binom
 
+from meanmap.core.links import softmax
+from meanmap.core.matrix import Matrix
 from meanmap.learn.bags.likelihood import BagRisk, bag_loss, bag_losses
 from meanmap.learn.bags.totals import Totals
-from meanmap.learn.links import softmax
 from meanmap.learn.rows import Block, MemoryRows
-from meanmap.matrix import Matrix
 from tests.learn.bags.support import class_counts
 
 

@@ -6,6 +6,8 @@ import numpy as np
 from pydantic import TypeAdapter
 from scipy.special import softmax
 
+from meanmap.core.limits import Limits
+from meanmap.core.matrix import Matrix, Units
 from meanmap.learn import training
 from meanmap.learn.evidence.case import Case
 from meanmap.learn.evidence.evaluation import evaluate
@@ -16,8 +18,6 @@ from meanmap.learn.rows import Block, MemoryRows
 from meanmap.learn.supervision import Supervision
 from meanmap.learn.supervision.base import Context
 from meanmap.learn.task import Task
-from meanmap.limits import Limits
-from meanmap.matrix import Matrix, Units
 from tests.learn.support import Columns, supervised
 
 _SUPERVISION = TypeAdapter(Supervision)

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from scipy.sparse import csr_array
 
+from meanmap.core.matrix import Matrix, Units
 from meanmap.learn.bags.likelihood import BagRisk
 from meanmap.learn.evidence import bag_sandwich, samples
 from meanmap.learn.evidence.curvature import Ridge
@@ -11,7 +12,6 @@ from meanmap.learn.evidence.intervals import theta_intervals
 from meanmap.learn.evidence.mu_error import mu_error
 from meanmap.learn.evidence.withholding import Withheld
 from meanmap.learn.rows import Block, MemoryRows
-from meanmap.matrix import Matrix, Units
 from tests.learn.evidence import simulation as made
 from tests.learn.evidence.simulation import Data, World
 

@@ -7,11 +7,11 @@ from hypothesis import strategies as st
 from scipy.stats import binomtest
 from sklearn import metrics as peer
 
+from meanmap.core.matrix import Matrix
+from meanmap.core.problems import Refusal
 from meanmap.learn.evidence import evaluation as module
 from meanmap.learn.evidence import metrics
 from meanmap.learn.predictor import Predictor, decide
-from meanmap.matrix import Matrix
-from meanmap.problems import Refusal
 from tests.learn.evidence import simulation as made
 from tests.learn.evidence.simulation import Data, World
 

@@ -9,6 +9,8 @@ from hypothesis import strategies as st
 from pydantic_core import to_jsonable_python
 from scipy.sparse import random_array
 
+from meanmap.core.matrix import Matrix, Units
+from meanmap.core.problems import Refusal
 from meanmap.learn.evidence import comparison, homogeneity, verdict
 from meanmap.learn.evidence.bound import generalisation_bound
 from meanmap.learn.evidence.intervals import Intervals
@@ -17,8 +19,6 @@ from meanmap.learn.evidence.verdict import assess
 from meanmap.learn.evidence.withholding import Failed, Withheld, or_withheld
 from meanmap.learn.losses import LOSSES
 from meanmap.learn.rows import Block, MemoryRows
-from meanmap.matrix import Matrix, Units
-from meanmap.problems import Refusal
 from tests.learn.evidence import simulation as made
 from tests.learn.evidence.simulation import World
 

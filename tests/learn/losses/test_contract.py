@@ -7,11 +7,11 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from scipy.optimize import minimize_scalar
 
+from meanmap.core.links import LINKS
+from meanmap.core.problems import Refusal
 from meanmap.learn.factored import FactoredRisk
-from meanmap.learn.links import LINKS
 from meanmap.learn.losses import LOSSES, loss_named
 from meanmap.learn.recipe import Recipe
-from meanmap.problems import Refusal
 from tests.learn.reference import TEXTBOOK, labelled, labelled_risk, made_up, numerical_gradient
 
 every_loss = pytest.mark.parametrize("loss", LOSSES, ids=lambda loss: loss.name)

@@ -3,10 +3,10 @@ import pytest
 from scipy.optimize import linear_sum_assignment
 from sklearn.linear_model import LogisticRegression
 
+from meanmap.core.matrix import Matrix
 from meanmap.learn.bags.labelling import Labelling
 from meanmap.learn.methods import alternating
 from meanmap.learn.predictor import decide
-from meanmap.matrix import Matrix
 from tests.learn.bags.support import bagged, class_counts, fitted, logistic_rows
 
 TWO = np.array([[3], [-2], [1], [-0.7]])

@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 from sklearn.linear_model import LogisticRegression
 
-from meanmap.learn.links import softmax
+from meanmap.core.links import softmax
+from meanmap.core.matrix import Matrix
+from meanmap.core.problems import Refusal
 from meanmap.learn.methods import bag_likelihood
-from meanmap.matrix import Matrix
-from meanmap.problems import Refusal
 from tests.learn.bags.support import bagged, bags_by_class, class_counts, fitted, logistic_rows
 
 TWO = np.array([[1.5], [-1], [0.5], [-0.7]])

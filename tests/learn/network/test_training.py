@@ -4,15 +4,15 @@ import numpy as np
 import pytest
 from scipy.sparse import csr_array
 
+from meanmap.core.links import softmax
+from meanmap.core.matrix import Matrix
+from meanmap.core.problems import Refusal
 from meanmap.learn import training
-from meanmap.learn.links import softmax
 from meanmap.learn.network import batches
 from meanmap.learn.predictor import decide
 from meanmap.learn.recipe import Recipe
 from meanmap.learn.rows import Block, MemoryRows
 from meanmap.learn.task import Task
-from meanmap.matrix import Matrix
-from meanmap.problems import Refusal
 from tests.learn.support import supervised
 from tests.support.rings import flipped, rings, torch_installed  # noqa: F401
 

@@ -10,6 +10,8 @@ from hypothesis import strategies as st
 from pydantic import ValidationError
 from scipy.optimize import approx_fprime
 
+from meanmap.core.matrix import Matrix
+from meanmap.core.problems import Refusal
 from meanmap.learn import training
 from meanmap.learn.estimate import Targets
 from meanmap.learn.network import batches
@@ -19,8 +21,6 @@ from meanmap.learn.predictor import Predictor
 from meanmap.learn.recipe import Recipe
 from meanmap.learn.rows import Block, MemoryRows
 from meanmap.learn.task import Task
-from meanmap.matrix import Matrix
-from meanmap.problems import Refusal
 from tests.learn.support import supervised
 
 X = np.arange(16.0).reshape(8, 2)

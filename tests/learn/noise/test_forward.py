@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 from scipy.optimize import approx_fprime
 
-from meanmap.learn.links import softmax
+from meanmap.core.links import softmax
+from meanmap.core.matrix import Matrix
 from meanmap.learn.noise.channel import Channel
 from meanmap.learn.noise.forward import ForwardRisk
-from meanmap.matrix import Matrix
 from tests.learn.support import blobs, corrupt, fitted, flip_rates, pair_flip, stated
 
 

@@ -3,6 +3,8 @@
 import numpy as np
 import pandas as pd
 
+from meanmap.core.limits import Limits
+from meanmap.core.matrix import Matrix, Units
 from meanmap.learn import training
 from meanmap.learn.peers.absent import AbsentRows
 from meanmap.learn.peers.columns import CategoryColumn, NumberColumn, positions
@@ -12,8 +14,6 @@ from meanmap.learn.rows import Block
 from meanmap.learn.supervision.base import Context
 from meanmap.learn.supervision.peers import Peers
 from meanmap.learn.task import Task
-from meanmap.limits import Limits
-from meanmap.matrix import Matrix, Units
 
 
 def gaussian(count, random):

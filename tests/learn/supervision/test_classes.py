@@ -2,9 +2,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from meanmap.learn.supervision.classes import ClassIndex, check_classes, class_key, classes_from_keys, in_order
-from meanmap.limits import Limits
-from meanmap.problems import Place, Refusal
+from meanmap.core.classes import ClassIndex, check_classes, class_key, classes_from_keys, in_order
+from meanmap.core.limits import Limits
+from meanmap.core.problems import Place, Refusal
 
 
 def test_numbers_sort_by_value_and_text_by_its_folded_form():

@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 from pydantic import TypeAdapter, ValidationError
 
+from meanmap.core.matrix import Matrix
 from meanmap.learn.predictor import decide
 from meanmap.learn.supervision import KINDS, Supervision
-from meanmap.matrix import Matrix
 from tests.learn.support import blobs, corrupt, estimated, fitted, pair_flip, stated, supplied, true_operator
 
 ADAPTER = TypeAdapter(Supervision)

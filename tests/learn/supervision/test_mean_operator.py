@@ -3,8 +3,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from meanmap.matrix import Units
-from meanmap.problems import Refusal
+from meanmap.core.matrix import Units
+from meanmap.core.problems import Refusal
 from tests.learn.support import blobs, estimated, fitted, supervised, supplied, true_operator
 
 X, Y = blobs(400, distance=1.5)

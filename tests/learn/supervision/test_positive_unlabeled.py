@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from scipy.special import expit
 
-from meanmap.matrix import Matrix
-from meanmap.problems import Refusal
+from meanmap.core.matrix import Matrix
+from meanmap.core.problems import Refusal
 from tests.learn.support import blobs, estimated, fitted, supervised
 
 SINGLE = {"kind": "positive_unlabeled", "column": "y", "positive": 1, "design": "single_sample"}

@@ -3,10 +3,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from meanmap.core.limits import Limits
+from meanmap.core.problems import Refusal
 from meanmap.learn.bags.keys import match_keys
 from meanmap.learn.supervision.proportions import Proportions
-from meanmap.limits import Limits
-from meanmap.problems import Refusal
 from tests.learn.support import Columns
 
 BAGS = list("aaaabbbbcccc")

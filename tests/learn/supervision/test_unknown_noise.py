@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from meanmap.problems import Refusal
+from meanmap.core.problems import Refusal
 from tests.learn.support import blobs, corrupt, estimated, fitted, flip_rates, pair_flip, supervised, true_operator
 
 UNKNOWN = {"kind": "unknown_noise", "column": "y"}

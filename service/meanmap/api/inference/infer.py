@@ -11,13 +11,13 @@ from meanmap.api.bodies import quick_json, too_large
 from meanmap.api.errors import validated
 from meanmap.api.inference.messages import InferenceRequest
 from meanmap.api.inference.tensors import Array, read_tensors, text_bytes
-from meanmap.app.catalog import Served
 from meanmap.app.model_format import Predictions, check_row_count
-from meanmap.learn.supervision.classes import class_key
-from meanmap.limits import Limits
-from meanmap.matrix import Matrix
-from meanmap.names import fold, quote, suggestion
-from meanmap.problems import Notice, Refusal
+from meanmap.app.serving.catalog import Served
+from meanmap.core.classes import class_key
+from meanmap.core.limits import Limits
+from meanmap.core.matrix import Matrix
+from meanmap.core.names import fold, quote, suggestion
+from meanmap.core.problems import Notice, Refusal
 
 JSON_LENGTH = "Inference-Header-Content-Length"
 

@@ -13,9 +13,9 @@ from meanmap.api.inference.infer import JSON_LENGTH, infer
 from meanmap.api.inference.messages import Datatype, TensorMetadata
 from meanmap.api.replica import Here, replica_of
 from meanmap.api.schemas import BINARY, path_parameters, schema_of
-from meanmap.app.catalog import Served
-from meanmap.names import quote
-from meanmap.problems import NotFound
+from meanmap.app.serving.catalog import Served
+from meanmap.core.names import quote
+from meanmap.core.problems import NotFound
 
 router = APIRouter(prefix="/v2", tags=["open inference protocol"])
 

@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from meanmap.api.inference.messages import Tensor
-from meanmap.names import quote
-from meanmap.problems import Refusal
+from meanmap.core.names import quote
+from meanmap.core.problems import Refusal
 
 Array: TypeAlias = NDArray[Any]
 

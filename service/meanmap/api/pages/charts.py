@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from meanmap.api.pages.axes import Axis
-from meanmap.matrix import Floats
+from meanmap.core.matrix import Floats
 
 _MOST_COEFFICIENTS = 15
 _MOST_SCATTERS = 6

@@ -8,8 +8,10 @@ from sqlalchemy.orm import Session
 from meanmap.api.routes.datasets import Dataset
 from meanmap.api.routes.jobs import Job
 from meanmap.api.routes.models import Model
-from meanmap.app import aliases, jobs, resources
-from meanmap.app.kinds import Kind
+from meanmap.app.queueing import jobs
+from meanmap.app.serving import aliases
+from meanmap.app.storage import resources
+from meanmap.app.storage.kinds import Kind
 from meanmap.store.queue import live_workers
 
 _MOST = 25

@@ -7,11 +7,12 @@ from sqlalchemy.orm import Session
 
 from meanmap.api.pages import charts
 from meanmap.api.routes.models import Model
-from meanmap.app import models, resources
-from meanmap.app.aliases import resolve
 from meanmap.app.evidence import read_bag_fit
-from meanmap.app.kinds import Kind
-from meanmap.learn.supervision.classes import class_key
+from meanmap.app.learning import models
+from meanmap.app.serving.aliases import resolve
+from meanmap.app.storage import resources
+from meanmap.app.storage.kinds import Kind
+from meanmap.core.classes import class_key
 
 _PARTS = ("classes", "widths", "theta", "forest", "bag_fit", "scatters", "heat_map", "curve")
 

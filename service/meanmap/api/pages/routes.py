@@ -8,7 +8,7 @@ from meanmap.api.pages.overview import gather_overview
 from meanmap.api.pages.rendering import render
 from meanmap.api.pages.report import gather_report
 from meanmap.api.replica import Here
-from meanmap.problems import NotFound
+from meanmap.core.problems import NotFound
 
 router = APIRouter(default_response_class=HTMLResponse)
 

@@ -6,8 +6,8 @@ from meanmap.api.bodies import JsonRoute
 from meanmap.api.conventions import Paging
 from meanmap.api.replica import Here
 from meanmap.api.views import Moment, Page, View
-from meanmap.app import aliases
-from meanmap.spec import Spec
+from meanmap.app.serving import aliases
+from meanmap.core.spec import Spec
 from meanmap.store import records
 
 router = APIRouter(prefix="/v1/aliases", tags=["aliases"], route_class=JsonRoute)

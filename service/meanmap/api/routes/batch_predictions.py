@@ -4,8 +4,8 @@ from fastapi import Body
 
 from meanmap.api.conventions import Create, Wait, add_list_get_and_delete, collection
 from meanmap.api.views import WorkView
-from meanmap.app.batch_predictions import BATCH_PREDICTIONS, BatchPredictionRequest
-from meanmap.app.kinds import Kind
+from meanmap.app.learning.batch_predictions import BATCH_PREDICTIONS, BatchPredictionRequest
+from meanmap.app.storage.kinds import Kind
 
 router = collection(Kind.BATCH_PREDICTION)
 

@@ -14,13 +14,13 @@ from meanmap.api.receiving import digest, receive_file, receive_parts
 from meanmap.api.replica import Here
 from meanmap.api.schemas import BINARY, query_parameters, schema_of
 from meanmap.api.views import ResourceView
-from meanmap.app.datasets import DatasetRequest, Description, create_from_file, create_from_json
-from meanmap.app.frames import open_frame
-from meanmap.app.kinds import Kind
-from meanmap.app.reading import File
+from meanmap.app.data.datasets import DatasetRequest, Description, create_from_file, create_from_json
+from meanmap.app.data.frames import open_frame
+from meanmap.app.data.reading import File
+from meanmap.app.storage.kinds import Kind
 from meanmap.app.workspace import Workspace
-from meanmap.limits import Limits
-from meanmap.problems import Problem, Refusal, pointer
+from meanmap.core.limits import Limits
+from meanmap.core.problems import Problem, Refusal, pointer
 from meanmap.tables import ColumnSummary, ReadAs, ReadOptions, export_csv, export_parquet
 
 router = collection(Kind.DATASET)

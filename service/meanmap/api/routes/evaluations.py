@@ -4,10 +4,10 @@ from fastapi import Body
 
 from meanmap.api.conventions import Create, Wait, add_list_get_and_delete, collection
 from meanmap.api.views import WorkView
-from meanmap.app.evaluations import EVALUATIONS, EvaluationRequest
-from meanmap.app.kinds import Kind
+from meanmap.app.learning.evaluations import EVALUATIONS, EvaluationRequest
+from meanmap.app.storage.kinds import Kind
+from meanmap.core.tally import ClassValue
 from meanmap.learn.evidence.evaluation import Metric, Metrics, Range
-from meanmap.tally import ClassValue
 
 router = collection(Kind.EVALUATION)
 

@@ -6,8 +6,8 @@ from starlette.concurrency import run_in_threadpool
 from meanmap.api.conventions import PageRequest, Wait, until_ended
 from meanmap.api.replica import Here
 from meanmap.api.views import JobState, Moment, Page, job_state
-from meanmap.app import jobs
-from meanmap.app.kinds import Kind
+from meanmap.app.queueing import jobs
+from meanmap.app.storage.kinds import Kind
 from meanmap.store import records
 
 router = APIRouter(prefix="/v1/jobs", tags=["jobs"])

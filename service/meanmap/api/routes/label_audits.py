@@ -4,8 +4,8 @@ from fastapi import Body
 
 from meanmap.api.conventions import Create, Wait, add_list_get_and_delete, collection
 from meanmap.api.views import WorkView
-from meanmap.app.kinds import Kind
-from meanmap.app.label_audits import LABEL_AUDITS, LabelAuditRequest
+from meanmap.app.learning.label_audits import LABEL_AUDITS, LabelAuditRequest
+from meanmap.app.storage.kinds import Kind
 
 router = collection(Kind.LABEL_AUDIT)
 

@@ -7,12 +7,12 @@ from meanmap.api.conventions import Create, Wait, add_list_get_and_delete, colle
 from meanmap.api.replica import Here
 from meanmap.api.routes.statistics import PerClass, Statistic
 from meanmap.api.views import View
-from meanmap.app import models
-from meanmap.app.kinds import Kind
+from meanmap.app.learning import models
 from meanmap.app.model_format import Export
+from meanmap.app.storage.kinds import Kind
+from meanmap.core.tally import ClassValue
 from meanmap.learn.evidence.verdict import Verdict
 from meanmap.learn.solvers.solution import Convergence
-from meanmap.tally import ClassValue
 
 router = collection(Kind.MODEL)
 

@@ -12,14 +12,14 @@ from meanmap.api.receiving import receive_parts
 from meanmap.api.replica import replica_of
 from meanmap.api.schemas import BINARY, path_parameters, query_parameters, schema_of
 from meanmap.api.views import View
-from meanmap.app.catalog import Served
 from meanmap.app.model_format import check_row_count
-from meanmap.limits import Limits
-from meanmap.matrix import Matrix
-from meanmap.problems import Notice
-from meanmap.spec import Spec
+from meanmap.app.serving.catalog import Served
+from meanmap.core.limits import Limits
+from meanmap.core.matrix import Matrix
+from meanmap.core.problems import Notice
+from meanmap.core.spec import Spec
+from meanmap.core.tally import ClassValue
 from meanmap.tables import ReadOptions
-from meanmap.tally import ClassValue
 
 router = APIRouter(tags=["models"])
 

@@ -5,9 +5,9 @@ from fastapi import Body, Response
 from meanmap.api.conventions import Create, Wait, add_list_get_and_delete, collection, json_response
 from meanmap.api.replica import Here
 from meanmap.api.views import View, WorkView
-from meanmap.app.kinds import Kind
-from meanmap.app.statistics import STATISTICS, StatisticRequest, read_mu
-from meanmap.tally import ClassValue
+from meanmap.app.learning.statistics import STATISTICS, StatisticRequest, read_mu
+from meanmap.app.storage.kinds import Kind
+from meanmap.core.tally import ClassValue
 
 router = collection(Kind.STATISTIC)
 

@@ -4,12 +4,12 @@ from collections.abc import Callable
 
 import numpy as np
 
+from meanmap.core.classes import class_key
+from meanmap.core.matrix import Floats, Ints, Mask
+from meanmap.core.names import listing, quote
+from meanmap.core.problems import Notice, Refusal
 from meanmap.learn.bags.report import Report
 from meanmap.learn.bags.totals import Totals, spread
-from meanmap.learn.supervision.classes import class_key
-from meanmap.matrix import Floats, Ints, Mask
-from meanmap.names import listing, quote
-from meanmap.problems import Notice, Refusal
 
 _FLOAT_SLACK = 1e-6
 _ROUNDING = 0.005  # of a share written with two decimals

@@ -9,6 +9,9 @@ import numpy as np
 from pydantic import Field, JsonValue
 from scipy.sparse import csr_array
 
+from meanmap.core.matrix import Floats, Ints, Matrix
+from meanmap.core.problems import Notice
+from meanmap.core.spec import Spec
 from meanmap.learn.bags.laplacian import LaplacianSystem
 from meanmap.learn.bags.mean_map import mean_map_targets
 from meanmap.learn.bags.neighbours import ALL_PAIRS
@@ -26,9 +29,6 @@ from meanmap.learn.bags.sums import bag_means, mean_squared_norms, squared_norms
 from meanmap.learn.bags.totals import Totals
 from meanmap.learn.estimate import Targets
 from meanmap.learn.rows import Rows
-from meanmap.matrix import Floats, Ints, Matrix
-from meanmap.problems import Notice
-from meanmap.spec import Spec
 
 BagWeights: TypeAlias = Literal["size", "uniform"] | dict[str, Annotated[float, Field(ge=1e-12, le=1e12)]]
 

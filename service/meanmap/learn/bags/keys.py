@@ -7,9 +7,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from meanmap.matrix import Ints
-from meanmap.names import fold, quote
-from meanmap.problems import Notice
+from meanmap.core.matrix import Ints
+from meanmap.core.names import fold, quote
+from meanmap.core.problems import Notice
 
 _NUMBER = re.compile(r"(-?)0*([0-9]+)(?:\.0*|(\.[0-9]*[1-9])0*)?")
 _LONGEST_NUMBER = 64

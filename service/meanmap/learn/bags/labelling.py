@@ -9,13 +9,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from meanmap.core.links import softmax
+from meanmap.core.matrix import Floats, Matrix
 from meanmap.learn.bags.shifts import solve_shifts, to_rows
 from meanmap.learn.bags.sums import numbering, present_bags
 from meanmap.learn.bags.tilting import Tilting
 from meanmap.learn.bags.totals import Totals
-from meanmap.learn.links import softmax
 from meanmap.learn.rows import Block, Rows
-from meanmap.matrix import Floats, Matrix
 
 _SHARPNESS = 100  # scores a hundredth of their standard deviation apart are still told apart
 

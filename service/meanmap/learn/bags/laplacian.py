@@ -12,9 +12,9 @@ import numpy as np
 from scipy.sparse.csgraph import connected_components
 from scipy.sparse.linalg import LinearOperator, cg
 
+from meanmap.core.matrix import Floats
 from meanmap.learn.bags.similarity import Graph
 from meanmap.learn.bags.totals import Totals
-from meanmap.matrix import Floats
 
 _TOLERANCE = 1e-9
 _MOST_ITERATIONS = 2000

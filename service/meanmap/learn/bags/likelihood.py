@@ -24,6 +24,7 @@ from typing import TypeAlias
 import numpy as np
 from scipy.special import xlogy
 
+from meanmap.core.matrix import Floats, Ints, Matrix
 from meanmap.learn.bags.shifts import solve_shifts, to_rows
 from meanmap.learn.bags.sums import BagSums, numbering, present_bags
 from meanmap.learn.bags.tilting import Tilting
@@ -31,7 +32,6 @@ from meanmap.learn.bags.totals import Totals
 from meanmap.learn.estimate import contrast
 from meanmap.learn.risk import Risk
 from meanmap.learn.rows import Block, MemoryRows, Rows, add
-from meanmap.matrix import Floats, Ints, Matrix
 
 Slopes: TypeAlias = Callable[[Floats, Ints], Floats]  # from some rows' scores and bags to ∂NLL/∂z, (m, k)
 

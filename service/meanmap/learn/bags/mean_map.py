@@ -8,8 +8,8 @@ Source: Quadrianto, Smola, Caetano and Le, JMLR 2009.
 
 import numpy as np
 
+from meanmap.core.matrix import Floats
 from meanmap.learn.bags.totals import Totals
-from meanmap.matrix import Floats
 
 
 def mean_map_targets(totals: Totals, bag_weights: Floats) -> Floats:

@@ -10,9 +10,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.sparse import csr_array
 
-from meanmap.cpus import parallel_map
+from meanmap.core.cpus import parallel_map
+from meanmap.core.matrix import Floats, Ints, Matrix
 from meanmap.learn.bags.sums import squared_norms
-from meanmap.matrix import Floats, Ints, Matrix
 
 ALL_PAIRS = 3000
 _LEAF = 128

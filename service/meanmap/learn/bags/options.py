@@ -5,11 +5,11 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 from scipy.sparse import csr_array
 
+from meanmap.core.matrix import Floats, Ints
+from meanmap.core.names import listing, quote, suggestion
+from meanmap.core.problems import Notice, Refusal, pointer
 from meanmap.learn.bags.keys import match_keys
 from meanmap.learn.bags.similarity import Edges
-from meanmap.matrix import Floats, Ints
-from meanmap.names import listing, quote, suggestion
-from meanmap.problems import Notice, Refusal, pointer
 
 _PATH = ("supervision", "estimator")
 

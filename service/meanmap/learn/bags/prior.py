@@ -16,11 +16,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from meanmap.core.matrix import Floats, Ints
 from meanmap.learn.bags.totals import Totals
 from meanmap.learn.gram import gram
 from meanmap.learn.risk import Risk
 from meanmap.learn.rows import Rows
-from meanmap.matrix import Floats, Ints
 
 _POWER = 0.5
 _FLOOR = 0.02  # the variance of a category that one row in fifty has; a standardised number has 1

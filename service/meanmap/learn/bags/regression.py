@@ -9,9 +9,9 @@ With more classes, π̄(1 − π̄) is half the chance that two rows differ in c
 import numpy as np
 from scipy.sparse.linalg import LinearOperator, cg
 
+from meanmap.core.matrix import Floats, Matrix
 from meanmap.learn.bags.totals import Totals
 from meanmap.learn.gram import gram
-from meanmap.matrix import Floats, Matrix
 
 _PENALTY = 10
 _NARROW = 500  # features, up to which a Gram matrix is quicker than conjugate gradients

@@ -7,13 +7,13 @@ from typing import Annotated, Literal, TypeAlias
 import numpy as np
 from pydantic import Field
 
-from meanmap.learn.supervision.classes import ClassIndex, check_classes, classes_from_keys
-from meanmap.limits import Limits
-from meanmap.matrix import Floats
-from meanmap.names import quote
-from meanmap.problems import Notice, Place, Refusal, pointer
-from meanmap.spec import Spec
-from meanmap.tally import ClassValue, Reading, Table, Tally
+from meanmap.core.classes import ClassIndex, check_classes, classes_from_keys
+from meanmap.core.limits import Limits
+from meanmap.core.matrix import Floats
+from meanmap.core.names import quote
+from meanmap.core.problems import Notice, Place, Refusal, pointer
+from meanmap.core.spec import Spec
+from meanmap.core.tally import ClassValue, Reading, Table, Tally
 
 Measure: TypeAlias = Literal["counts", "proportions"]
 ByBag: TypeAlias = dict[str, float | dict[str, float | None] | None]

@@ -8,10 +8,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from meanmap.core.matrix import Floats, Ints
 from meanmap.learn.bags.sums import BagSums
 from meanmap.learn.bags.tilting import Tilting
 from meanmap.learn.rows import Block, Rows
-from meanmap.matrix import Floats, Ints
 
 _SOLVED = 1e-7  # Newton's decrement, in nats; one more step follows, which squares it
 _MOST_STEPS = 60

@@ -13,10 +13,10 @@ import numpy as np
 from pydantic import Field
 from scipy.sparse import csr_array
 
+from meanmap.core.matrix import Floats, Matrix
+from meanmap.core.spec import Spec
 from meanmap.learn.bags.neighbours import ALL_PAIRS, Pairs, all_distances, median_distance, nearest
 from meanmap.learn.bags.sums import squared_norms
-from meanmap.matrix import Floats, Matrix
-from meanmap.spec import Spec
 
 Graph: TypeAlias = Floats | csr_array  # (n, n), symmetric, with nothing on the diagonal
 

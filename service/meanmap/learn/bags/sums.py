@@ -9,9 +9,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.sparse import coo_array, csc_array, csr_array
 
-from meanmap.cpus import parallel_map
+from meanmap.core.cpus import parallel_map
+from meanmap.core.matrix import Floats, Ints, Matrix
 from meanmap.learn.rows import Block, Rows
-from meanmap.matrix import Floats, Ints, Matrix
 
 _FEW_COLUMNS, _MANY_ROWS = 8, 1000
 _WORTH_THREADS = 1_000_000  # numbers

@@ -8,8 +8,8 @@ from abc import ABC, abstractmethod
 import numpy as np
 from scipy.sparse import csc_array
 
+from meanmap.core.matrix import Floats, Ints
 from meanmap.learn.bags.totals import Totals
-from meanmap.matrix import Floats, Ints
 
 RULED_OUT = -1e4  # the shift of a class that an exact total says is absent: its chance underflows to 0
 _NONE = 1e-9  # of a count

@@ -13,7 +13,7 @@ from typing import Self
 
 import numpy as np
 
-from meanmap.matrix import Floats, Ints
+from meanmap.core.matrix import Floats, Ints
 
 _LEAST_RELIABILITY = 0.02  # of a spread that is an estimate itself, so that no division by it explodes
 _NOTHING = 1e-30

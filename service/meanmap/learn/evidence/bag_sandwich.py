@@ -15,6 +15,8 @@ from typing import TypeVar
 
 import numpy as np
 
+from meanmap.core.links import softmax
+from meanmap.core.matrix import Floats, Ints
 from meanmap.learn.bags.likelihood import BagRisk
 from meanmap.learn.bags.prior import penalty_metric
 from meanmap.learn.bags.sums import BagSums, numbering
@@ -25,11 +27,9 @@ from meanmap.learn.evidence.jackknife import slabs
 from meanmap.learn.evidence.sandwich import Spread, even_curvature
 from meanmap.learn.evidence.withholding import Withheld
 from meanmap.learn.factored import FactoredRisk
-from meanmap.learn.links import softmax
 from meanmap.learn.losses import Loss
 from meanmap.learn.rows import Block, add
 from meanmap.learn.supervision.proportions import BagSignal
-from meanmap.matrix import Floats, Ints
 
 Total = TypeVar("Total")
 

@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
+from meanmap.core.matrix import Floats
 from meanmap.learn.bags.estimators import Bags
 from meanmap.learn.estimate import Estimate
 from meanmap.learn.evidence.jackknife import Jackknife
@@ -12,7 +13,6 @@ from meanmap.learn.evidence.samples import RowSample, telling_bags
 from meanmap.learn.rows import Rows
 from meanmap.learn.supervision.base import Context, Signal
 from meanmap.learn.supervision.proportions import BagSignal
-from meanmap.matrix import Floats
 
 _SAMPLE_BAGS = 400
 _SAMPLE_BAGS_A_FEATURE = 20  # with fewer, a sample's inverse Hessian is too large by over a twentieth

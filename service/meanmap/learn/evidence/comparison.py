@@ -9,6 +9,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from meanmap.core.links import LINKS, softmax
+from meanmap.core.matrix import Floats
+from meanmap.core.problems import Refusal
 from meanmap.learn import step_two
 from meanmap.learn.bags.likelihood import BagRisk
 from meanmap.learn.bags.prior import Reshaped, penalty_metric
@@ -17,7 +20,6 @@ from meanmap.learn.evidence.case import Case
 from meanmap.learn.evidence.samples import some_bags
 from meanmap.learn.evidence.withholding import Withheld
 from meanmap.learn.folds import fold_numbers, splits
-from meanmap.learn.links import LINKS, softmax
 from meanmap.learn.losses import Loss, loss_named
 from meanmap.learn.noise.forward import PRECISION, ForwardRisk
 from meanmap.learn.predictor import decide
@@ -27,8 +29,6 @@ from meanmap.learn.solvers.solution import Penalty
 from meanmap.learn.supervision.label_signal import LabelSignal
 from meanmap.learn.supervision.proportions import BagSignal
 from meanmap.learn.task import Fit, HeldOut
-from meanmap.matrix import Floats
-from meanmap.problems import Refusal
 
 _ROWS, _BAGS, _MOST_ROWS, _MOST_ENTRIES = 8000, 200, 50_000, 4_000_000
 _MOST_SCORES = 200_000

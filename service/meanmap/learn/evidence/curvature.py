@@ -13,9 +13,9 @@ from typing import Self
 import numpy as np
 from scipy.linalg import eigh
 
+from meanmap.core.matrix import Floats, Matrix
 from meanmap.learn.evidence.withholding import Withheld, finite
 from meanmap.learn.gram import gram
-from meanmap.matrix import Floats, Matrix
 
 _FLATTEST = 1e-11  # of the largest eigenvalue
 _MOST_LEVERAGE = 0.8

@@ -16,12 +16,12 @@ from typing import Self, TypeAlias
 
 import numpy as np
 
+from meanmap.core.matrix import Floats, Ints
 from meanmap.learn.estimate import Estimate
 from meanmap.learn.noise.channel import Channel
 from meanmap.learn.supervision.base import Signal
 from meanmap.learn.supervision.positive_unlabeled import PositiveSignal
 from meanmap.learn.supervision.unknown_noise import EstimatedNoise
-from meanmap.matrix import Floats, Ints
 
 Along: TypeAlias = Callable[[Floats], Floats]  # from a change in T, (K, K), to the change in the estimate
 

@@ -10,6 +10,11 @@ from dataclasses import dataclass, field
 import numpy as np
 from pydantic import BaseModel, Field
 
+from meanmap.core.classes import class_key
+from meanmap.core.matrix import Floats, Ints, Matrix
+from meanmap.core.names import listing
+from meanmap.core.problems import Notice, Place, Refusal
+from meanmap.core.tally import ClassValue
 from meanmap.learn.bags.sums import BagSums, bag_means
 from meanmap.learn.evidence import homogeneity, metrics
 from meanmap.learn.evidence.held_out import UncorrectedLabels, class_order
@@ -22,14 +27,9 @@ from meanmap.learn.gram import gram_diagonal
 from meanmap.learn.predictor import Predictor, decide
 from meanmap.learn.rows import Block, MemoryRows, Rows
 from meanmap.learn.supervision.base import Context
-from meanmap.learn.supervision.classes import class_key
 from meanmap.learn.supervision.label_signal import LabelSignal
 from meanmap.learn.supervision.positive_unlabeled import PositiveSignal
 from meanmap.learn.supervision.proportions import BagSignal
-from meanmap.matrix import Floats, Ints, Matrix
-from meanmap.names import listing
-from meanmap.problems import Notice, Place, Refusal
-from meanmap.tally import ClassValue
 
 _MOST_SCORES, _MOST_CLASS_PASSES = 4_000_000, 400_000_000  # rows × classes, and that × classes
 _TESTED_BAGS = 2000

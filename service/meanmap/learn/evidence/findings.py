@@ -5,6 +5,7 @@ from typing import Literal, TypeAlias
 
 from pydantic import BaseModel, Field
 
+from meanmap.core.problems import Notice
 from meanmap.learn.evidence.case import Case
 from meanmap.learn.evidence.comparison import Gain
 from meanmap.learn.evidence.homogeneity import Homogeneity
@@ -12,7 +13,6 @@ from meanmap.learn.supervision.positive_unlabeled import PositiveSignal
 from meanmap.learn.supervision.proportions import BagSignal
 from meanmap.learn.supervision.unknown_noise import EstimatedNoise
 from meanmap.learn.task import HeldOut
-from meanmap.problems import Notice
 
 Level: TypeAlias = Literal["unreliable", "caution", "good", "note"]
 

@@ -4,8 +4,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from meanmap.core.classes import ClassIndex, class_key
+from meanmap.core.limits import Limits
+from meanmap.core.matrix import Floats
+from meanmap.core.names import listing, quote
+from meanmap.core.problems import Notice, Place, Refusal, pointer
+from meanmap.core.tally import ClassValue, Reading, Table
 from meanmap.learn.supervision.base import Descriptor
-from meanmap.learn.supervision.classes import ClassIndex, class_key
 from meanmap.learn.supervision.label_signal import KnownNoise, LabelSignal
 from meanmap.learn.supervision.labelled import left_out
 from meanmap.learn.supervision.labels import Labels
@@ -13,11 +18,6 @@ from meanmap.learn.supervision.positive_unlabeled import PositiveUnlabeled
 from meanmap.learn.supervision.proportions import BagSignal, Proportions
 from meanmap.learn.supervision.stated_noise import StatedNoise
 from meanmap.learn.supervision.unknown_noise import UnknownNoise
-from meanmap.limits import Limits
-from meanmap.matrix import Floats
-from meanmap.names import listing, quote
-from meanmap.problems import Notice, Place, Refusal, pointer
-from meanmap.tally import ClassValue, Reading, Table
 
 _CLASSES = pointer("supervision", "classes")
 

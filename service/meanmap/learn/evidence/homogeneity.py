@@ -14,11 +14,11 @@ from functools import reduce
 import numpy as np
 from scipy.special import chdtrc
 
+from meanmap.core.matrix import Floats, Matrix
 from meanmap.learn.bags.estimators import Bags
 from meanmap.learn.bags.totals import Totals
 from meanmap.learn.gram import gram_diagonal
 from meanmap.learn.rows import add
-from meanmap.matrix import Floats, Matrix
 
 LIMIT = 2.0
 _CHANCE = 0.005  # with few bags and features, Q passes the limit by luck alone

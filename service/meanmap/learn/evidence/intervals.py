@@ -11,6 +11,7 @@ from typing import Literal
 import numpy as np
 from scipy.special import stdtrit
 
+from meanmap.core.matrix import Floats
 from meanmap.learn.evidence import bag_sandwich, jackknife, sandwich
 from meanmap.learn.evidence.case import Case
 from meanmap.learn.evidence.curvature import Curvature, Ridge
@@ -23,7 +24,6 @@ from meanmap.learn.losses.unhinged import Unhinged
 from meanmap.learn.supervision.label_signal import LabelSignal
 from meanmap.learn.supervision.proportions import BagSignal
 from meanmap.learn.task import Fit
-from meanmap.matrix import Floats
 
 CONFIDENCE = 0.95
 

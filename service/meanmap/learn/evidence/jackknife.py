@@ -17,6 +17,7 @@ from typing import Self
 import numpy as np
 from pydantic import TypeAdapter
 
+from meanmap.core.matrix import Floats, Ints
 from meanmap.learn.bags.estimators import BagEstimator, Bags, Estimator, LaplacianMeanMap, RegressionMeanMap
 from meanmap.learn.bags.sums import numbering
 from meanmap.learn.bags.totals import Totals
@@ -24,7 +25,6 @@ from meanmap.learn.estimate import Estimate
 from meanmap.learn.evidence.samples import FewerBags
 from meanmap.learn.evidence.withholding import Withheld
 from meanmap.learn.rows import Block, add, lottery
-from meanmap.matrix import Floats, Ints
 
 SETS = 25
 FEWEST_BAGS = 5

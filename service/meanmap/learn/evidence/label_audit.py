@@ -10,6 +10,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from meanmap.core.matrix import Floats, Ints, Mask
+from meanmap.core.problems import Refusal
 from meanmap.learn import training
 from meanmap.learn.evidence.design import among_rows
 from meanmap.learn.folds import FOLDS
@@ -20,8 +22,6 @@ from meanmap.learn.rows import Block, lottery
 from meanmap.learn.supervision.label_signal import KnownNoise, LabelSignal
 from meanmap.learn.supervision.unknown_noise import EstimatedNoise
 from meanmap.learn.task import Task
-from meanmap.matrix import Floats, Ints, Mask
-from meanmap.problems import Refusal
 
 _FEWEST_ROWS = 4 * FOLDS
 _OWN_DRAW = 2**34  # apart from the draws that a fit makes within a fold

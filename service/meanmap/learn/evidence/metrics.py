@@ -14,7 +14,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from meanmap.matrix import Floats, Ints
+from meanmap.core.matrix import Floats, Ints
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ from functools import reduce
 
 import numpy as np
 
+from meanmap.core.matrix import Floats
 from meanmap.learn.estimate import contrast
 from meanmap.learn.evidence import jackknife
 from meanmap.learn.evidence.case import Case
@@ -20,7 +21,6 @@ from meanmap.learn.rows import Block, add
 from meanmap.learn.supervision.label_signal import LabelSignal
 from meanmap.learn.supervision.mean_operator import SuppliedMean
 from meanmap.learn.supervision.proportions import BagSignal
-from meanmap.matrix import Floats
 
 _WHOLE_PASS_ENTRIES = 2_000_000  # up to here a pass over all the rows is as quick as a sample
 _DEAREST_AUDIT = 10**8  # numbers

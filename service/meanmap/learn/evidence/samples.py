@@ -10,11 +10,11 @@ from typing import Self
 
 import numpy as np
 
+from meanmap.core.matrix import Floats, Ints, Mask, Matrix
 from meanmap.learn.bags.estimators import Bags
 from meanmap.learn.gram import gram_diagonal
 from meanmap.learn.rows import Block, Rows, lottery
 from meanmap.learn.supervision.proportions import BagSignal
-from meanmap.matrix import Floats, Ints, Mask, Matrix
 
 SAMPLE_ROWS = 10_000
 WIDEST = 512  # coefficients, beyond which nothing is done with a matrix of them

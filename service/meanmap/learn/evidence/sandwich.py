@@ -9,16 +9,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from meanmap.core.links import softmax
+from meanmap.core.matrix import Floats, Ints
 from meanmap.learn.evidence.case import Case
 from meanmap.learn.evidence.curvature import Curvature, Ridge, spread, without_own_pull
 from meanmap.learn.evidence.design import Along, Design, among_rows
 from meanmap.learn.evidence.mu_error import operator_along
 from meanmap.learn.factored import FactoredRisk
-from meanmap.learn.links import softmax
 from meanmap.learn.losses import Loss
 from meanmap.learn.noise.channel import Channel
 from meanmap.learn.supervision.label_signal import LabelSignal
-from meanmap.matrix import Floats, Ints
 
 
 @dataclass(frozen=True)

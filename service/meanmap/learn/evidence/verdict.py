@@ -6,6 +6,7 @@ from typing import Literal, TypeAlias, get_args
 
 from pydantic import BaseModel, Field
 
+from meanmap.core.problems import Notice
 from meanmap.learn.evidence import findings
 from meanmap.learn.evidence.bag_fit import BagFit, bag_fit
 from meanmap.learn.evidence.bound import Bound, generalisation_bound
@@ -17,7 +18,6 @@ from meanmap.learn.evidence.intervals import Intervals, theta_intervals
 from meanmap.learn.evidence.withholding import Failed, Withheld, or_withheld
 from meanmap.learn.supervision.proportions import BagSignal
 from meanmap.learn.task import Fit
-from meanmap.problems import Notice
 
 Level: TypeAlias = Literal["sound", "unchecked", "caution", "unreliable"]
 

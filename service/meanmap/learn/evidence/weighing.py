@@ -5,13 +5,13 @@ from collections.abc import Callable
 
 import numpy as np
 
+from meanmap.core.matrix import Floats, Ints
 from meanmap.learn.bags.mean_map import mean_map_targets
 from meanmap.learn.bags.totals import Totals
 from meanmap.learn.estimate import Estimate
 from meanmap.learn.evidence import jackknife
 from meanmap.learn.evidence.design import Design
 from meanmap.learn.supervision.label_signal import LabelSignal
-from meanmap.matrix import Floats, Ints
 
 _FEWEST_SETS, _MOST_SETS, _MOST_NUMBERS = 10, 100, 2**22
 

@@ -6,8 +6,8 @@ from typing import TypeVar
 
 import numpy as np
 
-from meanmap.cpus import single_threaded_blas
-from meanmap.matrix import Floats
+from meanmap.core.cpus import single_threaded_blas
+from meanmap.core.matrix import Floats
 
 Figure = TypeVar("Figure")
 

@@ -1,5 +1,7 @@
 """The losses. A new one is a file here, an entry in `LOSSES` and its name in `Recipe`."""
 
+from meanmap.core.names import quote, suggestion
+from meanmap.core.problems import Refusal, pointer
 from meanmap.learn.losses.base import Loss
 from meanmap.learn.losses.double_hinge import DoubleHinge
 from meanmap.learn.losses.logistic import Logistic
@@ -8,8 +10,6 @@ from meanmap.learn.losses.perceptron import Perceptron
 from meanmap.learn.losses.rho import DEFAULT_RHO, Rho
 from meanmap.learn.losses.square import Square
 from meanmap.learn.losses.unhinged import Unhinged
-from meanmap.names import quote, suggestion
-from meanmap.problems import Refusal, pointer
 
 __all__ = ["DEFAULT_RHO", "LOSSES", "Loss", "loss_named"]
 

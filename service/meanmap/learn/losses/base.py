@@ -11,8 +11,8 @@ from typing import ClassVar
 
 import numpy as np
 
-from meanmap.learn.links import Link
-from meanmap.matrix import Floats
+from meanmap.core.links import Link
+from meanmap.core.matrix import Floats
 
 
 class Loss(ABC):

@@ -3,8 +3,8 @@
 The even part is (|z − 1| + |z + 1|)/4. The last rounding raises it by at most 0.00125, and only within 0.01 of ±1.
 """
 
+from meanmap.core.matrix import Floats
 from meanmap.learn.losses.base import KinkedLoss
-from meanmap.matrix import Floats
 
 
 class DoubleHinge(KinkedLoss):

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from meanmap.core.matrix import Floats
 from meanmap.learn.losses.base import Loss
-from meanmap.matrix import Floats
 
 
 class Logistic(Loss):

@@ -4,8 +4,8 @@ Its exact minimiser is θ = 0 whenever some labelling attains μ. The loss has n
 at any width gives it a margin and a useful minimiser; a width of 1 puts scores on the scale of the other losses.
 """
 
+from meanmap.core.matrix import Floats
 from meanmap.learn.losses.base import KinkedLoss
-from meanmap.matrix import Floats
 
 
 class Perceptron(KinkedLoss):

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
+from meanmap.core.matrix import Floats
 from meanmap.learn.losses.base import KinkedLoss
-from meanmap.matrix import Floats
 
 DEFAULT_RHO = 1.0
 

@@ -5,8 +5,8 @@ It is linear in the intercept too, so step 2 penalises that like any weight, and
 
 import numpy as np
 
+from meanmap.core.matrix import Floats
 from meanmap.learn.losses.base import Loss
-from meanmap.matrix import Floats
 
 
 class Unhinged(Loss):

@@ -8,6 +8,8 @@ from dataclasses import replace
 
 import numpy as np
 
+from meanmap.core.matrix import Floats
+from meanmap.core.problems import Notice
 from meanmap.learn import step_two
 from meanmap.learn.bags.labelling import Labelling
 from meanmap.learn.bags.totals import Totals
@@ -22,8 +24,6 @@ from meanmap.learn.solvers.solution import Penalty
 from meanmap.learn.supervision.base import Signal
 from meanmap.learn.supervision.proportions import BagSignal
 from meanmap.learn.task import Fit, Progress, Task
-from meanmap.matrix import Floats
-from meanmap.problems import Notice
 
 MOST_ROUNDS = 100
 SEARCH_ROUNDS = 5  # in a fit that is only scored

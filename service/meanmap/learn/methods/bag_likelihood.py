@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from meanmap.core.matrix import Floats
 from meanmap.learn.bags.likelihood import BagRisk
 from meanmap.learn.bags.prior import Reshaped, penalty_metric
 from meanmap.learn.bags.totals import Totals
@@ -23,7 +24,6 @@ from meanmap.learn.solvers.solution import Penalty, Solution
 from meanmap.learn.supervision.base import Signal
 from meanmap.learn.supervision.proportions import BagSignal
 from meanmap.learn.task import Fit, Progress, Task
-from meanmap.matrix import Floats
 
 PRECISION = 3.0  # of a Gaussian prior on each weight: the centre of the search is l2 = PRECISION / m
 # Fewer held-out bags than this mostly show which of them is odd, and a search on them did worse than none.

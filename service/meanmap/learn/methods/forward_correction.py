@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from meanmap.core.matrix import Floats
 from meanmap.learn.estimate import Estimate, contrast
 from meanmap.learn.methods.base import LinearLikelihood
 from meanmap.learn.noise.forward import PRECISION, ForwardRisk
@@ -14,7 +15,6 @@ from meanmap.learn.solvers.solution import Penalty
 from meanmap.learn.supervision.base import Signal
 from meanmap.learn.supervision.label_signal import LabelSignal
 from meanmap.learn.task import Fit, Task
-from meanmap.matrix import Floats
 
 
 class ForwardCorrection(LinearLikelihood):

@@ -5,6 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
+from meanmap.core.matrix import Floats
+from meanmap.core.problems import Notice
 from meanmap.learn.bags.likelihood import bag_loss
 from meanmap.learn.estimate import Estimate
 from meanmap.learn.methods.base import Method
@@ -22,8 +24,6 @@ from meanmap.learn.supervision.label_signal import LabelSignal
 from meanmap.learn.supervision.proportions import BagSignal
 from meanmap.learn.supervision.unknown_noise import Audit, EstimatedNoise
 from meanmap.learn.task import Fit, Progress, Task
-from meanmap.matrix import Floats
-from meanmap.problems import Notice
 
 PRECISION = 1.0  # of a Gaussian prior on each weight: `l2: auto` is PRECISION / m
 _DISCOVERY_SHARE = 0.5  # of the progress bar

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from meanmap.core.matrix import Matrix
 from meanmap.learn import step_two
 from meanmap.learn.losses import loss_named
 from meanmap.learn.methods.base import Method
@@ -15,7 +16,6 @@ from meanmap.learn.solvers.solution import Penalty, conclude
 from meanmap.learn.supervision.base import Signal
 from meanmap.learn.supervision.peers import PeerSignal, Rados
 from meanmap.learn.task import Fit, Task
-from meanmap.matrix import Matrix
 
 
 class _FromPeers(Method):

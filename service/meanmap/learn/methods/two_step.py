@@ -1,5 +1,6 @@
 """The plain fit: μ from step 1, then any linear-odd loss, which never sees a label."""
 
+from meanmap.core.matrix import Floats
 from meanmap.learn import step_two
 from meanmap.learn.estimate import Estimate
 from meanmap.learn.losses import loss_named
@@ -12,7 +13,6 @@ from meanmap.learn.selection import SEARCH_TOLERANCE, choose_l2
 from meanmap.learn.solvers.solution import Penalty
 from meanmap.learn.supervision.base import Signal
 from meanmap.learn.task import Fit, Task
-from meanmap.matrix import Floats
 
 
 class TwoStep(Method):

@@ -5,8 +5,8 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field
 
-from meanmap.problems import Refusal, pointer
-from meanmap.spec import Spec
+from meanmap.core.problems import Refusal, pointer
+from meanmap.core.spec import Spec
 
 MOST_WEIGHTS = 40_000_000  # every replica holds them, at 8 bytes each
 _MOST_ACTIVATIONS = 2**26  # in one step; each takes about 16 bytes, with its slope and its dropout

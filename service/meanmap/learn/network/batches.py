@@ -11,9 +11,9 @@ from functools import cached_property
 
 import numpy as np
 
+from meanmap.core.matrix import Floats, Ints, Mask, Matrix
 from meanmap.learn.folds import Unit
 from meanmap.learn.rows import Block, Rows, lottery
-from meanmap.matrix import Floats, Ints, Mask, Matrix
 
 CHUNK_ENTRIES = 2**23  # 64 MiB of dense rows
 _HELD_OUT_SHARE, _MOST_HELD_OUT_ROWS = 0.1, 10_000

@@ -6,16 +6,16 @@ from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
 
+from meanmap.core.links import softmax
+from meanmap.core.matrix import Floats
+from meanmap.core.problems import Refusal, pointer
 from meanmap.learn.estimate import contrast
-from meanmap.learn.links import softmax
 from meanmap.learn.network.architecture import Mlp
 from meanmap.learn.network.batches import CHUNK_ENTRIES, Split
 from meanmap.learn.network.terms import Terms
 from meanmap.learn.predictor import Predictor
 from meanmap.learn.rows import Block, Rows
 from meanmap.learn.task import HeldOut, Progress
-from meanmap.matrix import Floats
-from meanmap.problems import Refusal, pointer
 
 if TYPE_CHECKING:
     from meanmap.learn.network.weights import Weights

@@ -13,8 +13,8 @@ from typing import TypeAlias
 import numpy as np
 from scipy.special import log_softmax
 
+from meanmap.core.matrix import Floats, Ints
 from meanmap.learn.estimate import Targets
-from meanmap.matrix import Floats, Ints
 
 Terms: TypeAlias = Callable[[Floats, Ints], tuple[float, Floats]]  # from scores and groups
 

@@ -8,8 +8,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from meanmap.core.links import softmax
+from meanmap.core.matrix import Floats
 from meanmap.learn.folds import fold_numbers, out_of_fold
-from meanmap.learn.links import softmax
 from meanmap.learn.network.batches import Split
 from meanmap.learn.network.epochs import Lesson, train
 from meanmap.learn.noise.channel import Channel
@@ -20,7 +21,6 @@ from meanmap.learn.noise.refit import clean_log_likelihood, refit
 from meanmap.learn.noise.two_classes import two_class_transition
 from meanmap.learn.rows import Block, Rows
 from meanmap.learn.task import Progress
-from meanmap.matrix import Floats
 
 _FOLDS, _MOST_EPOCHS = 3, 50  # these networks need only show where the labels are in no doubt
 # The confident joint takes overlap for noise, and under too much noise two classes can swap or merge for good.

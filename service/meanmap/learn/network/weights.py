@@ -12,12 +12,12 @@ import numpy as np
 import torch
 from torch.nn import functional
 
-from meanmap.cpus import available_cpus, single_threaded_blas
+from meanmap.core.cpus import available_cpus, single_threaded_blas
+from meanmap.core.matrix import Floats, Matrix
 from meanmap.learn.network.architecture import Mlp
 from meanmap.learn.network.terms import Terms
 from meanmap.learn.predictor import Predictor
 from meanmap.learn.rows import Block
-from meanmap.matrix import Floats, Matrix
 
 _WIDEST_MADE_DENSE = 1024  # sparse features
 _WORK_FOR_THREADS = 50_000_000  # multiplications in a step; below it, threads cost more than they save

@@ -8,7 +8,7 @@ one under which the counts are likeliest (a Dirichlet-multinomial), and at most 
 import numpy as np
 from scipy.special import gammaln
 
-from meanmap.matrix import Floats
+from meanmap.core.matrix import Floats
 
 
 def audited_transition(counts: Floats) -> Floats:

@@ -10,7 +10,7 @@ from functools import cached_property
 
 import numpy as np
 
-from meanmap.matrix import Floats, Ints, Mask
+from meanmap.core.matrix import Floats, Ints, Mask
 
 
 @dataclass(frozen=True)

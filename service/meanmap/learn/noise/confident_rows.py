@@ -6,7 +6,7 @@ has rows that could be of no other. Where classes overlap everywhere, they take 
 
 import numpy as np
 
-from meanmap.matrix import Floats, Ints
+from meanmap.core.matrix import Floats, Ints
 
 
 def anchor_points(probabilities: Floats, quantile: float) -> Floats:

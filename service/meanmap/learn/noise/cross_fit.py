@@ -2,15 +2,15 @@
 
 import numpy as np
 
+from meanmap.core.links import softmax
+from meanmap.core.matrix import Floats
 from meanmap.learn.folds import ENOUGH_HELD_OUT, fold_numbers, splits
 from meanmap.learn.ladder import STEP, climb
-from meanmap.learn.links import softmax
 from meanmap.learn.noise.channel import Channel
 from meanmap.learn.noise.forward import PRECISION, ForwardRisk
 from meanmap.learn.rows import Block
 from meanmap.learn.solvers import minimise
 from meanmap.learn.solvers.solution import Penalty
-from meanmap.matrix import Floats
 
 _TOLERANCE = 1e-4
 

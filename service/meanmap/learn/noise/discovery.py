@@ -4,14 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from meanmap.cpus import single_threaded_blas
+from meanmap.core.cpus import single_threaded_blas
+from meanmap.core.matrix import Floats
 from meanmap.learn.noise.channel import Channel
 from meanmap.learn.noise.confident_rows import anchor_points, confident_joint
 from meanmap.learn.noise.cross_fit import CrossFit
 from meanmap.learn.noise.refit import clean_log_likelihood, refit, refit_with_weights
 from meanmap.learn.noise.two_classes import two_class_transition
 from meanmap.learn.rows import Block
-from meanmap.matrix import Floats
 
 _WIDEST_JOINT_FIT = 1000  # features
 _ROWS_A_FEATURE = 10  # with fewer, a joint fit learns the wrong labels by heart

@@ -8,10 +8,10 @@ with p the softmax of the scores z, (m, k). It is not convex. With T = I it is t
 import numpy as np
 from scipy.special import expit
 
-from meanmap.learn.links import softmax
+from meanmap.core.links import softmax
+from meanmap.core.matrix import Floats, Ints
 from meanmap.learn.noise.channel import Channel
 from meanmap.learn.risk import PointwiseRisk
-from meanmap.matrix import Floats, Ints
 
 PRECISION = 3.0  # of a Gaussian prior on each weight: a search for l2 starts from PRECISION / m
 _WIDEST_GAP = 600.0  # between two scores, so that no probability underflows to zero

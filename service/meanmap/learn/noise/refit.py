@@ -15,9 +15,9 @@ from scipy.linalg import solve_triangular
 from scipy.optimize import minimize
 from scipy.sparse import csr_array
 
+from meanmap.core.links import softmax
+from meanmap.core.matrix import Floats, Ints, Mask, Matrix
 from meanmap.learn.gram import gram
-from meanmap.learn.links import softmax
-from meanmap.matrix import Floats, Ints, Mask, Matrix
 
 _RIGHT_LABELS, _WRONG_LABELS = 5.0, 0.5  # A, a class
 _ROWS_A_CLASS = 15.0  # α, but for a rare class no more than a third of its labels

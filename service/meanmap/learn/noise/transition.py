@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from meanmap.matrix import Floats, Ints
-from meanmap.names import quote
-from meanmap.problems import Notice, Place, Refusal
+from meanmap.core.matrix import Floats, Ints
+from meanmap.core.names import quote
+from meanmap.core.problems import Notice, Place, Refusal
 
 # The smallest singular value of T is the share of the signal that survives in the worst direction. With two classes
 # it is about 1 − p₋ − p₊.

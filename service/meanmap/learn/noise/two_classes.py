@@ -14,7 +14,7 @@ from typing import TypeAlias
 import numpy as np
 from scipy.special import expit, logsumexp, ndtr, ndtri
 
-from meanmap.matrix import Floats, Ints
+from meanmap.core.matrix import Floats, Ints
 
 _Ranges: TypeAlias = tuple[tuple[float, float], ...]
 

@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from typing import NoReturn
 
+from meanmap.core.problems import Refusal
 from meanmap.learn.rows import Block, Rows
-from meanmap.problems import Refusal
 
 
 class AbsentRows(Rows):

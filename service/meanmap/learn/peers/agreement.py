@@ -3,10 +3,10 @@
 import numpy as np
 from scipy.special import ndtri
 
+from meanmap.core.names import listing
+from meanmap.core.problems import Notice
 from meanmap.learn.peers.alignment import Alignment
 from meanmap.learn.peers.columns import positions
-from meanmap.names import listing
-from meanmap.problems import Notice
 
 _FALSE_ALARMS = 0.001  # over all the comparisons, if the parties' rows are independent draws
 _GAP_THAT_MATTERS = 0.1  # in standard deviations, from the mean of all the parties

@@ -9,12 +9,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from meanmap.core.matrix import Floats, Ints
+from meanmap.core.names import fold, listing, match, quote, suggestion
+from meanmap.core.problems import Place, Refusal, pointer
 from meanmap.learn.peers.blocks import OTHER
 from meanmap.learn.peers.columns import CategoryColumn, Column, NumberColumn, positions, restatement
 from meanmap.learn.peers.summary import Signature, Summary
-from meanmap.matrix import Floats, Ints
-from meanmap.names import fold, listing, match, quote, suggestion
-from meanmap.problems import Place, Refusal, pointer
 
 MOST_FEATURES_IN_ALL = 3000
 

@@ -13,11 +13,11 @@ from typing import TypeAlias
 import numpy as np
 from scipy.sparse import csr_array
 
+from meanmap.core.matrix import Floats, Ints
+from meanmap.core.problems import Refusal, pointer
 from meanmap.learn.peers.columns import CategoryColumn, Column, Feature, NumberColumn, indicators, positions
 from meanmap.learn.peers.summary import MOST_BLOCKS, Signature
 from meanmap.learn.rows import Block, lottery
-from meanmap.matrix import Floats, Ints
-from meanmap.problems import Refusal, pointer
 
 Scan: TypeAlias = Callable[[], Iterable[Block]]  # one pass over a party's rows, whose groups are their classes
 Key: TypeAlias = tuple[int, Signature | None]  # a class and a block; None holds the rest of the class

@@ -10,9 +10,9 @@ from typing import Annotated, Literal, NamedTuple, TypeAlias
 import numpy as np
 from pydantic import Field
 
-from meanmap.matrix import Floats
-from meanmap.names import fold
-from meanmap.spec import Spec
+from meanmap.core.matrix import Floats
+from meanmap.core.names import fold
+from meanmap.core.spec import Spec
 
 
 class _Column(Spec):

@@ -14,8 +14,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from meanmap.core.matrix import Floats
 from meanmap.learn.peers.alignment import Alignment
-from meanmap.matrix import Floats
 
 _CUT_OFF = 1e-10  # relative; indicators always make z singular
 

@@ -13,10 +13,10 @@ from collections import Counter
 
 import numpy as np
 
+from meanmap.core.matrix import Floats
 from meanmap.learn.peers.alignment import Alignment
 from meanmap.learn.peers.blocks import Key
 from meanmap.learn.rows import lottery
-from meanmap.matrix import Floats
 
 GAMMAS = (0.01, 1.0, 100.0)
 _FOLDS = 10

@@ -9,6 +9,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from meanmap.core.classes import class_key
+from meanmap.core.matrix import Floats
+from meanmap.core.names import fold, listing, quote
+from meanmap.core.problems import Notice, Refusal, pointer
+from meanmap.core.tally import ClassValue
 from meanmap.learn.gram import gram
 from meanmap.learn.peers.blocks import Key, Scan, sum_blocks
 from meanmap.learn.peers.columns import (
@@ -21,11 +26,6 @@ from meanmap.learn.peers.columns import (
     restatement,
 )
 from meanmap.learn.peers.summary import MOST_FEATURES, EstimatorName, Group, Summary
-from meanmap.learn.supervision.classes import class_key
-from meanmap.matrix import Floats
-from meanmap.names import fold, listing, quote
-from meanmap.problems import Notice, Refusal, pointer
-from meanmap.tally import ClassValue
 
 LEAST_ROWS = 5
 

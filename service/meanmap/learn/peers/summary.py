@@ -6,12 +6,12 @@ from typing import Annotated, Literal, NoReturn, TypeAlias
 import numpy as np
 from pydantic import Field
 
+from meanmap.core.matrix import Floats
+from meanmap.core.names import quote
+from meanmap.core.problems import Refusal, pointer
+from meanmap.core.spec import Spec
+from meanmap.core.tally import ClassValue
 from meanmap.learn.peers.columns import Column, indicators, positions
-from meanmap.matrix import Floats
-from meanmap.names import quote
-from meanmap.problems import Refusal, pointer
-from meanmap.spec import Spec
-from meanmap.tally import ClassValue
 
 MOST_FEATURES = 1000  # at one party; the products grow as its square
 MOST_BLOCKS = 100_000

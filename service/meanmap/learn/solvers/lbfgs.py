@@ -11,7 +11,8 @@ from typing import TypeAlias
 
 import numpy as np
 
-from meanmap.cpus import single_threaded_blas
+from meanmap.core.cpus import single_threaded_blas
+from meanmap.core.matrix import Floats
 from meanmap.learn.risk import Risk
 from meanmap.learn.rows import Rows
 from meanmap.learn.solvers.line_search import search
@@ -19,7 +20,6 @@ from meanmap.learn.solvers.objective import Objective, Point
 from meanmap.learn.solvers.plan import Plan
 from meanmap.learn.solvers.quasi_newton import QuasiNewton
 from meanmap.learn.solvers.solution import Penalty, Solution, conclude
-from meanmap.matrix import Floats
 
 Progress: TypeAlias = Callable[[float, str], None]
 

@@ -7,8 +7,8 @@ import math
 
 import numpy as np
 
+from meanmap.core.matrix import Floats
 from meanmap.learn.solvers.objective import Objective, Point
-from meanmap.matrix import Floats
 
 _DECREASE, _FLATTENING = 1e-4, 0.9
 _ROUNDING = 1e-13

@@ -10,13 +10,13 @@ Each round takes twice the steps of the last and averages its iterates, until a 
 
 import numpy as np
 
-from meanmap.cpus import single_threaded_blas
+from meanmap.core.cpus import single_threaded_blas
+from meanmap.core.matrix import Floats, Matrix
 from meanmap.learn.factored import FactoredRisk
 from meanmap.learn.rows import Block, Rows
 from meanmap.learn.solvers.lbfgs import Progress
 from meanmap.learn.solvers.objective import Objective
 from meanmap.learn.solvers.solution import Penalty, Solution, conclude
-from meanmap.matrix import Floats, Matrix
 
 _BATCH = 64
 _FIRST_STEPS, _ROUNDS = 250, 7

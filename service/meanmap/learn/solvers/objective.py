@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from meanmap.core.matrix import Floats
 from meanmap.learn.risk import Risk
 from meanmap.learn.rows import Rows
 from meanmap.learn.solvers.solution import Penalty
-from meanmap.matrix import Floats
 
 
 @dataclass(frozen=True)

@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 
+from meanmap.core.matrix import TILE_ENTRIES, Floats
 from meanmap.learn.rows import MemoryRows, Rows
 from meanmap.learn.solvers.objective import Objective
 from meanmap.learn.solvers.preconditioner import Diagonal, Preconditioner, Whole
-from meanmap.matrix import TILE_ENTRIES, Floats
 
 _ROWS_A_FEATURE = 200  # a Hessian from such a sample is within about 15% in every direction
 _FEWEST_ROWS_A_FEATURE = 10

@@ -8,10 +8,10 @@ from abc import ABC, abstractmethod
 
 import numpy as np
 
+from meanmap.core.matrix import Floats
 from meanmap.learn.gram import gram, gram_diagonal
 from meanmap.learn.risk import Risk
 from meanmap.learn.rows import Block, Rows
-from meanmap.matrix import Floats
 
 _JITTER = 2e-6  # of the diagonal: more than the rounding of single precision, so H stays positive definite
 _LEAST_CURVATURE = 1e-6  # of a row, so H stays invertible where the loss is flat

@@ -9,9 +9,9 @@ from collections.abc import Callable
 
 import numpy as np
 
+from meanmap.core.matrix import Floats
 from meanmap.learn.solvers.objective import Point, soft_threshold
 from meanmap.learn.solvers.preconditioner import Preconditioner
-from meanmap.matrix import Floats
 
 _FEWEST_PAIRS, _MOST_PAIRS = 4, 12
 _MOST_REMEMBERED = 2**24  # weights × pairs

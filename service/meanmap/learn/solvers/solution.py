@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from pydantic import BaseModel, Field
 
-from meanmap.matrix import Floats
-from meanmap.problems import Notice, Refusal
+from meanmap.core.matrix import Floats
+from meanmap.core.problems import Notice, Refusal
 
 _LONGEST_HISTORY = 100
 

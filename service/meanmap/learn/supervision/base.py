@@ -9,14 +9,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import ClassVar, Literal
 
+from meanmap.core.limits import Limits
+from meanmap.core.matrix import Floats, Ints, Units
+from meanmap.core.problems import Notice
+from meanmap.core.spec import Spec
+from meanmap.core.tally import ClassValue, Table, Tally
 from meanmap.learn.estimate import Estimate
 from meanmap.learn.recipe import LossName
 from meanmap.learn.rows import Block, Rows
-from meanmap.limits import Limits
-from meanmap.matrix import Floats, Ints, Units
-from meanmap.problems import Notice
-from meanmap.spec import Spec
-from meanmap.tally import ClassValue, Table, Tally
 
 
 @dataclass(frozen=True)

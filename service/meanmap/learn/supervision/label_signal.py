@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from meanmap.core.matrix import Floats, Ints
 from meanmap.learn.estimate import Estimate, Targets
 from meanmap.learn.noise.channel import Channel
 from meanmap.learn.rows import Block, Rows
 from meanmap.learn.supervision.base import Context, Signal
-from meanmap.matrix import Floats, Ints
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from meanmap.core.classes import ClassIndex, check_classes, class_key, in_order
+from meanmap.core.limits import Limits
+from meanmap.core.matrix import Ints
+from meanmap.core.names import listing, quote
+from meanmap.core.problems import Notice, Place, Refusal, pointer
+from meanmap.core.tally import ClassValue, Reading, Table, Tally
 from meanmap.learn.supervision.base import Descriptor
-from meanmap.learn.supervision.classes import ClassIndex, check_classes, class_key, in_order
-from meanmap.limits import Limits
-from meanmap.matrix import Ints
-from meanmap.names import listing, quote
-from meanmap.problems import Notice, Place, Refusal, pointer
-from meanmap.tally import ClassValue, Reading, Table, Tally
 
 
 @dataclass(frozen=True)

@@ -4,10 +4,10 @@ from typing import Literal
 
 from pydantic import ConfigDict
 
+from meanmap.core.limits import Limits
+from meanmap.core.tally import Table
 from meanmap.learn.supervision.label_signal import KnownNoise
 from meanmap.learn.supervision.labelled import Labelled
-from meanmap.limits import Limits
-from meanmap.tally import Table
 
 
 class Labels(Labelled):

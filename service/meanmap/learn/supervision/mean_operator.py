@@ -11,16 +11,16 @@ from typing import Annotated, Literal, TypeAlias, TypeVar
 import numpy as np
 from pydantic import ConfigDict, Discriminator, Field, Tag
 
+from meanmap.core.classes import check_classes
+from meanmap.core.limits import Limits
+from meanmap.core.matrix import Floats
+from meanmap.core.names import listing, quote, suggestion
+from meanmap.core.problems import Notice, Refusal, pointer
+from meanmap.core.tally import ClassValue, Table
 from meanmap.learn.estimate import Estimate
 from meanmap.learn.gram import gram_diagonal, total_gram
 from meanmap.learn.rows import Rows
 from meanmap.learn.supervision.base import Context, Descriptor, Signal
-from meanmap.learn.supervision.classes import check_classes
-from meanmap.limits import Limits
-from meanmap.matrix import Floats
-from meanmap.names import listing, quote, suggestion
-from meanmap.problems import Notice, Refusal, pointer
-from meanmap.tally import ClassValue, Table
 
 Number = TypeVar("Number")
 OneOrByClass: TypeAlias = Annotated[

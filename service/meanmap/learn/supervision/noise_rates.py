@@ -8,12 +8,12 @@ from typing import Annotated, ClassVar, Literal
 import numpy as np
 from pydantic import ConfigDict, Field
 
+from meanmap.core.classes import ClassIndex
+from meanmap.core.matrix import Floats
+from meanmap.core.names import listing
+from meanmap.core.problems import Notice, Place, Refusal, pointer
 from meanmap.learn.noise.transition import SINGULAR
-from meanmap.learn.supervision.classes import ClassIndex
 from meanmap.learn.supervision.stated_noise import StatedNoise
-from meanmap.matrix import Floats
-from meanmap.names import listing
-from meanmap.problems import Notice, Place, Refusal, pointer
 
 
 class NoiseRates(StatedNoise):

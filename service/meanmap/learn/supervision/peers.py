@@ -7,6 +7,12 @@ from typing import Annotated, ClassVar, Literal, NoReturn, Self
 import numpy as np
 from pydantic import ConfigDict, Field, model_validator
 
+from meanmap.core.classes import ClassIndex, class_key
+from meanmap.core.limits import Limits
+from meanmap.core.names import fold, listing, quote
+from meanmap.core.problems import Place, Refusal, pointer
+from meanmap.core.spec import Spec
+from meanmap.core.tally import ClassValue, Table, Tally
 from meanmap.learn.estimate import Estimate
 from meanmap.learn.peers import rados
 from meanmap.learn.peers.agreement import disagreements
@@ -16,14 +22,8 @@ from meanmap.learn.peers.summary import Summary, check_summary
 from meanmap.learn.recipe import LossName
 from meanmap.learn.rows import Rows
 from meanmap.learn.supervision.base import Context, Descriptor, Signal
-from meanmap.learn.supervision.classes import ClassIndex, class_key
 from meanmap.learn.supervision.labelled import class_indices
 from meanmap.learn.supervision.labels import Labels
-from meanmap.limits import Limits
-from meanmap.names import fold, listing, quote
-from meanmap.problems import Place, Refusal, pointer
-from meanmap.spec import Spec
-from meanmap.tally import ClassValue, Table, Tally
 
 COMPLETION_L2 = 0.2  # θ = (C + 0.1·I)⁻¹μ. It guards against the filled-in products, so it does not shrink with the rows
 _PARTIES = Field(min_length=2, max_length=64)

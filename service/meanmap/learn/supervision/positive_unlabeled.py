@@ -14,20 +14,20 @@ from typing import Annotated, Literal, TypeAlias
 import numpy as np
 from pydantic import ConfigDict, Field, JsonValue
 
-from meanmap.cpus import single_threaded_blas
+from meanmap.core.classes import ClassIndex, check_classes, class_key, in_order
+from meanmap.core.cpus import single_threaded_blas
+from meanmap.core.limits import Limits
+from meanmap.core.matrix import Ints
+from meanmap.core.names import fold, listing, quote
+from meanmap.core.problems import Notice, Refusal, pointer
+from meanmap.core.tally import ClassValue, Reading, Table
 from meanmap.learn.estimate import Estimate, Targets
 from meanmap.learn.noise.channel import Channel
 from meanmap.learn.noise.cross_fit import CrossFit
 from meanmap.learn.noise.two_classes import hidden_positive_share
 from meanmap.learn.rows import Block, Rows, lottery
 from meanmap.learn.supervision.base import Context, Descriptor
-from meanmap.learn.supervision.classes import ClassIndex, check_classes, class_key, in_order
 from meanmap.learn.supervision.label_signal import LabelSignal, unbiased_estimate
-from meanmap.limits import Limits
-from meanmap.matrix import Ints
-from meanmap.names import fold, listing, quote
-from meanmap.problems import Notice, Refusal, pointer
-from meanmap.tally import ClassValue, Reading, Table
 
 Design: TypeAlias = Literal["single_sample", "case_control"]
 

@@ -7,6 +7,11 @@ import numpy as np
 from pydantic import ConfigDict, Field, TypeAdapter
 from scipy.sparse import csr_array
 
+from meanmap.core.limits import Limits
+from meanmap.core.matrix import Floats, Ints
+from meanmap.core.names import listing
+from meanmap.core.problems import Notice, Refusal, pointer
+from meanmap.core.tally import ClassValue, Reading, Table, Tally
 from meanmap.learn.bags.checks import check_information, check_values, known_totals, to_totals
 from meanmap.learn.bags.estimators import Automatic, BagEstimator, Bags, Estimator, LaplacianMeanMap, MeanMap
 from meanmap.learn.bags.keys import match_keys
@@ -19,11 +24,6 @@ from meanmap.learn.bags.totals import Totals, spread
 from meanmap.learn.estimate import Estimate, Targets
 from meanmap.learn.rows import Block, Rows
 from meanmap.learn.supervision.base import Context, Descriptor, Signal
-from meanmap.limits import Limits
-from meanmap.matrix import Floats, Ints
-from meanmap.names import listing
-from meanmap.problems import Notice, Refusal, pointer
-from meanmap.tally import ClassValue, Reading, Table, Tally
 
 _FORMS = ("proportions", "counts", "proportion_column", "totals")
 _ESTIMATORS: TypeAdapter[BagEstimator] = TypeAdapter(Estimator)

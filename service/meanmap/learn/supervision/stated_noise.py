@@ -4,14 +4,14 @@ from abc import abstractmethod
 from collections.abc import Sequence
 from typing import ClassVar
 
+from meanmap.core.classes import ClassIndex
+from meanmap.core.limits import Limits
+from meanmap.core.matrix import Floats
+from meanmap.core.problems import Notice, Place
+from meanmap.core.tally import ClassValue, Table
 from meanmap.learn.noise.transition import check_invertible, check_prior, conditioning_warnings
-from meanmap.learn.supervision.classes import ClassIndex
 from meanmap.learn.supervision.label_signal import KnownNoise
 from meanmap.learn.supervision.labelled import Labelled
-from meanmap.limits import Limits
-from meanmap.matrix import Floats
-from meanmap.problems import Notice, Place
-from meanmap.tally import ClassValue, Table
 
 
 class StatedNoise(Labelled):

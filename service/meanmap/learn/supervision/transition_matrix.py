@@ -5,11 +5,11 @@ from typing import Annotated, ClassVar, Literal, TypeAlias
 import numpy as np
 from pydantic import ConfigDict, Discriminator, Field, Tag
 
-from meanmap.learn.supervision.classes import ClassIndex, class_key
+from meanmap.core.classes import ClassIndex, class_key
+from meanmap.core.matrix import Floats
+from meanmap.core.names import listing, quote
+from meanmap.core.problems import Place, Refusal, pointer
 from meanmap.learn.supervision.stated_noise import StatedNoise
-from meanmap.matrix import Floats
-from meanmap.names import listing, quote
-from meanmap.problems import Place, Refusal, pointer
 
 Chance: TypeAlias = Annotated[float, Field(ge=0, le=1)]
 

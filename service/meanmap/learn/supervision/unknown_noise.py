@@ -7,6 +7,13 @@ from typing import Annotated, Literal, TypeAlias
 import numpy as np
 from pydantic import ConfigDict, Field, JsonValue
 
+from meanmap.core.classes import ClassIndex, class_key
+from meanmap.core.limits import Limits
+from meanmap.core.matrix import Floats, Ints, Mask
+from meanmap.core.names import listing, quote
+from meanmap.core.problems import Notice, Refusal, pointer
+from meanmap.core.spec import Spec
+from meanmap.core.tally import Reading, Table
 from meanmap.learn.estimate import Estimate, Targets
 from meanmap.learn.folds import sample_rows
 from meanmap.learn.noise.audit import audited_transition
@@ -15,15 +22,8 @@ from meanmap.learn.noise.discovery import Discovery, discover
 from meanmap.learn.noise.transition import conditioning_warnings, made_usable
 from meanmap.learn.rows import Block, Rows
 from meanmap.learn.supervision.base import Context
-from meanmap.learn.supervision.classes import ClassIndex, class_key
 from meanmap.learn.supervision.label_signal import LabelSignal, unbiased_estimate
 from meanmap.learn.supervision.labelled import Labelled, class_indices, left_out
-from meanmap.limits import Limits
-from meanmap.matrix import Floats, Ints, Mask
-from meanmap.names import listing, quote
-from meanmap.problems import Notice, Refusal, pointer
-from meanmap.spec import Spec
-from meanmap.tally import Reading, Table
 
 _SAMPLE_ROWS = range(12_000, 60_000)
 _WANTED_LABELS = 200  # of the rarest class; the sample grows until it has them

@@ -16,8 +16,8 @@ import pyarrow as pa
 from numpy.lib import format as npy
 from numpy.typing import NDArray
 
-from meanmap.names import quote
-from meanmap.problems import Place, Refusal, TooLarge
+from meanmap.core.names import quote
+from meanmap.core.problems import Place, Refusal, TooLarge
 from meanmap.tables.formats.scan import Scan, unreadable, unsupported
 from meanmap.tables.formats.svmlight import first_unusable, sparse_rows, unusable_entry
 from meanmap.tables.formats.text import DAMAGE

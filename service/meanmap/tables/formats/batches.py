@@ -8,8 +8,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from meanmap.names import quote
-from meanmap.problems import Place, Refusal
+from meanmap.core.names import quote
+from meanmap.core.problems import Place, Refusal
 from meanmap.tables import parts
 from meanmap.tables.cells import SPARSE, as_text, is_number
 from meanmap.tables.formats.scan import Scan

@@ -10,8 +10,8 @@ import numpy as np
 import pyarrow as pa
 from pyarrow import csv
 
-from meanmap.matrix import Ints
-from meanmap.problems import Place, Refusal
+from meanmap.core.matrix import Ints
+from meanmap.core.problems import Place, Refusal
 from meanmap.tables.formats.grid import table_of, without_filler
 from meanmap.tables.formats.header import SAMPLE_RECORDS, Layout, find_layout
 from meanmap.tables.formats.records import BadQuote, Record, split_records

@@ -7,8 +7,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from meanmap.names import fold, quote
-from meanmap.problems import Place, Refusal
+from meanmap.core.names import fold, quote
+from meanmap.core.problems import Place, Refusal
 from meanmap.tables.formats.header import SAMPLE_RECORDS, Layout, find_layout
 from meanmap.tables.formats.records import Record
 from meanmap.tables.formats.scan import Scan

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 
-from meanmap.names import fold, match, quote
-from meanmap.problems import Place, Refusal, pointer
+from meanmap.core.names import fold, match, quote
+from meanmap.core.problems import Place, Refusal, pointer
 from meanmap.tables.formats.records import Record
 from meanmap.tables.formats.scan import Scan
 from meanmap.tables.formats.text import count_lines

@@ -12,8 +12,8 @@ from typing import Any
 
 import pyarrow as pa
 
-from meanmap.names import listing, match, quote
-from meanmap.problems import Place, Refusal, TooLarge
+from meanmap.core.names import listing, match, quote
+from meanmap.core.problems import Place, Refusal, TooLarge
 from meanmap.tables.formats.grid import tables_of_grid
 from meanmap.tables.formats.records import Record
 from meanmap.tables.formats.scan import Scan

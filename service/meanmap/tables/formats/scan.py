@@ -4,9 +4,9 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import count
 
-from meanmap.limits import Limits
-from meanmap.names import quote
-from meanmap.problems import Notice, Place, Refusal, TooLarge
+from meanmap.core.limits import Limits
+from meanmap.core.names import quote
+from meanmap.core.problems import Notice, Place, Refusal, TooLarge
 from meanmap.tables.options import ReadAs, ReadOptions
 
 UNNAMED_INDEX = "unnamed_index"

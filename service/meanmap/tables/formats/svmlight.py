@@ -7,8 +7,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from meanmap.matrix import Floats, Ints
-from meanmap.problems import Place, Refusal
+from meanmap.core.matrix import Floats, Ints
+from meanmap.core.problems import Place, Refusal
 from meanmap.tables.cells import SPARSE
 from meanmap.tables.formats.scan import Scan
 from meanmap.tables.formats.text import whole_lines

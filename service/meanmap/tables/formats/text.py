@@ -10,8 +10,8 @@ from typing import IO
 import numpy as np
 import pyarrow as pa
 
-from meanmap.names import quote
-from meanmap.problems import Place, Refusal
+from meanmap.core.names import quote
+from meanmap.core.problems import Place, Refusal
 from meanmap.tables.formats.scan import Scan, WrongEncoding, unreadable
 
 BLOCK_BYTES = 8 * 2**20

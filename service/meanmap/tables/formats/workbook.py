@@ -10,9 +10,9 @@ import numpy as np
 import pyarrow as pa
 from python_calamine import CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
-from meanmap.matrix import Ints
-from meanmap.names import listing, match, quote, suggestion
-from meanmap.problems import Refusal, TooLarge, pointer
+from meanmap.core.matrix import Ints
+from meanmap.core.names import listing, match, quote, suggestion
+from meanmap.core.problems import Refusal, TooLarge, pointer
 from meanmap.tables.formats.grid import tables_of_grid
 from meanmap.tables.formats.records import Record
 from meanmap.tables.formats.scan import Scan, unreadable

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from meanmap.matrix import Floats
+from meanmap.core.matrix import Floats
 from meanmap.tables.options import DateOrder
 from meanmap.tables.spelling.strings import matches, read_each
 

@@ -9,10 +9,10 @@ from unicodedata import normalize
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from meanmap.matrix import Mask
-from meanmap.names import fold, listing, quote
-from meanmap.problems import Notice
-from meanmap.spec import Spec
+from meanmap.core.matrix import Mask
+from meanmap.core.names import fold, listing, quote
+from meanmap.core.problems import Notice
+from meanmap.core.spec import Spec
 from meanmap.tables.options import DateOrder, Decimal
 from meanmap.tables.spelling.numbers import LARGEST, read_number, write_number
 from meanmap.tables.spelling.strings import as_mask

@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from meanmap.matrix import Floats, Mask
+from meanmap.core.matrix import Floats, Mask
 from meanmap.tables.options import Decimal
 from meanmap.tables.spelling.strings import as_mask, matches, raw_bytes, read_each
 

@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from meanmap.matrix import Floats, Mask
+from meanmap.core.matrix import Floats, Mask
 
 
 def raw_bytes(text: pa.Array) -> tuple[NDArray[np.int32], NDArray[np.uint8]]:

@@ -1,0 +1,1 @@
+"""Datasets: making them from uploads and from results, and opening them."""

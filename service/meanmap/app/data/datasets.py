@@ -1,0 +1,177 @@
+"""Making datasets: from files, from JSON rows, or by joining others."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+from typing import Annotated, Any, Self
+
+from pydantic import Field, model_validator
+
+from meanmap.app.data.frames import DatasetTable, open_frame, stored_parts
+from meanmap.app.data.reading import File, read_file
+from meanmap.app.storage.deletion import discard_blobs
+from meanmap.app.storage.idempotency import Idempotency, earlier_answer, store_once
+from meanmap.app.storage.kinds import Kind
+from meanmap.app.storage.resources import Draft, find
+from meanmap.app.workspace import Workspace
+from meanmap.core.problems import Notice, Problem, Refusal, pointer
+from meanmap.core.spec import Spec
+from meanmap.learn.supervision import Supervision
+from meanmap.store.blobs import mapped
+from meanmap.tables import Frame, Profile, ReadOptions, Upload, read_records
+
+
+class Description(Spec):
+    """What may come with any upload."""
+
+    supervision: Supervision | None = None
+    """The default for every request that names this dataset."""
+    options: ReadOptions = ReadOptions()
+
+
+class DatasetRequest(Description):
+    """Exactly one of `rows` and `concat`."""
+
+    rows: list[dict[str, Any]] | None = None
+    concat: Annotated[list[str], Field(min_length=1, max_length=10_000)] | None = None
+    """Ids of datasets with the same columns, to be joined in this order without copying."""
+
+    @model_validator(mode="after")
+    def _one_source(self) -> Self:
+        if (self.rows is None) == (self.concat is None):
+            raise ValueError("Send exactly one of `rows` and `concat`.")
+        if self.concat and self.options != ReadOptions():
+            raise ValueError("Joined datasets are not read again, so `options` has no effect. Use `features.types`.")
+        return self
+
+
+def create_from_file(
+    workspace: Workspace, file: File, totals: File | None, description: Description, idempotency: Idempotency | None
+) -> str:
+    wanted = getattr(description.supervision, "totals", None)
+    if totals and (wanted is None or wanted.dataset is not None):
+        detail = "Nothing uses the totals file. Describe it in `supervision.totals`, and leave out `dataset` there."
+        raise Refusal("unused_totals", detail, pointer("supervision", "totals"))
+
+    def read(folder: Path) -> tuple[Upload, Upload | None]:
+        with _about_the_totals():
+            theirs = read_file(totals, folder / "totals", ReadOptions(), workspace.limits) if totals else None
+        return read_file(file, folder / "rows", description.options, workspace.limits), theirs
+
+    return _create(workspace, read, description.supervision, idempotency)
+
+
+def create_from_json(workspace: Workspace, request: DatasetRequest, idempotency: Idempotency | None) -> str:
+    if request.concat:
+        return earlier_answer(workspace, idempotency) or _join(workspace, request, idempotency)
+
+    def read(folder: Path) -> tuple[Upload, None]:
+        return read_records(request.rows or [], folder, request.options, workspace.limits), None
+
+    return _create(workspace, read, request.supervision, idempotency)
+
+
+def draft_dataset(workspace: Workspace, upload: Upload) -> Draft:
+    """Its parts have keys, but are not in storage until `store_parts`."""
+    draft = _draft(upload.profile, [(workspace.blobs.new_key(), part.rows) for part in upload.parts])
+    draft.result["read_as"] = upload.read_as.model_dump(mode="json")
+    draft.warnings = upload.warnings
+    return draft
+
+
+def store_parts(workspace: Workspace, upload: Upload, draft: Draft) -> None:
+    for part, (key, _) in zip(upload.parts, draft.parts, strict=True):
+        workspace.blobs.put(key, part.path)
+
+
+def _create(
+    workspace: Workspace,
+    read: Callable[[Path], tuple[Upload, Upload | None]],
+    supervision: Supervision | None,
+    idempotency: Idempotency | None,
+) -> str:
+    if earlier := earlier_answer(workspace, idempotency):
+        return earlier
+    with workspace.scratch.folder() as folder:
+        upload, totals = read(folder)
+        draft = draft_dataset(workspace, upload)
+        uploads, unstored = [(upload, draft)], {}
+        if totals and supervision:
+            companion = draft_dataset(workspace, totals)
+            companion.implicit = True
+            draft.companions = [companion]
+            draft.warnings = [*draft.warnings, *map(_of_the_totals, totals.warnings)]
+            uploads.append((totals, companion))
+            unstored[companion.id] = _unstored_frame(totals)
+            supervision = _naming_totals(supervision, companion.id)
+        _supervise(draft, supervision, DatasetTable(workspace, _unstored_frame(upload), unstored=unstored))
+        try:
+            for pair in uploads:
+                store_parts(workspace, *pair)
+            return store_once(workspace, draft, idempotency)
+        finally:
+            discard_blobs(workspace, [key for _, each in uploads for key, _ in each.parts])
+
+
+def _join(workspace: Workspace, request: DatasetRequest, idempotency: Idempotency | None) -> str:
+    sources = request.concat or []
+    if len(set(sources)) < len(sources):
+        raise Refusal("repeated_dataset", "A dataset is named twice. Name each once.", pointer("concat"))
+    frames = [open_frame(workspace, source, pointer("concat", number)) for number, source in enumerate(sources)]
+    with workspace.transaction() as session:
+        parts = [part for source in sources for part in stored_parts(session, source)]
+        defaults = [find(session, Kind.DATASET, source).request.get("supervision") for source in sources]
+    profile = Profile.concat([frame.profile for frame in frames])
+    draft = _draft(profile, parts)
+    draft.request["concat"] = draft.uses = sources
+    supervision = request.supervision
+    if supervision is None and all(default == defaults[0] for default in defaults):
+        supervision = Description(supervision=defaults[0]).supervision
+    elif supervision is None:
+        detail = "The joined datasets differ in their supervision, so this one has none. Send it with each request."
+        draft.warnings = [Notice(code="supervision_not_inherited", detail=detail)]
+    joined = Frame(profile, [partial(workspace.blobs.get, key) for key, _ in parts])
+    _supervise(draft, supervision, DatasetTable(workspace, joined))
+    return store_once(workspace, draft, idempotency)
+
+
+def _draft(profile: Profile, parts: list[tuple[str, int]]) -> Draft:
+    return Draft(
+        kind=Kind.DATASET,
+        result={"rows": profile.rows, "columns": [column.model_dump(mode="json") for column in profile.summary()]},
+        documents={"profile": profile.model_dump_json().encode()},
+        parts=parts,
+    )
+
+
+def _supervise(draft: Draft, supervision: Supervision | None, table: DatasetTable) -> None:
+    if supervision is not None:
+        signal = supervision.bind(table, table.workspace.limits)
+        draft.request["supervision"] = supervision.model_dump(mode="json", exclude_none=True)
+        draft.warnings = [*draft.warnings, *signal.tally.warnings, *signal.warnings]
+        draft.uses = [*draft.uses, *supervision.named_datasets()]
+
+
+def _unstored_frame(upload: Upload) -> Frame:
+    return Frame(upload.profile, [partial(mapped, part.path) for part in upload.parts])
+
+
+def _naming_totals(supervision: Supervision, dataset_id: str) -> Supervision:
+    fields = supervision.model_dump(mode="json", exclude_none=True)
+    return supervision.model_validate(fields | {"totals": fields["totals"] | {"dataset": dataset_id}})
+
+
+def _of_the_totals(warning: Notice) -> Notice:
+    return Notice(code=warning.code, detail=f"In the totals file: {warning.detail}")
+
+
+@contextmanager
+def _about_the_totals() -> Iterator[None]:
+    try:
+        yield
+    except Problem as problem:
+        remedy = "To give it options, upload it alone and name it in `totals.dataset`."
+        raise type(problem)(
+            problem.code, f"In the totals file: {problem.detail} {remedy}", *problem.places
+        ) from problem

@@ -1,0 +1,89 @@
+"""Scoring a whole dataset into a new one."""
+
+from collections.abc import Iterator
+from functools import partial
+
+import pyarrow as pa
+
+from meanmap.app.data.frames import StoredFrame, open_frame
+from meanmap.app.data.outputs import as_output
+from meanmap.app.learning.models import open_model
+from meanmap.app.loading import part_mapper
+from meanmap.app.model_format import Model, Predictions
+from meanmap.app.queueing.work import Attempt, Plan, Work
+from meanmap.app.storage.kinds import Kind
+from meanmap.app.storage.resources import Contents
+from meanmap.app.workspace import Workspace
+from meanmap.core.classes import class_key
+from meanmap.core.names import fold
+from meanmap.core.problems import pointer
+from meanmap.core.spec import Spec
+from meanmap.tables import open_part
+
+
+class BatchPredictionRequest(Spec):
+    model: str
+    """An id or an alias. An alias is resolved when the request comes in."""
+    dataset: str
+    keep: list[str] = []  # noqa: RUF012
+    """Columns to copy into the output, such as ids."""
+
+
+def _plan(workspace: Workspace, request: BatchPredictionRequest) -> Plan[BatchPredictionRequest]:
+    with workspace.transaction() as session:
+        model_id, model = open_model(session, request.model, pointer("model"))
+    profile = open_frame(workspace, request.dataset, pointer("dataset")).profile
+    model.encoder.check(profile)
+    keep = [profile.column(name, pointer("keep", number)).name for number, name in enumerate(request.keep)]
+    return Plan(
+        request.model_copy(update={"model": model_id, "keep": list(dict.fromkeys(keep))}), [model_id, request.dataset]
+    )
+
+
+def _run(attempt: Attempt, request: BatchPredictionRequest) -> Contents:
+    with attempt.workspace.transaction() as session:
+        _, model = open_model(session, request.model)
+    frame = open_frame(attempt.workspace, request.dataset)
+
+    def scored_parts() -> Iterator[pa.Table]:
+        # Each part goes as a frame of its own, so that the list of all parts does not travel with each.
+        singles = [
+            StoredFrame(frame.profile, [part], [row]) for part, row in zip(frame.parts, frame.first_rows, strict=True)
+        ]
+        attempt.progress(0, "scoring")
+        for done, table in enumerate(part_mapper(attempt, frame)(partial(_score, model, request.keep), singles), 1):
+            yield table
+            attempt.progress(done / len(singles), "scoring")
+
+    with attempt.timing("score"):
+        return as_output(attempt, scored_parts())
+
+
+def _score(model: Model, keep: list[str], part: StoredFrame) -> pa.Table:
+    x = model.encoder.encode(open_part(part.parts[0]()))
+    columns = dict(zip(keep, part.select(keep, 0).columns, strict=True)) if keep else {}
+    for name, values in _columns(model, model.predict(x, first_row=part.first_rows[0])).items():
+        columns[_free_name(name, keep)] = values
+    return pa.table(columns)
+
+
+def _columns(model: Model, predictions: Predictions) -> dict[str, pa.Array]:
+    keys = [class_key(value) for value in model.classes]
+    columns = {"label": pa.array(model.classes).take(predictions.choices)}
+    if predictions.scores.ndim == 1:
+        columns["score"] = pa.array(predictions.scores)
+    else:
+        columns |= {f"score_{key}": pa.array(scores) for key, scores in zip(keys, predictions.scores.T, strict=True)}
+    if (chances := predictions.probabilities) is not None:
+        columns |= {f"probability_{key}": pa.array(each) for key, each in zip(keys, chances.T, strict=True)}
+    return columns
+
+
+def _free_name(name: str, kept: list[str]) -> str:
+    """The user's columns keep their names, so ours give way."""
+    while fold(name) in map(fold, kept):
+        name = f"predicted_{name}"
+    return name
+
+
+BATCH_PREDICTIONS = Work(Kind.BATCH_PREDICTION, BatchPredictionRequest, _plan, _run)

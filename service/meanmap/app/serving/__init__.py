@@ -1,0 +1,1 @@
+"""What a replica needs to answer a prediction: aliases, keys and the cache of models."""

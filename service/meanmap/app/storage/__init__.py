@@ -1,0 +1,1 @@
+"""Resources of every kind: storing them once, finding them and deleting them."""

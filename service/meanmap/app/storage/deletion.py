@@ -1,0 +1,59 @@
+"""Deleting a resource, and with a dataset its rows."""
+
+from collections.abc import Collection
+from contextlib import suppress
+
+from sqlalchemy import delete, select
+from sqlalchemy.exc import IntegrityError
+from sqlalchemy.orm import Session
+
+from meanmap.app.storage.kinds import Kind
+from meanmap.app.storage.resources import find
+from meanmap.app.workspace import Workspace
+from meanmap.core.names import listing
+from meanmap.core.problems import Conflict, Problem
+from meanmap.store.records import UNFINISHED, Alias, Part, Resource, Use
+
+
+def delete_resource(workspace: Workspace, kind: Kind, resource_id: str) -> None:
+    with workspace.transaction() as session:
+        resource = find(session, kind, resource_id)
+        if resource.job and resource.status in UNFINISHED:
+            raise Conflict("in_use", f"Job {resource.job.id} is still making this {kind.noun}. Cancel it first.")
+        doomed = [resource.id, *(_companions(session, resource.id) if kind == Kind.DATASET else [])]
+        if users := _users(session, doomed):
+            raise Conflict("in_use", f"This {kind.noun} is used by {listing(users)}. Delete or move those first.")
+        keys = set(session.scalars(select(Part.blob_key).where(Part.resource_id.in_(doomed))))
+        try:
+            session.execute(delete(Use).where(Use.user_id.in_(doomed)))
+            session.execute(delete(Resource).where(Resource.id.in_(doomed)))
+        except IntegrityError as error:
+            raise Conflict("in_use", f"Another request has just begun to use this {kind.noun}.") from error
+    discard_blobs(workspace, keys)
+    if kind == Kind.DATASET:
+        with suppress(Problem):
+            workspace.database.forget_deleted()  # its profile quotes some of its values
+
+
+def discard_blobs(workspace: Workspace, keys: Collection[str]) -> None:
+    """Remove those of these blobs that no dataset holds. Any that can't be now are collected later, as orphans."""
+    with suppress(Problem):
+        for key in keys:
+            with workspace.transaction() as session:
+                held = session.scalar(select(Part.number).where(Part.blob_key == key).limit(1)) is not None
+            if not held:
+                workspace.blobs.remove(key)
+
+
+def _companions(session: Session, dataset_id: str) -> list[str]:
+    """The statistics that were made along with models of this dataset, and the totals that were uploaded with it."""
+    implicit = select(Resource.id).where(Resource.implicit)
+    statistics = list(session.scalars(implicit.join(Use, Use.user_id == Resource.id).where(Use.used_id == dataset_id)))
+    totals = session.scalars(implicit.join(Use, Use.used_id == Resource.id).where(Use.user_id == dataset_id)).all()
+    leaving = {dataset_id, *statistics}
+    return [*statistics, *(each for each in totals if set(_users(session, [each])) <= leaving)]
+
+
+def _users(session: Session, ids: list[str]) -> list[str]:
+    others = select(Use.user_id).where(Use.used_id.in_(ids), Use.user_id.not_in(ids)).distinct()
+    return [*session.scalars(select(Alias.name).where(Alias.model_id.in_(ids))), *session.scalars(others)]

@@ -1,0 +1,20 @@
+"""Collecting what killed processes left behind."""
+
+import time
+
+from sqlalchemy import func, select
+
+from meanmap.app.storage.deletion import discard_blobs
+from meanmap.app.workspace import Workspace
+from meanmap.store.records import Job, Part
+
+
+def collect_orphans(workspace: Workspace) -> None:
+    """Blobs are stored before their dataset is, so only those too old to belong to work under way are orphans."""
+    workspace.scratch.sweep()
+    with workspace.transaction() as session:
+        began = session.scalar(select(func.min(Job.started_at)).where(Job.status == "running"))
+    old = workspace.blobs.older_than((began or time.time()) - workspace.settings.orphan_seconds)
+    with workspace.transaction() as session:
+        held = set(session.scalars(select(Part.blob_key)))
+    discard_blobs(workspace, set(old) - held)

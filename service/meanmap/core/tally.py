@@ -1,0 +1,46 @@
+"""How supervision looks at a dataset: as the distinct values of a few columns, counted.
+
+`learn` asks the questions and `tables` answers them, so the vocabulary lives below both.
+"""
+
+from dataclasses import dataclass, field
+from typing import Literal, Protocol, TypeAlias
+
+from meanmap.core.matrix import Ints
+from meanmap.core.problems import Notice, Place
+
+ClassValue: TypeAlias = bool | int | float | str
+
+
+@dataclass(frozen=True)
+class Reading:
+    """A column, and how its cells are to be read. An empty cell is None under every role.
+
+    label:  the user's own value. Spellings that fold alike are one label, and so are 3 and 3.0.
+    key:    the cell's text, trimmed. `01`, `1` and `NA` are three keys.
+    number: a float.
+    """
+
+    column: str
+    role: Literal["label", "key", "number"]
+    place: Place = field(default_factory=Place, compare=False)  # the request field that named the column
+
+
+@dataclass(frozen=True)
+class Tally:
+    """The distinct combinations of some readings ("entries"), in an order that does not depend on the rows'."""
+
+    readings: tuple[Reading, ...]  # with each column spelt as the dataset spells it
+    values: tuple[list[ClassValue | None], ...]  # a list a reading, an item an entry
+    counts: Ints  # rows an entry
+    warnings: tuple[Notice, ...] = ()
+
+
+class Table(Protocol):
+    """A dataset, as supervision may see it."""
+
+    def tally(self, *readings: Reading) -> Tally:
+        """Count the rows by these readings; with none, all rows are one entry. Refuses an unknown column."""
+
+    def other(self, dataset: str, place: Place) -> "Table":
+        """Another dataset that the supervision names, such as its totals."""
