@@ -119,7 +119,7 @@ def test_the_encoder_does_not_depend_on_the_parts(trained, monkeypatch):
 
 def test_only_the_kept_rows_are_fitted():
     dataset = read("x,c,k\n1,a,1\n3,b,1\n100,z,2\n")
-    encoder, notices = fit_encoder(dataset.frame, Features(), [], keep=lambda table: np.array([True, True, False]))
+    encoder, notices = fit_encoder(dataset.frame, Features(), [], weights=lambda table: np.array([True, True, False]))
     assert (encoder.units.names, encoder.units.centres[0], encoder.units.scales[0]) == (["x", "c=a", "c=b"], 2, 1)
     assert [notice.code for notice in notices] == ["constant_column"]
 

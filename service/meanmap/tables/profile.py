@@ -167,7 +167,7 @@ class Column(BaseModel, frozen=True):
         return Column(**{name: getattr(self, name) for name in Column.model_fields} | fields)
 
     @cached_property
-    def levels(self) -> Levels | None:
+    def levels(self) -> Levels[int] | None:
         """None if there are too many to list."""
         return (
             Levels(self.spellings.counts.items(), self.dialect) if self.spellings and self.spellings.complete else None

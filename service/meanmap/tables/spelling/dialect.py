@@ -1,9 +1,10 @@
 """The conventions by which one column's text is read, and the levels that its spellings stand for."""
 
 import re
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from functools import cached_property, lru_cache
+from typing import Generic, TypeVar
 from unicodedata import normalize
 
 import pyarrow as pa
@@ -27,6 +28,8 @@ TRUTH_VALUES = {"0": 0.0, "1": 1.0, "false": 0.0, "true": 1.0, "no": 0.0, "yes":
 TRUTH_VALUES |= {"f": 0.0, "t": 1.0, "n": 0.0, "y": 1.0}
 
 _DECIMAL = re.compile(r"-?(?:0|[1-9][0-9]{0,15})\.[0-9]+(?:e[+-]?[0-9]+)?|-?[0-9]e-[0-9]+|\+(?:0|[1-9][0-9]{0,8})")
+
+Count = TypeVar("Count", int, float)  # of rows, or of their weights
 
 
 class Dialect(Spec):
@@ -64,15 +67,15 @@ def _gaps(missing: tuple[str, ...] | None, among_values: bool) -> frozenset[str]
     return frozenset(["", *(spelling.strip().lower() for spelling in missing)])
 
 
-class Levels:
+class Levels(Generic[Count]):
     """Counted spellings, merged into levels. Each level is shown in its most frequent spelling, trimmed."""
 
-    def __init__(self, counts: Iterable[tuple[str, int]], dialect: Dialect) -> None:
-        self._spellings: dict[str, Counter[str]] = defaultdict(Counter)
+    def __init__(self, counts: Iterable[tuple[str, Count]], dialect: Dialect) -> None:
+        self._spellings: dict[str, dict[str, Count]] = defaultdict(dict)
         for cell, count in counts:
             if (level := dialect.level(cell)) is not None:
-                self._spellings[level][cell] += count
-        self.counts: Mapping[str, int] = {level: sum(found.values()) for level, found in self._spellings.items()}
+                self._spellings[level][cell] = self._spellings[level].get(cell, 0) + count
+        self.counts: Mapping[str, Count] = {level: sum(found.values()) for level, found in self._spellings.items()}
 
     def shown(self, level: str) -> str:
         found = self._spellings[level]
