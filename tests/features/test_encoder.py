@@ -2,6 +2,7 @@ import io
 import json
 import pickle
 from contextlib import suppress
+from typing import get_args
 
 import numpy as np
 import pandas as pd
@@ -15,7 +16,9 @@ from meanmap.features.encoder import Encoder
 from meanmap.features.features import Features, choose_columns
 from meanmap.features.fitting import fit_encoder
 from meanmap.features.leaks import label_leaks
+from meanmap.features.transformers import TRANSFORMERS
 from meanmap.tables import ReadOptions
+from meanmap.tables.options import ColumnType
 from tests.tables.support import column, orders, read
 
 WORDS = ["slow", "parcel", "came", "broken", "lovely", "thanks", "again", "never"]
@@ -335,3 +338,17 @@ def test_a_null_object_is_missing_in_all_its_columns():
 def test_words_in_other_scripts(text, words):
     encoder = read(column("a b", "c d"), types={"x": "text"}).encoder("n")
     assert np.count_nonzero(encoder.encode_records([{"x": text}])[0].to_array()[0, :-1]) == words + (words - 1)
+
+
+def test_every_column_type_has_a_transformer():
+    assert TRANSFORMERS.keys() == set(get_args(ColumnType))
+
+
+def test_the_stored_form_keeps_its_fields_and_their_order():
+    encoder = read("a,c,d\n1,x,2024-01-01\n3,,2024-01-03\n").encoder()
+    assert json.dumps(encoder.to_json()) == (
+        '{"version": 1, "inputs": ['
+        '{"name": "a", "flags_missing": false, "centre": 2.0, "scale": 1.0, "type": "number", "decimal": "."}, '
+        '{"name": "c", "type": "category", "levels": ["x"], "pooled": [], "buckets": 0, "flags_missing": true}, '
+        '{"name": "d", "flags_missing": false, "centre": 19724.0, "scale": 1.0, "type": "date", "hours": false}]}'
+    )

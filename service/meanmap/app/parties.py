@@ -22,8 +22,8 @@ from meanmap.core.tally import Reading
 from meanmap.features.encoder import Encoder
 from meanmap.features.features import Features, choose_columns
 from meanmap.features.fitting import fit_encoder
-from meanmap.features.inputs import Boolean, Category, Input, Number
 from meanmap.features.leaks import label_leaks
+from meanmap.features.transformers import Boolean, Category, Input, Number
 from meanmap.learn.peers.alignment import check_types, match_shared
 from meanmap.learn.peers.blocks import OTHER
 from meanmap.learn.peers.columns import CategoryColumn, Column

@@ -6,7 +6,7 @@ import pyarrow as pa
 
 from meanmap.core.limits import Limits
 from meanmap.core.problems import Notice, Refusal, TooLarge
-from meanmap.features.inputs import Date, Input, Number
+from meanmap.features.transformers import Date, Input, Number
 from meanmap.tables.cells import Cells
 from meanmap.tables.conventions import column_readers, settle_decimals, settle_orders
 from meanmap.tables.formats import read_file

@@ -9,7 +9,7 @@ from pydantic import Field
 from meanmap.core.names import listing, quote
 from meanmap.core.problems import Notice, Place, Refusal, pointer
 from meanmap.core.spec import Spec
-from meanmap.features.inputs import SMALLEST_SCALE
+from meanmap.features.transformers.base import SMALLEST_SCALE
 from meanmap.tables.formats.scan import UNNAMED_INDEX
 from meanmap.tables.options import ColumnType
 from meanmap.tables.profile import Column, Profile

@@ -8,20 +8,16 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from meanmap.core.names import quote
 from meanmap.core.problems import Notice
 from meanmap.features.encoder import Encoder
 from meanmap.features.features import Features, Selection, is_constant, select
-from meanmap.features.inputs import SMALLEST_SCALE, Boolean, Category, Date, Input, Number, Sparse, Text, Vector
 from meanmap.features.statistics import ALL_LEVELS, RowWeights, Statistics
+from meanmap.features.transformers import TRANSFORMERS
 from meanmap.tables.frame import Frame
 from meanmap.tables.ingest import at_most, stray_notices
 from meanmap.tables.options import ColumnType
 from meanmap.tables.parts import columns_of, open_part
-from meanmap.tables.profile import MOST_LEVELS, Column, level_budget
-from meanmap.tables.spelling.dialect import TRUTH_VALUES
-
-_POOL_ABOVE_LEVELS, _RARE_BELOW_ROWS = 50, 5
+from meanmap.tables.profile import level_budget
 
 MapParts = Callable[[Callable[[Any], Any], Sequence[Any]], Iterable[Any]]
 
@@ -44,7 +40,7 @@ def fit_encoder(
     unknown = {
         name: each.kind
         for name, each in columns.items()
-        if weights is not None or _lacks_levels(each.column, each.kind, crowded=crowded)
+        if weights is not None or TRANSFORMERS[each.kind].needs_scan(each.column, crowded=crowded)
     }
     if unknown:
         pieces = [piece for piece in map_parts(partial(_survey_part, unknown, weights), frame.parts) if piece]
@@ -57,16 +53,9 @@ def fit_encoder(
         varying, selection.ids, selection.constants + [name for name in columns if name not in varying]
     )
     selection.require_some()
-    inputs = [_input(columns[name]) for name in varying]
-    for item in inputs:
-        if isinstance(item, Category):
-            notices += _category_notices(item, columns[item.name])
+    inputs = [TRANSFORMERS[kind].fit(columns[name]) for name, kind in varying.items()]
+    notices += [notice for item in inputs for notice in item.notices(columns[item.name])]
     return Encoder(inputs), (*selection.notices(), *at_most(notices))
-
-
-def _lacks_levels(column: Column, kind: ColumnType, *, crowded: bool) -> bool:
-    """Whether the profile has left out levels that might be few enough to list."""
-    return kind == "category" and (column.spellings is None or (crowded and not column.spellings.complete))
 
 
 def _survey_part(
@@ -85,58 +74,3 @@ def _survey_part(
         Statistics.of(name, kind, cells if kept is None or kept.all() else cells.only(kept), uneven)
         for (name, kind), cells in zip(types.items(), columns_of(table, types), strict=True)
     ]
-
-
-def _input(statistics: Statistics) -> Input:
-    column, kind = statistics.column, statistics.kind
-    common: dict[str, Any] = {"name": column.name, "missing": column.dialect.missing}
-    if moments := column.moments(kind):
-        centres, deviations = statistics.means_and_deviations()
-        scales = [scale if scale >= SMALLEST_SCALE else 1.0 for scale in deviations]
-        common["flags_missing"] = statistics.has_gaps
-        if kind == "vector":
-            return Vector(centres=tuple(centres), scales=tuple(scales), **common)
-        common |= {"centre": centres[0], "scale": scales[0]}
-        if kind == "date":
-            return Date(order=column.dialect.date_order, hours=not moments.whole, **common)
-        return Number(decimal=column.dialect.decimal, **common)
-    if kind == "sparse":
-        return Sparse(features=column.sparse_width or 1, **common)
-    if kind == "text":
-        return Text(buckets=_buckets(max(statistics.words, statistics.rows)), **common)
-
-    levels = statistics.levels
-    common["flags_missing"] = statistics.has_gaps
-    if levels is None or len(levels.counts) > MOST_LEVELS:
-        return Category(buckets=_buckets(statistics.rows), **common)
-    if kind == "boolean":
-        share = sum(TRUTH_VALUES[level] * count for level, count in levels.counts.items()) / sum(levels.counts.values())
-        scale = (share * (1 - share)) ** 0.5
-        return Boolean(centre=share, scale=scale if scale >= SMALLEST_SCALE else 1.0, **common)
-    least = _RARE_BELOW_ROWS if len(levels.counts) > _POOL_ABOVE_LEVELS else 0
-    ordered = sorted(levels.counts, key=lambda level: (len(level) if level.isdecimal() else 99, level))
-    rare = {level for level in ordered if levels.counts[level] < least}
-    rare = rare if len(rare) < len(ordered) else set()  # pooling them all would leave a constant
-    return Category(
-        levels=tuple(levels.shown(level) for level in ordered if level not in rare),
-        pooled=tuple(levels.shown(level) for level in ordered if level in rare),
-        **common,
-    )
-
-
-def _buckets(terms: int) -> int:
-    return 1 << min(max(terms.bit_length(), 12), 18)
-
-
-def _category_notices(item: Category, statistics: Statistics) -> list[Notice]:
-    if item.buckets:
-        detail = f"Column {quote(item.name)} has very many levels, so they are hashed into {item.buckets:,} features."
-        return [Notice(code="levels_hashed", detail=detail)]
-    notices = list(statistics.levels.notices(item.name) if statistics.levels else ())
-    if item.pooled:
-        detail = (
-            f"In column {quote(item.name)}, {len(item.pooled):,} levels with fewer than {_RARE_BELOW_ROWS} rows each "
-            "share one feature, '(other)'."
-        )
-        notices.append(Notice(code="levels_pooled", detail=detail))
-    return notices

@@ -5,7 +5,8 @@ from functools import cached_property
 from typing import Any
 
 from meanmap.core.problems import Notice
-from meanmap.features.inputs import Date, Input, Number, TwoWay, Unreadable
+from meanmap.features.transformers import Date, Input, Number
+from meanmap.features.transformers.base import TwoWayTransformer, Unreadable
 from meanmap.tables.conventions import assumed_decimal, is_dotted
 from meanmap.tables.options import Decimal
 
@@ -22,7 +23,7 @@ class OpenSpellings:
         """By column, the conventions that some value cannot do without."""
         shown = {}
         for item, column in zip(self._inputs, self._columns, strict=True):
-            if isinstance(item, TwoWay):
+            if isinstance(item, TwoWayTransformer):
                 readings = map(item.readings, {value for value in column if isinstance(value, str)})
                 shown[item.name] = {choice for found in readings if len(found) == 1 for choice in found}
         return shown

@@ -112,6 +112,15 @@ class Statistics:
         return self.weighted or _Totals.unweighted(self.column, self.kind)
 
     @property
+    def name(self) -> str:
+        return self.column.name
+
+    @property
+    def missing(self) -> tuple[str, ...] | None:
+        """The spellings of a missing value, if not the usual ones."""
+        return self.column.dialect.missing
+
+    @property
     def rows(self) -> int:
         """A bound on the number of distinct cells, so weights below 1 do not lower it."""
         return max(self.column.rows, int(self.weighted.rows) if self.weighted else 0)

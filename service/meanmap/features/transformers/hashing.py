@@ -1,0 +1,13 @@
+"""Hashing words and levels into a fixed number of features."""
+
+from zlib import crc32
+
+
+def bucket_count(terms: int) -> int:
+    """The power of two above the number of terms, from 2¹² to 2¹⁸."""
+    return 1 << min(max(terms.bit_length(), 12), 18)
+
+
+def bucket_of(text: str, buckets: int) -> int:
+    # CRC-32 is linear, so ids that differ in a digit would collide in patterns; the product scatters them.
+    return (crc32(text.encode(errors="replace")) * 0x9E3779B1 & 0xFFFFFFFF) * buckets >> 32
