@@ -8,7 +8,9 @@ from itertools import islice
 
 _LONGEST_QUOTE = 60
 _MOST_CANDIDATES = 5000  # difflib is slow, and a hint is not worth a wait
-_INVISIBLE = dict.fromkeys(map(ord, "\0\u200b\u200e\u200f\ufeff"))
+# Another program left it inside the text, by joining files or by converting one to Parquet, so no decoder drops it.
+STRAY_BOM = "\ufeff"
+_INVISIBLE = dict.fromkeys(map(ord, "\0\u200b\u200e\u200f" + STRAY_BOM))
 
 
 def fold(text: str) -> str:

@@ -12,7 +12,7 @@ from meanmap.tables.conventions import column_readers, settle_decimals, settle_o
 from meanmap.tables.formats import read_file
 from meanmap.tables.formats.batches import Batch
 from meanmap.tables.formats.grid import rows_to_answer, warn_of_unanswered
-from meanmap.tables.formats.scan import Scan, WrongEncoding
+from meanmap.tables.formats.scan import Scan
 from meanmap.tables.options import ReadOptions
 from meanmap.tables.spelling.dialect import Dialect
 
@@ -28,11 +28,7 @@ def read_body(
     """The cells of each input. `bind` finds the inputs among the file's column names."""
     limits = limits.model_copy(update={"max_expanded_bytes": min(limits.max_expanded_bytes, limits.max_body_bytes)})
     scan = Scan(options, limits, len(content), expected=[item.name for item in inputs])
-    try:
-        batch = _whole(read_file(content, scan, hint), scan)
-    except WrongEncoding:
-        scan = scan.again()
-        batch = _whole(read_file(content, scan, hint), scan)
+    batch = _whole(read_file(content, scan, hint), scan)
 
     scan.read_as.separator = scan.read_as.separator or options.separator  # typed pieces of a text file may state it
     readers = column_readers(batch.names, options)

@@ -22,7 +22,7 @@ from meanmap.tables.conventions import ColumnReader, by_column, column_readers, 
 from meanmap.tables.formats import read_file
 from meanmap.tables.formats.batches import Batch, batches
 from meanmap.tables.formats.json import tables_of_records
-from meanmap.tables.formats.scan import Scan, WrongEncoding, out_of_memory
+from meanmap.tables.formats.scan import Scan, out_of_memory
 from meanmap.tables.options import ColumnType, DateOrder, Decimal, ReadAs, ReadOptions
 from meanmap.tables.parts import Part, write_part
 from meanmap.tables.profile import Column, Profile, level_budget
@@ -74,9 +74,6 @@ def _ingest(
         with _Draft(folder, scan, names, decimals, orders) as draft:
             try:
                 draft.fill(read(scan))
-            except WrongEncoding:
-                scan = scan.again()
-                continue
             except MemoryError:
                 raise out_of_memory() from None
             if draft.late_names:

@@ -20,7 +20,7 @@ from meanmap.tables.conventions import ColumnReader, column_readers, mixed
 from meanmap.tables.formats import read_file
 from meanmap.tables.formats.batches import Batch, batches
 from meanmap.tables.formats.grid import rows_to_answer, warn_of_unanswered
-from meanmap.tables.formats.scan import Scan, WrongEncoding
+from meanmap.tables.formats.scan import Scan
 from meanmap.tables.options import ReadOptions
 
 # The file is the caller's own, on the caller's machine.
@@ -33,11 +33,7 @@ class Pieces:
     def __init__(self, path: Path, options: Mapping[str, Any], inputs: Sequence[str]) -> None:
         self._path, self._inputs = path, inputs
         self._scan = Scan(_checked(options), _LIMITS, path.stat().st_size, expected=inputs)
-        try:
-            readers = self._survey()
-        except WrongEncoding:
-            self._scan = self._scan.again()
-            readers = self._survey()
+        readers = self._survey()
         self.warnings = self._scan.notices
         self.query = self._conventions(readers)
         """The options to send with each piece."""

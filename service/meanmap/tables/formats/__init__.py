@@ -13,7 +13,7 @@ import pyarrow as pa
 
 from meanmap.tables.formats import arrays, columnar, delimited, json, svmlight, workbook
 from meanmap.tables.formats.scan import Scan, unreadable, unsupported
-from meanmap.tables.formats.text import DAMAGE, evident_encoding, read_blocks, utf8_blocks
+from meanmap.tables.formats.text import DAMAGE, read_blocks, utf8_blocks
 from meanmap.tables.options import Format
 
 _GZIP, _ZSTD, _ZIP = b"\x1f\x8b", (b"\x28\xb5\x2f\xfd", b"\x50\x2a\x4d\x18"), b"PK\x03\x04"
@@ -77,12 +77,6 @@ def _is_binary(head: bytes) -> bool:
     return any(byte < 32 and byte not in b"\t\r\n" for byte in head)
 
 
-def _is_noise(head: bytes) -> bool:
-    """Whether there are too many control characters for text. NULs alone may be the padding of a fixed-width export."""
-    controls = len(head) - len(head.translate(None, bytes([*range(1, 9), *range(14, 27)])))
-    return controls > max(2, len(head) // 25) or (head.count(0) > 2 and b"\n" not in head and b"\r" not in head)
-
-
 def _read_archive(file: IO[bytes], scan: Scan, hint: str) -> Iterator[pa.Table]:
     try:
         archive = zipfile.ZipFile(file)
@@ -119,8 +113,6 @@ def _read_text(file: IO[bytes], scan: Scan, hint: str) -> Iterator[pa.Table]:
     )
     if packed:
         raise unsupported("an archive, or a binary file that was compressed again", "Unpack it and send the table.")
-    if not (scan.options.encoding or evident_encoding(head)) and _is_noise(head[:65536]):
-        raise unsupported("binary data of no format that is read here")
     blocks = utf8_blocks(chain([head], raw), scan)
     head = next(blocks, b"")
     scan.read_as.format = scan.options.format or _text_format(head[:65536], scan, hint)

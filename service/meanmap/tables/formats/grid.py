@@ -7,13 +7,14 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from meanmap.core.names import fold, quote
+from meanmap.core.names import STRAY_BOM, fold, quote
 from meanmap.core.problems import Place, Refusal
 from meanmap.tables.formats.header import SAMPLE_RECORDS, Layout, find_layout
 from meanmap.tables.formats.records import Record
 from meanmap.tables.formats.scan import Scan
 
 _TABLE_CELLS = 500_000
+_PADDING = " \t\xa0" + STRAY_BOM
 _TOTALS = {"total", "totals", "total:", "grand total", "sum", "summe", "gesamt"}
 
 
@@ -111,11 +112,10 @@ def _empty_rows(table: pa.Table) -> np.ndarray:
 
 def _rows_equal_to(table: pa.Table, cells: list[str]) -> np.ndarray:
     rows = None
-    for position in reversed(range(table.num_columns)):  # the first cell may start with another file's BOM
+    for position in reversed(range(table.num_columns)):
         text = table[position] if rows is None else table[position].take(rows)
-        same = pc.equal(pc.utf8_trim(text, " \t\ufeff\xa0"), cells[position].strip()).fill_null(
-            not cells[position].strip()
-        )
+        cell = cells[position].strip()
+        same = pc.equal(pc.utf8_trim(text, _PADDING), cell).fill_null(not cell)
         found = np.flatnonzero(same.to_numpy())
         rows = found if rows is None else rows[found]
         if not len(rows):

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from itertools import count
 
 from meanmap.core.limits import Limits
-from meanmap.core.names import quote
+from meanmap.core.names import STRAY_BOM, quote
 from meanmap.core.problems import Notice, Place, Refusal, TooLarge
 from meanmap.tables.options import ReadAs, ReadOptions
 
@@ -13,16 +13,11 @@ UNNAMED_INDEX = "unnamed_index"
 _LONGEST_NAME = 1000
 
 
-class WrongEncoding(Exception):
-    """Text that began like UTF-8 has turned out not to be. Read it again with `Scan.again()`."""
-
-
 @dataclass
 class Scan:
     options: ReadOptions
     limits: Limits
     size: int = 0  # of the file as sent; 0 if there is none
-    not_utf8: bool = False
     expected: Sequence[str] = ()  # names by which to know the header
 
     read_as: ReadAs = field(default_factory=ReadAs)
@@ -32,7 +27,7 @@ class Scan:
     expanded: int = 0
 
     def again(self) -> "Scan":
-        return Scan(self.options, self.limits, self.size, self.not_utf8, self.expected)
+        return Scan(self.options, self.limits, self.size, self.expected)
 
     def warn(self, code: str, detail: str) -> None:
         """Once for each code."""
@@ -67,7 +62,7 @@ class Scan:
 
     def name_columns(self, header: Iterable[str], line: int | None = None) -> list[str]:
         """Trimmed and distinct names, with one of our own for each blank."""
-        names = [name.strip().strip("\ufeff\0").strip() for name in header]
+        names = [name.strip().strip(STRAY_BOM + "\0").strip() for name in header]
         self.check_width(len(names))
         taken: set[str] = set()
         for name in filter(None, names):

@@ -1,6 +1,7 @@
 """Bytes in any encoding as blocks of UTF-8, each of which ends with a whole line."""
 
 import codecs
+import json
 import zipfile
 import zlib
 from collections.abc import Iterator
@@ -12,20 +13,13 @@ import pyarrow as pa
 
 from meanmap.core.names import quote
 from meanmap.core.problems import Place, Refusal
-from meanmap.tables.formats.scan import Scan, WrongEncoding, unreadable
+from meanmap.tables.formats.scan import Scan, unreadable, unsupported
 
 BLOCK_BYTES = 8 * 2**20
 HEAD_BYTES = 2**20  # the first block is at least this long, for detection to look at
 LINE_CELLS = 16  # a line may be as long as this many of the longest cells
 DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, RuntimeError, pa.ArrowException)
-
-_MARKS = {
-    codecs.BOM_UTF32_LE: "utf-32",
-    codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-    codecs.BOM_UTF8: "utf-8",
-}
+_BY_BOM = {"utf-8-sig": "utf-8", "utf-16": "utf-16", "utf-32": "utf-32"}
 
 
 def read_blocks(file: IO[bytes], scan: Scan) -> Iterator[bytes]:
@@ -76,36 +70,42 @@ def whole_lines(blocks: Iterator[bytes], scan: Scan) -> Iterator[tuple[int, byte
 
 
 def utf8_blocks(blocks: Iterator[bytes], scan: Scan) -> Iterator[bytes]:
+    """The one place where a file's encoding is decided and decoded, and its BOM dropped.
+
+    Text that shows no encoding is UTF-8, or Windows-1252 if its first bytes beyond ASCII are not valid UTF-8. The two
+    agree on ASCII, so the blocks before those bytes need not be read again.
+    """
     head = next(blocks, b"")
-    stated = scan.options.encoding or evident_encoding(head)
-    encoding = scan.read_as.encoding = stated or ("cp1252" if scan.not_utf8 else "utf-8")
+    stated = scan.options.encoding or _BY_BOM.get(json.detect_encoding(head)) or _utf16_without_bom(head)
+    if not stated and _is_noise(head[:65536]):
+        raise unsupported("binary data of no format that is read here")
+    encoding = scan.read_as.encoding = stated or "utf-8"
     decoder = codecs.getincrementaldecoder(encoding)()
-    source, line, seen_utf8, first = chain([head], blocks, [b""]), 1, False, True
+    source, line, undecided, bom = chain([head], blocks, [b""]), 1, not stated, "\ufeff"
     del head
     for block in source:
         if encoding != "utf-8" or not block.isascii() or decoder.getstate()[0]:
             try:
-                text = decoder.decode(block, final=not block)
-                block = (text.removeprefix("\ufeff") if first else text).encode()
+                try:
+                    text = decoder.decode(block, final=not block)
+                except UnicodeDecodeError as error:
+                    if not (undecided and error.object[: error.start].isascii()):
+                        raise
+                    encoding = scan.read_as.encoding = "cp1252"
+                    decoder = codecs.getincrementaldecoder(encoding)()
+                    text = decoder.decode(error.object)  # with any bytes held back from the block before
+                    _warn_of_guess(text, error.start, scan)
+                block, undecided = text.removeprefix(bom).encode(), undecided and text.isascii()
             except UnicodeError as error:
                 before = error.object[: error.start] if isinstance(error, UnicodeDecodeError) else b""
-                if not (stated or scan.not_utf8 or seen_utf8) and before.isascii():
-                    scan.not_utf8 = True
-                    raise WrongEncoding from None
                 raise _undecodable(encoding, line + before.count(b"\n")) from None
-            seen_utf8 = seen_utf8 or not block.isascii()
-            if scan.not_utf8 and not stated and not block.isascii():
-                _warn_of_guess(text, scan)
-        first = False
+        bom = ""
         if block:
             line += _count_feeds(block)
             yield block
 
 
-def evident_encoding(head: bytes) -> str | None:
-    for mark, encoding in _MARKS.items():
-        if head.startswith(mark):
-            return encoding
+def _utf16_without_bom(head: bytes) -> str | None:
     even, odd = head[:2000:2], head[1:2000:2]
     if 2 * odd.count(0) > len(odd) and 10 * even.count(0) < len(even):
         return "utf-16-le"
@@ -114,8 +114,13 @@ def evident_encoding(head: bytes) -> str | None:
     return None
 
 
-def _warn_of_guess(text: str, scan: Scan) -> None:
-    at = len(text) - len(text.lstrip("".join(map(chr, range(128)))))
+def _is_noise(head: bytes) -> bool:
+    """Whether there are too many control characters for text. NULs alone may be the padding of a fixed-width export."""
+    controls = len(head) - len(head.translate(None, bytes([*range(1, 9), *range(14, 27)])))
+    return controls > max(2, len(head) // 25) or (head.count(0) > 2 and b"\n" not in head and b"\r" not in head)
+
+
+def _warn_of_guess(text: str, at: int, scan: Scan) -> None:
     detail = (
         f"The file is not UTF-8 and was read as Windows-1252, which gives {quote(text[max(at - 10, 0) : at + 15])}. "
         "If that looks wrong, set the option `encoding`."
