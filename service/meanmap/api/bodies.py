@@ -1,10 +1,12 @@
 """Reading request bodies, within their limits."""
 
 import asyncio
+import codecs
 import json
-from collections import Counter
+import re
 from collections.abc import AsyncIterator, Awaitable, Callable
-from typing import Any
+from contextlib import suppress
+from typing import Any, Literal
 
 import orjson
 from fastapi import Request, Response
@@ -14,14 +16,20 @@ from starlette.requests import ClientDisconnect
 
 from meanmap.api.errors import Stalled
 from meanmap.api.replica import replica_of
+from meanmap.core.json_objects import with_distinct_keys
 from meanmap.core.limits import Limits
 from meanmap.core.names import quote
-from meanmap.core.problems import Place, Refusal, TooLarge
+from meanmap.core.problems import Place, Problem, Refusal, TooLarge
 
 # Below this many bytes, work is done on the event loop: a thread would cost more than it.
 SMALL_BODY = 32 * 1024
 # A caller that vanishes without closing its connection would otherwise hold an upload's slot for ever.
 SILENCE_SECONDS = 120
+
+_OBJECT = re.compile(rb'\s*\{(\s*"rows"\s*:\s*\[)?')
+_without_repeats = with_distinct_keys(
+    lambda key: Refusal("repeated_key", f"The key {quote(key)} appears twice in one JSON object. Give it once.")
+)
 
 
 def header(request: Request, name: bytes) -> str:
@@ -77,10 +85,29 @@ def _limit(request: Request, setting: str) -> int:
     return limit
 
 
+def sniff(head: bytes, *, json_lines: bool = False) -> Literal["rows", "object", "file"]:
+    """Whether a body opens as a JSON object with `rows` first, as another JSON object, or as a file.
+
+    With `json_lines`, a whole object on the first line and another below it make a file. That parses the line.
+    """
+    if not (opening := _OBJECT.match(_without_bom(head))):
+        return "file"
+    if json_lines:
+        first, _, rest = head.partition(b"\n")
+        with suppress(Problem):
+            if _OBJECT.match(rest) and quick_json(first) is not None:
+                return "file"
+    return "rows" if opening[1] else "object"
+
+
+def _without_bom(content: bytes | memoryview) -> bytes | memoryview:
+    return memoryview(content)[3:] if content[:3] == codecs.BOM_UTF8 else content
+
+
 def quick_json(content: bytes | memoryview, what: str = "The body") -> Any:
     """Refuses NaN, infinities and broken Unicode."""
     try:
-        return orjson.loads(content[3:] if content[:3] == b"\xef\xbb\xbf" else content)
+        return orjson.loads(_without_bom(content))
     except orjson.JSONDecodeError as error:
         cause = f"{error.msg}, at line {error.lineno}, column {error.colno}"
         detail = f"{what} is not valid JSON: {cause}. Use UTF-8 and double quotes, and null in place of NaN."
@@ -105,13 +132,6 @@ def options_in(request: Request, limits: Limits) -> dict[str, Any]:
         name: careful_json(text.encode(), limits, f"`{name}`") if text.startswith(("{", "[")) and text[1:] else text
         for name, text in request.query_params.items()
     }
-
-
-def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    if len(mapping := dict(pairs)) < len(pairs):
-        ((key, _),) = Counter(key for key, _ in pairs).most_common(1)
-        raise Refusal("repeated_key", f"The key {quote(key)} appears twice in one JSON object. Give it once.")
-    return mapping
 
 
 class _JsonRequest(Request):

@@ -9,7 +9,10 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from meanmap.core.json_objects import with_distinct_keys
 from meanmap.core.problems import Refusal
+
+distinct = with_distinct_keys(lambda key: argparse.ArgumentTypeError(f"{key!r} is given twice"))
 
 
 def add_file_and_flags(command: argparse.ArgumentParser) -> None:
@@ -31,15 +34,6 @@ def json_object(text: str) -> dict[str, Any]:
     if not isinstance(value, dict):
         raise argparse.ArgumentTypeError("give a JSON object, in braces")
     return value
-
-
-def distinct(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    found: dict[str, Any] = {}
-    for key, value in pairs:
-        if key in found:
-            raise argparse.ArgumentTypeError(f"{key!r} is given twice")
-        found[key] = value
-    return found
 
 
 def say(text: str) -> None:

@@ -1,4 +1,3 @@
-from contextlib import suppress
 from itertools import chain
 from pathlib import Path
 from typing import Any, Literal
@@ -7,7 +6,7 @@ from fastapi import Request
 from fastapi.responses import StreamingResponse
 from starlette.concurrency import run_in_threadpool
 
-from meanmap.api.bodies import careful_json, media_type, options_in, quick_json, too_large
+from meanmap.api.bodies import careful_json, media_type, options_in, sniff, too_large
 from meanmap.api.conventions import Create, add_list_get_and_delete, collection, idempotency_of
 from meanmap.api.errors import validated
 from meanmap.api.receiving import digest, receive_file, receive_parts
@@ -20,7 +19,7 @@ from meanmap.app.data.reading import File
 from meanmap.app.storage.kinds import Kind
 from meanmap.app.workspace import Workspace
 from meanmap.core.limits import Limits
-from meanmap.core.problems import Problem, Refusal, pointer
+from meanmap.core.problems import Refusal, pointer
 from meanmap.tables import ColumnSummary, ReadAs, ReadOptions, export_csv, export_parquet
 
 router = collection(Kind.DATASET)
@@ -127,13 +126,8 @@ def _json_part(name: str, part: File, limits: Limits) -> Any:
 def _envelope(path: Path, media: str, limits: Limits) -> dict[str, Any] | None:
     """The body, if it is the JSON form of the request and not a file that happens to hold JSON."""
     with path.open("rb") as file:
-        if not file.read(4096).removeprefix(b"\xef\xbb\xbf").lstrip().startswith(b"{"):
+        if sniff(file.readline(2 * limits.max_cell_bytes) + file.read(4096), json_lines=True) == "file":
             return None
-        file.seek(0)
-        first, second = file.readline(2 * limits.max_cell_bytes), file.read(4096).lstrip()
-    with suppress(Problem):
-        if second.startswith(b"{") and quick_json(first) is not None:
-            return None  # JSON Lines
     if path.stat().st_size > limits.max_body_bytes:
         raise too_large(limits.max_body_bytes, "max_body_bytes")
     body: dict[str, Any] = careful_json(path.read_bytes(), limits)

@@ -1,11 +1,10 @@
 """The hot path. The body is parsed by orjson and checked by the encoder; its schema is for the documentation."""
 
-import re
 from typing import Any
 
 from fastapi import APIRouter, Request, Response
 
-from meanmap.api.bodies import SMALL_BODY, media_type, options_in, quick_json, read_body
+from meanmap.api.bodies import SMALL_BODY, media_type, options_in, quick_json, read_body, sniff
 from meanmap.api.conventions import json_response
 from meanmap.api.errors import validated
 from meanmap.api.receiving import receive_parts
@@ -22,9 +21,6 @@ from meanmap.core.tally import ClassValue
 from meanmap.tables import ReadOptions
 
 router = APIRouter(tags=["models"])
-
-_OBJECT = re.compile(rb"(?:\xef\xbb\xbf)?\s*\{")
-_ROWS_FIRST = re.compile(_OBJECT.pattern + rb'\s*"rows"\s*:\s*\[')
 
 
 class PredictionRequest(Spec):
@@ -71,7 +67,8 @@ async def predict(request: Request) -> Response:
             content, hint = file.path.read_bytes(), file.hint
     else:
         content, hint = await read_body(request), media
-    if not (_OBJECT if media == "application/json" else _ROWS_FIRST).match(content):
+    form = sniff(content)
+    if form == "file" or (form == "object" and media != "application/json"):
         options = validated(ReadOptions, options_in(request, limits))
         return await replica.score_aside(_for_file, served, content, options, limits, hint)
     if len(content) > SMALL_BODY:

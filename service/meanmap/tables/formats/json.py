@@ -5,13 +5,13 @@ Arrays and JSON Lines stream. A nested object becomes columns named `outer.inner
 
 import json
 import re
-from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice, starmap
 from typing import Any
 
 import pyarrow as pa
 
+from meanmap.core.json_objects import with_distinct_keys
 from meanmap.core.names import listing, match, quote
 from meanmap.core.problems import Place, Refusal, TooLarge
 from meanmap.tables.formats.grid import tables_of_grid
@@ -23,6 +23,9 @@ _TABLE_CELLS, _TABLE_BYTES = 500_000, 16 * 2**20
 _LONG_VALUE = 2**20
 _GAP = re.compile(r"(?:\s++|```\w*+)*+")
 _WRAPPERS = ("rows", "data", "records", "items", "results", "instances")
+_without_twins = with_distinct_keys(
+    lambda key: Refusal("duplicate_column", f"A JSON object has the key {quote(key)} twice. Rename one of them.")
+)
 
 
 def read_json(blocks: Iterator[bytes], scan: Scan) -> Iterator[pa.Table]:
@@ -87,14 +90,6 @@ def _leaves(record: dict[str, Any], prefix: str) -> Iterator[tuple[str, Any]]:
             yield from _leaves(value, f"{prefix}{key}.")
         else:
             yield prefix + key, value
-
-
-def _without_twins(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    record = dict(pairs)
-    if len(record) < len(pairs):
-        twin = Counter(key for key, _ in pairs).most_common(1)[0][0]
-        raise Refusal("duplicate_column", f"A JSON object has the key {quote(twin)} twice. Rename one of them.")
-    return record
 
 
 def _too_deep(depth: int, place: Place) -> Refusal:
