@@ -2,17 +2,18 @@
 
 import json
 import os
-import random
 import time
 import uuid
 from collections.abc import Mapping
 from contextlib import suppress
+from dataclasses import dataclass
 from email.utils import parsedate_to_datetime
-from itertools import count
+from functools import cache
 from typing import Any
 from urllib.parse import quote
 
 import httpx
+from tenacity import RetryCallState, Retrying, retry_if_exception, wait_exponential, wait_random_exponential
 
 from meanmap.client.errors import MeanmapError, from_problem
 from meanmap.client.values import plain
@@ -23,6 +24,8 @@ RETRY_SECONDS = 60
 _PASSING = frozenset({429, 502, 503, 504})
 _NEVER_SENT = (httpx.ConnectError, httpx.ConnectTimeout)
 _FIRST_CONTACT_SECONDS = 1  # a service that has never answered is more likely absent than restarting
+# Pauses double from 0.25 s to 5 s. Half of each is random, so that clients do not all return at once.
+_BACKOFF = wait_exponential(0.125, max=2.5) + wait_random_exponential(0.125, max=2.5)
 _TIMEOUT = httpx.Timeout(900, connect=10)  # a large upload is read through before it is answered
 _NO_PROXY = dict.fromkeys(("all://localhost", "all://127.0.0.1", "all://[::1]"))
 
@@ -30,6 +33,20 @@ _NO_PROXY = dict.fromkeys(("all://localhost", "all://127.0.0.1", "all://[::1]"))
 def address(collection: str, name: str, *rest: str) -> str:
     """Whatever is in `name`, it stays one step of the path."""
     return "/".join([collection, quote(name, safe="", errors="replace").replace(".", "%2E") if name else "%20", *rest])
+
+
+@dataclass(eq=False)
+class _Failure(Exception):
+    """Of one attempt."""
+
+    error: MeanmapError
+    may_retry: bool
+    retry_after: float = 0
+
+
+def _pause(state: RetryCallState) -> float:
+    failure = state.outcome and state.outcome.exception()
+    return max(_BACKOFF(state), failure.retry_after if isinstance(failure, _Failure) else 0)
 
 
 class Connection:
@@ -66,27 +83,33 @@ class Connection:
             sent.setdefault("Idempotency-Key", str(uuid.uuid4()))
         # A second rollback undoes the first, unless it names the move that it is meant for.
         repeatable = not path.endswith("/rollback") or "If-Match" in sent
-        first_failure = None
-        for attempt in count():
-            pause = min(0.25 * 2 ** min(attempt, 5), 5) * random.uniform(0.5, 1)
-            try:
-                reply = self._http.request(method, "/" + path.lstrip("/"), headers=sent, **request)
-            except httpx.RequestError as cause:
-                error, never_sent = self._unreachable(cause), isinstance(cause, _NEVER_SENT)
-                self._has_answered |= not never_sent
-                may_retry = repeatable or never_sent
-            else:
-                self._has_answered = True
-                if reply.is_success:
-                    return reply
-                error, pause = self._refusal(reply), max(pause, _retry_after(reply))
-                may_retry = repeatable and reply.status_code in _PASSING
-            first_failure = first_failure or time.monotonic()
-            patience = self._retry_seconds if self._has_answered else min(self._retry_seconds, _FIRST_CONTACT_SECONDS)
-            if not may_retry or time.monotonic() + pause > first_failure + patience:
-                break
-            time.sleep(pause)
-        raise error
+        first_failure = cache(time.monotonic)  # a long upload must not use up the time for retries
+        retrying = Retrying(
+            retry=retry_if_exception(lambda failure: isinstance(failure, _Failure) and failure.may_retry),
+            wait=_pause,
+            stop=lambda state: first_failure() + self._patience < time.monotonic() + state.upcoming_sleep,
+            reraise=True,
+        )
+        try:
+            return retrying(self._attempt, method, "/" + path.lstrip("/"), repeatable, headers=sent, **request)
+        except _Failure as failure:
+            raise failure.error from None
+
+    @property
+    def _patience(self) -> float:
+        return self._retry_seconds if self._has_answered else min(self._retry_seconds, _FIRST_CONTACT_SECONDS)
+
+    def _attempt(self, method: str, path: str, repeatable: bool, **request: Any) -> httpx.Response:
+        try:
+            reply = self._http.request(method, path, **request)
+        except httpx.RequestError as cause:
+            never_sent = isinstance(cause, _NEVER_SENT)
+            self._has_answered |= not never_sent
+            raise _Failure(self._unreachable(cause), repeatable or never_sent) from cause
+        self._has_answered = True
+        if not reply.is_success:
+            raise _Failure(self._refusal(reply), repeatable and reply.status_code in _PASSING, _retry_after(reply))
+        return reply
 
     def _refusal(self, reply: httpx.Response) -> MeanmapError:
         with suppress(ValueError, KeyError, TypeError):
