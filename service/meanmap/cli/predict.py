@@ -5,14 +5,13 @@ import json
 import shutil
 import sys
 import tempfile
-from collections.abc import Collection
 from contextlib import closing, nullcontext
 from pathlib import Path
-from typing import IO, TYPE_CHECKING, Any
+from typing import IO, TYPE_CHECKING
 
 from meanmap.cli.calling import add_file_and_flags, in_plain_words, say
 from meanmap.cli.environment import Commands
-from meanmap.core.names import fold, match, quote, suggestion
+from meanmap.core.names import match, quote, suggestion
 from meanmap.core.problems import Refusal
 
 if TYPE_CHECKING:
@@ -54,11 +53,15 @@ def _predict(flags: argparse.Namespace) -> None:
 def _write(scoring: "Scoring", flags: argparse.Namespace, file: IO[bytes]) -> None:
     import pyarrow as pa
 
+    from meanmap.core.prediction_columns import prediction_columns
     from meanmap.tables import csv_lines
 
     for rows, answer in scoring.of_file(flags.file, flags.options or {}):
         kept = {name: rows[name].combine_chunks() for name in _kept(flags.keep, rows.column_names, scoring.input_names)}
-        ours = {_free_name(name, kept): pa.array(values) for name, values in _columns(answer).items()}
+        texts = {value: value if isinstance(value, str) else json.dumps(value) for value in answer["classes"]}
+        labels = [texts[label] for label in answer["labels"]]
+        columns = prediction_columns(answer["classes"], labels, answer["scores"], answer["probabilities"], kept)
+        ours = {name: pa.array(values) for name, values in columns.items()}
         if not file.tell():
             file.write(csv_lines(pa.array([name]) for name in kept | ours))
         file.write(csv_lines((kept | ours).values()))
@@ -72,23 +75,3 @@ def _kept(asked: list[str] | None, offered: list[str], inputs: list[str]) -> lis
     for name in set(asked) - found.keys():
         raise Refusal("unknown_column", f"--keep names {quote(name)}, which is no column. {suggestion(name, offered)}")
     return [found[name] for name in asked]
-
-
-def _columns(answer: dict[str, Any]) -> dict[str, Any]:
-    def text(value: object) -> str:
-        return value if isinstance(value, str) else json.dumps(value)
-
-    def by_class(field: str, rows: list[list[float]]) -> dict[str, Any]:
-        columns = zip(answer["classes"], zip(*rows, strict=True), strict=True)
-        return {f"{field}_{text(value)}": column for value, column in columns}
-
-    texts = {value: text(value) for value in answer["classes"]}
-    scores = {"score": answer["scores"]} if len(texts) == 2 else by_class("score", answer["scores"])
-    chances = by_class("probability", answer["probabilities"]) if answer["probabilities"] else {}
-    return {"label": [texts[label] for label in answer["labels"]], **scores, **chances}
-
-
-def _free_name(name: str, kept: Collection[str]) -> str:
-    while fold(name) in map(fold, kept):
-        name = f"predicted_{name}"
-    return name

@@ -9,13 +9,12 @@ from meanmap.app.data.frames import StoredFrame, open_frame
 from meanmap.app.data.outputs import as_output
 from meanmap.app.learning.models import open_model
 from meanmap.app.loading import part_mapper
-from meanmap.app.model_format import Model, Predictions
+from meanmap.app.model_format import Model
 from meanmap.app.queueing.work import Attempt, Plan, Work
 from meanmap.app.storage.kinds import Kind
 from meanmap.app.storage.resources import Contents
 from meanmap.app.workspace import Workspace
-from meanmap.core.classes import class_key
-from meanmap.core.names import fold
+from meanmap.core.prediction_columns import prediction_columns
 from meanmap.core.problems import pointer
 from meanmap.core.spec import Spec
 from meanmap.tables import open_part
@@ -62,28 +61,11 @@ def _run(attempt: Attempt, request: BatchPredictionRequest) -> Contents:
 def _score(model: Model, keep: list[str], part: StoredFrame) -> pa.Table:
     x = model.encoder.encode(open_part(part.parts[0]()))
     columns = dict(zip(keep, part.select(keep, 0).columns, strict=True)) if keep else {}
-    for name, values in _columns(model, model.predict(x, first_row=part.first_rows[0])).items():
-        columns[_free_name(name, keep)] = values
-    return pa.table(columns)
-
-
-def _columns(model: Model, predictions: Predictions) -> dict[str, pa.Array]:
-    keys = [class_key(value) for value in model.classes]
-    columns = {"label": pa.array(model.classes).take(predictions.choices)}
-    if predictions.scores.ndim == 1:
-        columns["score"] = pa.array(predictions.scores)
-    else:
-        columns |= {f"score_{key}": pa.array(scores) for key, scores in zip(keys, predictions.scores.T, strict=True)}
-    if (chances := predictions.probabilities) is not None:
-        columns |= {f"probability_{key}": pa.array(each) for key, each in zip(keys, chances.T, strict=True)}
-    return columns
-
-
-def _free_name(name: str, kept: list[str]) -> str:
-    """The user's columns keep their names, so ours give way."""
-    while fold(name) in map(fold, kept):
-        name = f"predicted_{name}"
-    return name
+    predictions = model.predict(x, first_row=part.first_rows[0])
+    labels = pa.array(model.classes).take(predictions.choices)
+    return pa.table(
+        columns | prediction_columns(model.classes, labels, predictions.scores, predictions.probabilities, keep)
+    )
 
 
 BATCH_PREDICTIONS = Work(Kind.BATCH_PREDICTION, BatchPredictionRequest, _plan, _run)
