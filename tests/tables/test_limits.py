@@ -93,23 +93,26 @@ def zip_bomb(file):
 
 
 BOMBS = {
-    "one line": lambda: repeated(b"a,b\n", b"x", 200),
-    "separators": lambda: repeated(b"", b",", 8) + gzip.compress(b"\n1\n"),
-    "rows": lambda: repeated(b"a,b\n", b"1,2\n"),
-    "blank lines": lambda: repeated(b"a,b\n1,2\n", b" \n"),
-    "open quote": lambda: repeated(b'a,b\n1,"', b"x\n", 200),
-    "json depth": lambda: b"[" * 10**6,
-    "json string": lambda: repeated(b'{"a": "', b"x", 200),
-    "json list": lambda: repeated(b'[{"a": [', b"[],", 200),
-    "json empty rows": lambda: repeated(b"[", b"{},"),
-    "zip": lambda: saved(zip_bomb),
-    "xlsx": lambda: saved(far_cell),
-    "parquet text": lambda: saved(one_cell_many_times),
-    "parquet list": lambda: saved(one_long_list),
-    "arrow": lambda: saved(compressed_batch),
-    "xlsx text": lambda: saved(shared_string),
-    "json keys": lambda: b'{"a": 1}\n' * 30_000 + json.dumps(dict.fromkeys(range(15_000), 1)).encode(),
-    "npy": lambda: saved(huge_array),
+    "one line": ("cell_too_large", lambda: repeated(b"a,b\n", b"x", 200)),
+    "separators": ("too_many_columns", lambda: repeated(b"", b",", 8) + gzip.compress(b"\n1\n")),
+    "rows": ("expanded_too_large", lambda: repeated(b"a,b\n", b"1,2\n")),
+    "blank lines": ("expanded_too_large", lambda: repeated(b"a,b\n1,2\n", b" \n")),
+    "open quote": ("unclosed_quote", lambda: repeated(b'a,b\n1,"', b"x\n", 200)),
+    "json depth": ("json_too_deep", lambda: b"[" * 10**6),
+    "json string": ("cell_too_large", lambda: repeated(b'{"a": "', b"x", 200)),
+    "json list": ("json_too_large", lambda: repeated(b'[{"a": [', b"[],", 200)),
+    "json empty rows": ("expanded_too_large", lambda: repeated(b"[", b"{},")),
+    "zip": ("cell_too_large", lambda: saved(zip_bomb)),
+    "xlsx": ("workbook_too_large", lambda: saved(far_cell)),
+    "parquet text": ("expanded_too_large", lambda: saved(one_cell_many_times)),
+    "parquet list": ("too_many_columns", lambda: saved(one_long_list)),
+    "arrow": ("expanded_too_large", lambda: saved(compressed_batch)),
+    "xlsx text": ("workbook_too_large", lambda: saved(shared_string)),
+    "json keys": (
+        "expanded_too_large",
+        lambda: b'{"a": 1}\n' * 30_000 + json.dumps(dict.fromkeys(range(15_000), 1)).encode(),
+    ),
+    "npy": ("expanded_too_large", lambda: saved(huge_array)),
 }
 
 
@@ -136,7 +139,7 @@ def child():
 @pytest.mark.skipif(not psutil.LINUX, reason="the cap counts mapped memory on Linux only")
 @pytest.mark.parametrize("bomb", BOMBS)
 def test_bombs_are_refused_under_a_memory_cap(bomb, child, tmp_path):
-    (tmp_path / "file").write_bytes(BOMBS[bomb]())
-    code = child.submit(refused_within, tmp_path / "file", 500).result()
-    assert code.endswith("too_large") or code in ("too_many_columns", "json_too_deep", "unclosed_quote")
+    code, content = BOMBS[bomb]
+    (tmp_path / "file").write_bytes(content())
+    assert child.submit(refused_within, tmp_path / "file", 500).result() == code
     assert not list(tmp_path.glob("parts/*"))
