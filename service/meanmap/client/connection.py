@@ -13,7 +13,7 @@ from typing import Any
 from urllib.parse import quote
 
 import httpx
-from tenacity import RetryCallState, Retrying, retry_if_exception, wait_exponential, wait_random_exponential
+from tenacity import RetryCallState, Retrying, retry_if_result, wait_exponential, wait_random_exponential
 
 from meanmap.client.errors import MeanmapError, from_problem
 from meanmap.client.values import plain
@@ -35,8 +35,8 @@ def address(collection: str, name: str, *rest: str) -> str:
     return "/".join([collection, quote(name, safe="", errors="replace").replace(".", "%2E") if name else "%20", *rest])
 
 
-@dataclass(eq=False)
-class _Failure(Exception):
+@dataclass(frozen=True)
+class _Failure:
     """Of one attempt."""
 
     error: MeanmapError
@@ -45,8 +45,8 @@ class _Failure(Exception):
 
 
 def _pause(state: RetryCallState) -> float:
-    failure = state.outcome and state.outcome.exception()
-    return max(_BACKOFF(state), failure.retry_after if isinstance(failure, _Failure) else 0)
+    assert state.outcome
+    return max(_BACKOFF(state), float(state.outcome.result().retry_after))
 
 
 class Connection:
@@ -85,30 +85,30 @@ class Connection:
         repeatable = not path.endswith("/rollback") or "If-Match" in sent
         first_failure = cache(time.monotonic)  # a long upload must not use up the time for retries
         retrying = Retrying(
-            retry=retry_if_exception(lambda failure: isinstance(failure, _Failure) and failure.may_retry),
+            retry=retry_if_result(lambda outcome: isinstance(outcome, _Failure) and outcome.may_retry),
             wait=_pause,
             stop=lambda state: first_failure() + self._patience < time.monotonic() + state.upcoming_sleep,
-            reraise=True,
+            retry_error_callback=lambda state: state.outcome and state.outcome.result(),  # the last failure
         )
-        try:
-            return retrying(self._attempt, method, "/" + path.lstrip("/"), repeatable, headers=sent, **request)
-        except _Failure as failure:
-            raise failure.error from None
+        outcome = retrying(self._attempt, method, "/" + path.lstrip("/"), repeatable, headers=sent, **request)
+        if isinstance(outcome, _Failure):
+            raise outcome.error
+        return outcome
 
     @property
     def _patience(self) -> float:
         return self._retry_seconds if self._has_answered else min(self._retry_seconds, _FIRST_CONTACT_SECONDS)
 
-    def _attempt(self, method: str, path: str, repeatable: bool, **request: Any) -> httpx.Response:
+    def _attempt(self, method: str, path: str, repeatable: bool, **request: Any) -> httpx.Response | _Failure:
         try:
             reply = self._http.request(method, path, **request)
         except httpx.RequestError as cause:
             never_sent = isinstance(cause, _NEVER_SENT)
             self._has_answered |= not never_sent
-            raise _Failure(self._unreachable(cause), repeatable or never_sent) from cause
+            return _Failure(self._unreachable(cause), repeatable or never_sent)
         self._has_answered = True
         if not reply.is_success:
-            raise _Failure(self._refusal(reply), repeatable and reply.status_code in _PASSING, _retry_after(reply))
+            return _Failure(self._refusal(reply), repeatable and reply.status_code in _PASSING, _retry_after(reply))
         return reply
 
     def _refusal(self, reply: httpx.Response) -> MeanmapError:
