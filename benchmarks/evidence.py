@@ -16,6 +16,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import cross_val_predict
 
 from benchmarks.service import temporary_service
+from harness.service import ok
 from meanmap.core.matrix import Matrix
 from meanmap.learn.evidence.intervals import reach, theta_intervals
 from meanmap.learn.evidence.label_audit import rank_labels
@@ -23,7 +24,6 @@ from meanmap.learn.evidence.mu_error import mu_error
 from meanmap.learn.predictor import decide
 from tests.learn.evidence import simulation as made
 from tests.learn.evidence.simulation import World
-from tests.support.service import ok
 
 TWO, THREE = World(), World(classes=3, gap=1.2)
 MEAN_MAP, REGRESSION, LAPLACIAN = ({"name": f"{name}mean_map"} for name in ("", "regression_", "laplacian_"))

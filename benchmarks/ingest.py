@@ -26,12 +26,12 @@ import pyarrow.compute as pc
 from pyarrow import csv
 
 from benchmarks.service import temporary_service
+from harness.service import Api, ok
 from meanmap.core.limits import Limits
 from meanmap.features.features import Features
 from meanmap.features.fitting import fit_encoder
 from meanmap.store.blobs import mapped
 from meanmap.tables import Frame, ReadOptions, read_table, write_tables
-from tests.support.service import Api, ok
 
 ROWS = 20_000  # written at a time
 

@@ -4,7 +4,7 @@ import tempfile
 from contextlib import contextmanager
 from pathlib import Path
 
-from tests.support.service import service
+from harness.service import service
 
 
 @contextmanager

@@ -4,10 +4,10 @@ import pytest
 from hypothesis import settings
 from threadpoolctl import threadpool_limits
 
+from harness.processes import COMMON_SETTINGS
+from harness.service import service
 from tests.support.callers import guarded  # noqa: F401
 from tests.support.postgres import cluster
-from tests.support.processes import COMMON_SETTINGS
-from tests.support.service import service
 
 # Test files run side by side, each with services of its own, and BLAS's idle threads would spin against each other.
 os.environ.setdefault("OMP_NUM_THREADS", "2")

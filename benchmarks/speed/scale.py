@@ -14,10 +14,10 @@ from benchmarks.speed import problems
 from benchmarks.speed.figures import Figure
 from benchmarks.speed.jobs import bagged
 from benchmarks.speed.uploads import LABELS, served_weights, timed_model, upload
+from harness.service import Api
 from meanmap.core.limits import MIB
 from meanmap.core.matrix import Floats
 from meanmap.worker.allowance import private_memory
-from tests.support.service import Api
 
 _FEATURES = 20
 

@@ -21,8 +21,8 @@ import pandas as pd
 from benchmarks.service import temporary_service
 from benchmarks.speed.figures import Figure, note
 from benchmarks.speed.peers import ROOT, environment
-from tests.support.processes import eventually, free_port, running
-from tests.support.service import ok
+from harness.processes import eventually, free_port, running
+from harness.service import ok
 
 _FEATURES, _CONNECTIONS, _SECONDS, _ROUNDS = 20, 16, 3, 3
 _KEY = "a-made-up-key"

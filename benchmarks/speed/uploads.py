@@ -8,8 +8,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from benchmarks.speed.figures import best_of, note
+from harness.service import Api, ok
 from meanmap.core.matrix import Floats
-from tests.support.service import Api, ok
 
 LABELS = {"kind": "labels", "column": "y"}
 

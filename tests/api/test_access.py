@@ -3,6 +3,7 @@ import re
 import httpx
 import pytest
 
+from harness.service import ok, refused, service
 from meanmap.api.application import create_app
 from meanmap.app.serving.keys import SCOPES, create_key
 from meanmap.app.workspace import Workspace
@@ -10,7 +11,6 @@ from meanmap.settings import Settings
 from meanmap.store.schema import migrate
 from tests.support.deployment import log_lines
 from tests.support.exports import made_up_export
-from tests.support.service import ok, refused, service
 
 # The policy, restated apart from the code that applies it.
 PROBES = {"/healthz", "/readyz", "/v2/health/live", "/v2/health/ready"}

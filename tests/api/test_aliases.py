@@ -3,8 +3,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from harness.service import ok, refused
 from tests.support.people import LABELS, customers
-from tests.support.service import ok, refused
 
 FRAME = customers()
 

@@ -3,8 +3,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from harness.service import WAIT, ok, refused
 from tests.support.people import LABELS, customers
-from tests.support.service import WAIT, ok, refused
 
 
 @pytest.fixture(scope="module")

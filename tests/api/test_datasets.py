@@ -6,9 +6,9 @@ import socket
 import pandas as pd
 import pytest
 
+from harness.processes import eventually
+from harness.service import ok, refused, service
 from tests.support.people import LABELS, customers, in_bags
-from tests.support.processes import eventually
-from tests.support.service import ok, refused, service
 
 CSV = b"age,plan,churned\n31,basic,no\n58,plus,yes\n44,,yes\n"
 ROWS = [

@@ -5,9 +5,9 @@ import pandas as pd
 import pytest
 from sklearn.metrics import average_precision_score, roc_auc_score
 
+from harness.service import ok, refused
 from tests.support.people import LABELS, customers, in_bags
 from tests.support.rings import torch_installed  # noqa: F401
-from tests.support.service import ok, refused
 
 TRUTH, HELD_OUT = customers(900), customers(600, seed=1)
 RATES = {"kind": "noise_rates", "column": "churned", "rates": {"no": 0.1, "yes": 0.2}}

@@ -9,9 +9,9 @@ import pytest
 import tritonclient.http as triton
 from tritonclient.utils import InferenceServerException, np_to_triton_dtype
 
+from harness.service import ok, service
 from tests.support.exports import made_up_export
 from tests.support.people import LABELS, customers
-from tests.support.service import ok, service
 
 FRAME = customers(20, seed=1).drop(columns="churned")
 X = np.array([[1, 2], [-4, 3], [0, 1]])

@@ -6,8 +6,8 @@ import pandas as pd
 import pytest
 from sklearn.linear_model import LogisticRegression
 
+from harness.service import ok, refused
 from tests.support.people import LABELS, customers, in_bags
-from tests.support.service import ok, refused
 
 FRAME = customers()
 FEATURES = pd.get_dummies(FRAME.drop(columns="churned"), prefix_sep="=").astype(float)

@@ -2,8 +2,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from harness.service import ok, refused, service
 from tests.support.rings import flipped, rings, torch_installed  # noqa: F401
-from tests.support.service import ok, refused, service
 
 MLP = {"name": "mlp", "hidden": [32, 16], "epochs": 20}
 

@@ -2,9 +2,9 @@ import subprocess
 import sys
 from pathlib import Path
 
+from harness.processes import meanmap
+from harness.service import ok, service
 from tests.support.people import LABELS, customers
-from tests.support.processes import meanmap
-from tests.support.service import ok, service
 
 DOCUMENT = Path(__file__).parents[2] / "openapi.yaml"
 

@@ -5,8 +5,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from tests.support.processes import meanmap
-from tests.support.service import ok, refused
+from harness.processes import meanmap
+from harness.service import ok, refused
 
 
 def people(count, seed):

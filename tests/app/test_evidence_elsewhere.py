@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
+from harness.dask import loopback_cluster
 from meanmap.app.cluster import Cluster
 from meanmap.app.disk_rows import DiskRows
 from meanmap.learn.evidence import samples
@@ -15,7 +16,6 @@ from meanmap.learn.evidence.label_audit import rank_labels
 from meanmap.learn.evidence.mu_error import mu_error
 from meanmap.learn.evidence.verdict import assess
 from tests.learn.evidence import simulation as made
-from tests.support.dask import loopback_cluster
 
 WORLD = made.World(features=2)
 

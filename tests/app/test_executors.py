@@ -13,6 +13,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.sparse import csr_array
 
+from harness.dask import loopback_cluster
 from meanmap.app import cluster as cluster_module
 from meanmap.app.cluster import Cluster
 from meanmap.app.disk_rows import DiskRows, hold
@@ -24,7 +25,6 @@ from meanmap.learn.rows import Block, MemoryRows
 from meanmap.learn.task import Task
 from tests.learn.reference import made_up, rows_of
 from tests.learn.support import supervised
-from tests.support.dask import loopback_cluster
 
 X, Y = made_up(900)
 BAGS = np.random.default_rng(0).integers(60, size=len(Y))  # every bag spans the blocks

@@ -7,6 +7,8 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
+from harness.dask import loopback_cluster
+from harness.service import ok, service
 from meanmap.app.disk_rows import DiskRows
 from meanmap.app.loading import _encode
 from meanmap.app.queueing.work import Attempt
@@ -18,8 +20,6 @@ from meanmap.features.fitting import fit_encoder
 from meanmap.learn.rows import MemoryRows
 from meanmap.settings import Settings
 from meanmap.tables import Frame, ReadOptions, open_part, read_table
-from tests.support.dask import loopback_cluster
-from tests.support.service import ok, service
 
 ROWS = 900
 

@@ -10,12 +10,12 @@ from contextlib import suppress
 import pandas as pd
 import pytest
 
+from harness.processes import MEANMAP, environment, free_port, meanmap
+from harness.service import ok
 from meanmap.cli import main
 from tests.docs.markdown import ROOT
 from tests.support.callers import KEY, MOST_ROWS
 from tests.support.people import LABELS, customers
-from tests.support.processes import MEANMAP, environment, free_port, meanmap
-from tests.support.service import ok
 
 EXAMPLES = ROOT / "examples"
 

@@ -1,7 +1,7 @@
 import pytest
 
-from tests.support.processes import eventually, free_port, meanmap
-from tests.support.service import Api, ok, refused, service
+from harness.processes import eventually, free_port, meanmap
+from harness.service import Api, ok, refused, service
 
 
 def test_a_key_closes_the_service_for_good_and_is_stored_only_as_a_digest(tmp_path):

@@ -5,12 +5,12 @@ from email.utils import formatdate
 
 import pytest
 
+from harness.processes import free_port, meanmap
+from harness.service import ok, service
 from meanmap.client import Client, MeanmapError
 from tests.support.callers import KEY
 from tests.support.people import LABELS, customers
-from tests.support.processes import free_port, meanmap
 from tests.support.relay import LOSE_THE_ANSWER, once, relay
-from tests.support.service import ok, service
 
 
 @pytest.mark.parametrize("collection", ["/v1/datasets", "/v1/models"])

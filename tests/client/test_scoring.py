@@ -4,12 +4,12 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from harness.service import ok
 from meanmap.client import Client, MeanmapError
 from meanmap.tables import parts
 from tests.support.callers import KEY, MOST_ROWS
 from tests.support.people import LABELS, customers
 from tests.support.relay import relay
-from tests.support.service import ok
 
 ROWS = customers(3 * MOST_ROWS + 7, seed=2)
 

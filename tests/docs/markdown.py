@@ -8,7 +8,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from tests.support.processes import environment
+from harness.processes import environment
 
 ROOT = Path(__file__).parents[2]
 

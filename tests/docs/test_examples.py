@@ -1,8 +1,8 @@
 import json
 
+from harness.service import refused
 from tests.docs.markdown import ROOT, run_page
 from tests.support.rings import torch_installed  # noqa: F401
-from tests.support.service import refused
 
 
 def labels(page, api, folder):

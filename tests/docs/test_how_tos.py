@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from harness.service import service
 from tests.docs.markdown import ROOT, blocks, run_page
-from tests.support.service import service
 
 
 @pytest.fixture(scope="module")

@@ -6,10 +6,10 @@ import sys
 import numpy as np
 import pytest
 
+from harness.service import ok, service
 from meanmap.settings import Settings
 from tests.docs.markdown import ROOT, blocks, run_page
 from tests.support.people import LABELS, customers
-from tests.support.service import ok, service
 
 PAGE = "docs/serving.md"
 

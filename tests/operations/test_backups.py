@@ -7,8 +7,8 @@ from contextlib import closing
 
 import pytest
 
+from harness.service import ok, service
 from tests.support.people import LABELS, customers
-from tests.support.service import ok, service
 
 
 def test_a_restored_backup_predicts_and_refits_identically(tmp_path, database_url, request):

@@ -5,8 +5,8 @@ from contextlib import suppress
 
 import pytest
 
+from harness.service import ok, refused, service
 from tests.support.people import LABELS, customers
-from tests.support.service import ok, refused, service
 
 
 @pytest.fixture

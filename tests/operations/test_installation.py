@@ -7,9 +7,9 @@ import subprocess
 import sys
 from pathlib import Path
 
+from harness.processes import environment
+from harness.service import service
 from tests.support.people import customers, in_bags
-from tests.support.processes import environment
-from tests.support.service import service
 
 ROOT = Path(__file__).parents[2]
 DOCKERFILE = (ROOT / "Dockerfile").read_text()

@@ -7,11 +7,11 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from harness.processes import eventually
+from harness.service import ok, refused
 from tests.support.deployment import deployment, log_lines
 from tests.support.faults import is_gone
 from tests.support.people import LABELS, customers
-from tests.support.processes import eventually
-from tests.support.service import ok, refused
 
 
 @pytest.fixture(scope="module")

@@ -7,11 +7,11 @@ from contextlib import contextmanager, suppress
 import psutil
 import pytest
 
+from harness.processes import eventually, meanmap
+from harness.service import Api, ok, refused, service
 from tests.support.deployment import KEY, samples
 from tests.support.exports import made_up_export
 from tests.support.postgres import cluster
-from tests.support.processes import eventually, meanmap
-from tests.support.service import Api, ok, refused, service
 
 ROW = {"x0": 1, "x1": 2}
 

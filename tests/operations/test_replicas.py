@@ -11,10 +11,10 @@ import httpx
 import psutil
 import pytest
 
+from harness.processes import eventually, meanmap
+from harness.service import Api, ok, refused
 from tests.support.deployment import KEY, deployment, log_lines, samples
 from tests.support.people import LABELS, customers
-from tests.support.processes import eventually, meanmap
-from tests.support.service import Api, ok, refused
 
 ROW = {"age": 30, "spend": 12.5, "plan": "plus"}
 TENSORS = [

@@ -14,9 +14,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from harness.processes import meanmap
+from harness.service import ok, service
 from tests.support.people import LABELS, customers, in_bags
-from tests.support.processes import meanmap
-from tests.support.service import ok, service
 
 PINNED = {"method": "two_step", "l2": 0.01}  # one optimum, whatever later solvers and defaults do
 

@@ -6,6 +6,8 @@ import time
 import pytest
 from obstore.store import from_url
 
+from harness.processes import eventually, free_port
+from harness.service import ok, service
 from meanmap.app.data.datasets import DatasetRequest, create_from_json
 from meanmap.app.data.frames import open_frame
 from meanmap.app.storage.deletion import delete_resource
@@ -18,9 +20,7 @@ from meanmap.settings import Settings
 from meanmap.store.schema import migrate
 from meanmap.tables import export_csv
 from tests.support.people import LABELS, customers
-from tests.support.processes import eventually, free_port
 from tests.support.seaweed import s3_bucket
-from tests.support.service import ok, service
 
 ROWS = [{"name": "Ottoline Quibble", "age": 31}, {"name": "Barnaby Quibble", "age": 58}] * 20
 

@@ -5,13 +5,13 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from sqlalchemy import text
 
+from harness.processes import free_port, meanmap
 from meanmap.core.problems import Conflict
 from meanmap.settings import Settings
 from meanmap.store.database import Database
 from meanmap.store.database import database_url as url_of
 from meanmap.store.records import Record
 from meanmap.store.schema import migrate, require_current
-from tests.support.processes import free_port, meanmap
 
 
 @pytest.fixture

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from tests.support.service import ok, service
+from harness.service import ok, service
 
 FIXTURES = sorted((Path(__file__).parent / "fixtures").iterdir())
 

@@ -2,8 +2,8 @@
 
 import pytest
 
-from tests.support.processes import meanmap
-from tests.support.service import service
+from harness.processes import meanmap
+from harness.service import service
 
 KEY = "a-key-for-tests-0123456789"
 MOST_ROWS = 150

@@ -12,10 +12,10 @@ from pathlib import Path
 import psycopg
 from prometheus_client.parser import text_string_to_metric_families
 
+from harness.processes import environment, eventually, free_port, meanmap, running
+from harness.service import Api, ok, service
 from tests.support.faults import Faults
 from tests.support.postgres import cluster, require
-from tests.support.processes import environment, eventually, free_port, meanmap, running
-from tests.support.service import Api, ok, service
 
 KEY = "a-made-up-key-for-tests"
 

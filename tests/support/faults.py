@@ -7,8 +7,8 @@ from pathlib import Path
 
 import psutil
 
-from tests.support.processes import eventually
-from tests.support.service import ok
+from harness.processes import eventually
+from harness.service import ok
 
 
 class Faults:

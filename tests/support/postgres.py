@@ -11,7 +11,7 @@ from pathlib import Path
 import psycopg
 import pytest
 
-from tests.support.processes import free_port
+from harness.processes import free_port
 
 
 def require(found, what):

@@ -11,8 +11,8 @@ import pytest
 from obstore.exceptions import BaseError
 from obstore.store import from_url
 
+from harness.processes import eventually, free_port, running
 from tests.support.postgres import require
-from tests.support.processes import eventually, free_port, running
 
 _TOOLS = Path(__file__).parents[2] / ".venvs/tools/bin"
 

@@ -3,10 +3,10 @@
 import socket
 import time
 
+from harness.processes import environment, eventually, meanmap, running
+from harness.service import ok, service
 from tests.support.faults import Faults
 from tests.support.people import LABELS, customers
-from tests.support.processes import environment, eventually, meanmap, running
-from tests.support.service import ok, service
 
 
 def refuses_connections(port):

@@ -7,12 +7,12 @@ from concurrent.futures import ThreadPoolExecutor, wait
 import psutil
 import pytest
 
+from harness.processes import eventually
+from harness.service import WAIT, ok, refused, service
 from meanmap.core.limits import MIB
 from tests.support.deployment import log_lines
 from tests.support.faults import Faults, is_gone
 from tests.support.people import LABELS, customers
-from tests.support.processes import eventually
-from tests.support.service import WAIT, ok, refused, service
 
 
 @pytest.fixture

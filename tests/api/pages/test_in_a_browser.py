@@ -3,11 +3,11 @@ import pandas as pd
 import pytest
 from selenium.webdriver.common.by import By
 
+from harness.processes import MEANMAP, environment, eventually, meanmap, running
+from harness.service import Api, ok, service
 from tests.support.browser import chromium, complaints, fetched
 from tests.support.callers import KEY
 from tests.support.people import LABELS, customers, in_bags
-from tests.support.processes import MEANMAP, environment, eventually, meanmap, running
-from tests.support.service import Api, ok, service
 
 MARKUP = '</svg></title><img src=x>"&'
 

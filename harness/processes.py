@@ -36,7 +36,7 @@ def eventually(condition, seconds=60, what="the condition"):
     return value
 
 
-COMMON_SETTINGS = {}  # for every process; conftest.py fills it in, and benchmarks keep the defaults
+COMMON_SETTINGS = {}  # for every process; the tests fill it in, and benchmarks keep the defaults
 
 
 def environment(**settings):

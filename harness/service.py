@@ -5,7 +5,7 @@ from contextlib import contextmanager, suppress
 
 import httpx
 
-from tests.support.processes import MEANMAP, environment, eventually, free_port, running
+from harness.processes import MEANMAP, environment, eventually, free_port, running
 
 WAIT = {"Prefer": "wait=50"}
 
