@@ -132,7 +132,8 @@ class Client:
         audit = self._seen_through("/v1/label-audits", started, "auditing")
         log_warnings(audit["warnings"])
         content = self._connection.send("GET", f"/v1/datasets/{audit['output']}/content?format=parquet").content
-        return pq.read_table(pa.BufferReader(content))
+        # With threads, one may still hold `content` when a script ends, and then the interpreter aborts.
+        return pq.ParquetFile(pa.BufferReader(content)).read(use_threads=False)
 
     def set_alias(self, name: str, model: Model | str, *, force: bool = False) -> None:
         """Make or move an alias. Without `force`, a move that would break its callers is refused."""
