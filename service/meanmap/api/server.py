@@ -24,16 +24,35 @@ log = logging.getLogger(__name__)
 _KEEP_ALIVE_SECONDS = 75
 
 
+def open_replica(workspace: Workspace) -> Replica:
+    require_current(workspace.database)
+    note_environment_key(workspace)
+    workspace.scratch.sweep()
+    replica = Replica(workspace)
+    replica.catalog.refresh()
+    return replica
+
+
+def configure(replica: Replica) -> uvicorn.Config:
+    return uvicorn.Config(
+        Shortcut(create_app(replica), replica),
+        http=GatheringProtocol,
+        log_config=None,
+        access_log=False,
+        server_header=False,
+        ws="none",
+        forwarded_allow_ips=replica.settings.trusted_proxies,
+        timeout_keep_alive=_KEEP_ALIVE_SECONDS,
+        timeout_graceful_shutdown=replica.settings.drain_seconds,
+    )
+
+
 class Server(uvicorn.Server):
     """Everything that can refuse to start does so in the constructor, with a `Problem`."""
 
     def __init__(self, workspace: Workspace, host: str, port: int) -> None:
         settings = workspace.settings
-        require_current(workspace.database)
-        note_environment_key(workspace)
-        workspace.scratch.sweep()
-        self._replica = Replica(workspace)
-        self._replica.catalog.refresh()
+        self._replica = open_replica(workspace)
         if not (is_loopback(host) or self._replica.catalog.snapshot.needs_key or settings.allow_unauthenticated):
             raise Refusal(
                 "key_required",
@@ -41,19 +60,7 @@ class Server(uvicorn.Server):
                 "`meanmap keys create`. If something else guards it, set MEANMAP_ALLOW_UNAUTHENTICATED=true.",
             )
         self._listener = _listen(host, port)
-        super().__init__(
-            uvicorn.Config(
-                Shortcut(create_app(self._replica), self._replica),
-                http=GatheringProtocol,
-                log_config=None,
-                access_log=False,
-                server_header=False,
-                ws="none",
-                forwarded_allow_ips=settings.trusted_proxies,
-                timeout_keep_alive=_KEEP_ALIVE_SECONDS,
-                timeout_graceful_shutdown=settings.drain_seconds,
-            )
-        )
+        super().__init__(configure(self._replica))
 
     def serve_until_stopped(self) -> None:
         host, port = self._listener.getsockname()[:2]

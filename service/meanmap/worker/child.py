@@ -1,6 +1,5 @@
 """The process that runs one attempt."""
 
-import logging
 import os
 import signal
 import threading
@@ -11,13 +10,11 @@ from sqlalchemy.orm import configure_mappers
 
 from meanmap.app.queueing.jobs import Claim
 from meanmap.app.workspace import Workspace
-from meanmap.core.problems import Problem
-from meanmap.logs import configure_logging, facts
+from meanmap.logs import configure_logging
 from meanmap.processes import become_expendable
 from meanmap.settings import Settings
 from meanmap.worker.allowance import Allowance
-
-log = logging.getLogger(__name__)
+from meanmap.worker.endings import Ended, run_to_end
 
 # The fork server imports these once, so that a small job starts quickly. The worker itself never loads the maths.
 PRELOADED = [__name__, "meanmap.app.execution"]
@@ -29,11 +26,6 @@ configure_mappers()
 class Report:
     share: float
     stage: str
-
-
-@dataclass(frozen=True)
-class Ended:
-    problem: Problem | None = None
 
 
 def run_attempt(settings: Settings, claim: Claim, allowance: Allowance, parent: Connection) -> None:
@@ -49,15 +41,8 @@ def run_attempt(settings: Settings, claim: Claim, allowance: Allowance, parent: 
         with sending:
             parent.send(message)
 
-    try:
+    def work() -> None:
         execute(Workspace(settings), claim, allowance.memory_bytes, lambda share, stage: send(Report(share, stage)))
-        send(Ended())
-    except Problem as problem:
-        send(Ended(problem))
-    except MemoryError:
-        send(Ended(allowance.out_of_memory()))
-    except Exception:
-        log.exception("job raised", extra=facts(job=claim.job_id))
-        detail = f"The job met a fault in meanmap. Please report it, with the worker's log for {claim.job_id}."
-        send(Ended(Problem("internal_error", detail)))
+
+    send(run_to_end(work, claim, allowance))
     os._exit(0)  # nothing is left to tidy, and the next job is waiting

@@ -14,22 +14,16 @@ from sqlalchemy.orm import Session
 
 from meanmap.app.queueing.jobs import Claim
 from meanmap.app.workspace import Workspace
-from meanmap.core.problems import Problem, StorageFull, Unavailable
+from meanmap.core.problems import Problem, Unavailable
 from meanmap.logs import facts
 from meanmap.worker import child
 from meanmap.worker.allowance import Allowance
+from meanmap.worker.endings import Ended, settle
 
 log = logging.getLogger(__name__)
 
-_MOST_INTERRUPTIONS = 5
 _LOOK_SECONDS = 0.05  # at the child's memory
-_SYNC_SECONDS = 0.25  # with the job's row
-
-_CRASHED = Problem(
-    "crashed",
-    f"The job's process was lost {_MOST_INTERRUPTIONS} times. The usual cause is a container with less memory than "
-    "MEANMAP_JOB_MEMORY_BYTES promises; the worker's log has the exit codes.",
-)
+SYNC_SECONDS = 0.25  # with the job's row
 
 
 class Supervisor:
@@ -60,7 +54,7 @@ class Supervisor:
             while self._latest_calls.get(job_id) is call:
                 try:
                     if claim := self._workspace.database.patiently(partial(self._claim, job_id)):
-                        self._settle(claim)
+                        settle(self._workspace.database, claim, self._attempt)
                     elif self._latest_calls.get(job_id) is call:
                         del self._latest_calls[job_id]
                 except Exception:
@@ -78,21 +72,7 @@ class Supervisor:
     def _claim(self, job_id: str, session: Session) -> Claim | None:
         return Claim.take(session, job_id) if self._workspace.queue.is_assigned(job_id, self._worker_id) else None
 
-    def _settle(self, claim: Claim) -> None:
-        """An attempt that is cut off leaves the job running, so that another follows."""
-        about = partial(facts, job=claim.job_id, attempt=claim.attempt)
-        log.info("attempt started", extra=about())
-        ended = child.Ended(_CRASHED) if claim.interruptions >= _MOST_INTERRUPTIONS else self._attempt(claim)
-        problem = ended.problem if ended else None
-        passing = isinstance(problem, Unavailable) and not isinstance(problem, StorageFull)
-        if ended is None or (passing and claim.interruptions + 1 < _MOST_INTERRUPTIONS):
-            time.sleep(2**claim.interruptions if passing else 0)
-            return
-        if problem:
-            self._workspace.database.patiently(partial(claim.fail, problem=problem))
-        log.info("attempt ended", extra=about(code=problem and problem.code))
-
-    def _attempt(self, claim: Claim) -> child.Ended | None:
+    def _attempt(self, claim: Claim) -> Ended | None:
         messages, theirs = self._context.Pipe(duplex=False)
         arguments = (self._workspace.settings, claim, self._allowance, theirs)
         process = self._context.Process(target=child.run_attempt, args=arguments, name=claim.job_id)
@@ -113,22 +93,22 @@ class Supervisor:
                 del self._running[claim]
             self._workspace.scratch.sweep()  # a killed attempt may have left gigabytes
 
-    def _watch(self, claim: Claim, process: BaseProcess, messages: Connection) -> child.Ended:
+    def _watch(self, claim: Claim, process: BaseProcess, messages: Connection) -> Ended:
         assert process.pid is not None
         started = synced = time.monotonic()
         news: child.Report | None = None
         while True:
             if messages.poll(_LOOK_SECONDS):
                 message = messages.recv()
-                if isinstance(message, child.Ended):
+                if isinstance(message, Ended):
                     return message
                 news = message
             now = time.monotonic()
             if breach := self._allowance.breach(process.pid, now - started):
-                return child.Ended(breach)
-            if now - synced >= _SYNC_SECONDS:
+                return Ended(breach)
+            if now - synced >= SYNC_SECONDS:
                 if not self._sync(claim, news):
-                    return child.Ended()
+                    return Ended()
                 synced, news = time.monotonic(), None
 
     def _sync(self, claim: Claim, news: child.Report | None) -> bool:
