@@ -32,6 +32,7 @@ class Settings(Limits, BaseSettings):
 
     worker_jobs: PositiveInt = 1
     poll_seconds: PositiveFloat = 0.05
+    heartbeat_timeout_seconds: PositiveInt = 30  # whole seconds, like SQLite's clock
     job_seconds: PositiveFloat = 6 * 3600
     job_memory_bytes: PositiveInt | None = None  # by default, a share of what the machine or container has
     orphan_seconds: PositiveFloat = 3600

@@ -16,8 +16,7 @@ APPLICATION = "meanmap"
 WORKFLOW = "run_job"
 WORKFLOW_VERSION = "1"  # DBOS's default follows the source, which would strand queued jobs at every upgrade
 
-BEAT_SECONDS = 5
-EXPIRY_SECONDS = 30
+_EXPIRY_SECONDS = 30  # after `beat_at`. Every version that shares a database must agree on it.
 
 _NOW = extract("epoch", func.now())  # the database's clock, the only one that all workers share
 
@@ -45,9 +44,10 @@ class Queue:
         return any(each.status == "PENDING" and each.executor_id == worker_id for each in found)
 
 
-def beat(session: Session, worker_id: str, queues: list[QueueName]) -> None:
-    session.merge(Heartbeat(worker_id=worker_id, beat_at=_NOW, queues=queues))
-    session.execute(delete(Heartbeat).where(Heartbeat.beat_at < _NOW - 10 * EXPIRY_SECONDS))
+def beat(session: Session, worker_id: str, queues: list[QueueName], timeout_seconds: int) -> None:
+    """The beat is dated so that it expires after this worker's own timeout, whatever its readers' settings are."""
+    session.merge(Heartbeat(worker_id=worker_id, beat_at=_NOW + (timeout_seconds - _EXPIRY_SECONDS), queues=queues))
+    session.execute(delete(Heartbeat).where(Heartbeat.beat_at < _NOW - 10 * _EXPIRY_SECONDS))
 
 
 def sign_off(session: Session, worker_id: str) -> None:
@@ -55,4 +55,4 @@ def sign_off(session: Session, worker_id: str) -> None:
 
 
 def live_workers(session: Session) -> list[Heartbeat]:
-    return list(session.scalars(select(Heartbeat).where(Heartbeat.beat_at >= _NOW - EXPIRY_SECONDS)))
+    return list(session.scalars(select(Heartbeat).where(Heartbeat.beat_at >= _NOW - _EXPIRY_SECONDS)))

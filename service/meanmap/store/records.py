@@ -158,5 +158,5 @@ class Heartbeat(Record):
     __tablename__ = "heartbeats"
 
     worker_id: Mapped[str] = mapped_column(primary_key=True)
-    beat_at: Mapped[float]  # on the database's clock
+    beat_at: Mapped[float]  # on the database's clock, shifted by `queue.beat` for a timeout other than the default
     queues: Mapped[list[str]]

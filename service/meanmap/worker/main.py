@@ -40,9 +40,9 @@ def run_worker(settings: Settings) -> NoReturn:
     worker_id = new_id("wk")
     queues: list[queue.QueueName] = ["general", "neural"] if find_spec("torch") else ["general"]
     supervisor, upkeep = Supervisor(workspace, worker_id), Upkeep(workspace, worker_id, queues)
-    upkeep.beat()  # before the first job, or another worker would take that job for abandoned
+    upkeep.start_beating()  # before the first job, or another worker would take that job for abandoned
     _launch(workspace, worker_id, queues, supervisor)
-    upkeep.start()
+    upkeep.start_helping()
     log.info("worker ready", extra=facts(worker=worker_id, queues=queues))
 
     while not stop.wait(0.2):  # a signal that another thread catches is handled only when this one wakes

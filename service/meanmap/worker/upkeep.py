@@ -15,6 +15,8 @@ from meanmap.store import queue
 
 log = logging.getLogger(__name__)
 
+_BEATS_PER_TIMEOUT = 6
+_LONGEST_BEAT_SECONDS = 5  # whatever its timeout, so that all know how long to wait for a worker after an outage
 _LOOK_SECONDS = 1
 _TIDY_SECONDS = 600
 
@@ -22,19 +24,19 @@ _TIDY_SECONDS = 600
 class Upkeep:
     def __init__(self, workspace: Workspace, worker_id: str, queues: list[queue.QueueName]) -> None:
         self._workspace, self._worker_id, self._queues = workspace, worker_id, queues
+        self._timeout_seconds = workspace.settings.heartbeat_timeout_seconds
+        self._beat_seconds = min(self._timeout_seconds / _BEATS_PER_TIMEOUT, _LONGEST_BEAT_SECONDS)
         self._last_beat = time.monotonic()
         self._trust_others_until = 0.0
         self._draining, self._stopped = threading.Event(), threading.Event()
 
-    def start(self) -> None:
-        tidy_seconds = min(_TIDY_SECONDS, self._workspace.settings.orphan_seconds)
-        # A thread each, so that a slow chore cannot make this worker look dead.
-        for chore in (
-            (self.beat, queue.BEAT_SECONDS, self._stopped),
-            (self._take_over, _LOOK_SECONDS, self._draining),
-            (self._tidy, tidy_seconds, self._draining),
-        ):
-            threading.Thread(target=_repeat, args=chore, daemon=True).start()
+    def start_beating(self) -> None:
+        self.beat()
+        _keep_doing(self.beat, self._beat_seconds, self._stopped)
+
+    def start_helping(self) -> None:
+        _keep_doing(self._take_over, _LOOK_SECONDS, self._draining)
+        _keep_doing(self._tidy, min(_TIDY_SECONDS, self._workspace.settings.orphan_seconds), self._draining)
 
     def stop_helping(self) -> None:
         """From now on only beat, for the sake of the jobs still under way."""
@@ -47,20 +49,27 @@ class Upkeep:
 
     def beat(self) -> None:
         with self._workspace.transaction() as session:
-            queue.beat(session, self._worker_id, self._queues)
+            queue.beat(session, self._worker_id, self._queues, self._timeout_seconds)
         now = time.monotonic()
-        if now - self._last_beat > 2 * queue.BEAT_SECONDS:  # after an outage, the others need time to beat too
-            self._trust_others_until = now + 2 * queue.BEAT_SECONDS
+        if (silence := now - self._last_beat) > 2 * self._beat_seconds:
+            # After an outage the others need time to beat too. A short one can only have expired those that beat often.
+            grace = min(silence, 2 * _LONGEST_BEAT_SECONDS)
+            self._trust_others_until = max(self._trust_others_until, now + grace)
         self._last_beat = now
 
-    def _take_over(self) -> None:
+    def can_judge_others(self) -> bool:
+        """False during an outage and just after it, when an expired heartbeat says nothing of its worker."""
         now = time.monotonic()
-        if now < self._trust_others_until or now - self._last_beat > 2 * queue.BEAT_SECONDS:
+        return now - self._last_beat <= 2 * self._beat_seconds and now >= self._trust_others_until
+
+    def _take_over(self) -> None:
+        if not self.can_judge_others():
             return
         pending = DBOS.list_workflows(status="PENDING", load_input=False, load_output=False)
         with self._workspace.transaction() as session:
             live = {worker.worker_id for worker in queue.live_workers(session)}
-        if gone := {each.executor_id for each in pending if each.executor_id} - live - {self._worker_id}:
+        gone = {each.executor_id for each in pending if each.executor_id} - live - {self._worker_id}
+        if gone and self.can_judge_others():  # again, since DBOS waits out an outage before it answers
             log.info("taking over from workers that are gone", extra=facts(workers=sorted(gone)))
             DBOS.recover_workflows(sorted(gone))
 
@@ -70,6 +79,11 @@ class Upkeep:
         done = DBOS.list_workflows(status="SUCCESS", end_time=yesterday, limit=10_000, load_input=False)
         if done:
             DBOS.delete_workflows([each.workflow_id for each in done])
+
+
+def _keep_doing(chore: Callable[[], None], seconds: float, until: threading.Event) -> None:
+    """A thread for each chore, so that a slow one cannot make this worker look dead."""
+    threading.Thread(target=_repeat, args=(chore, seconds, until), daemon=True).start()
 
 
 def _repeat(chore: Callable[[], None], seconds: float, until: threading.Event) -> None:
