@@ -83,7 +83,8 @@ class Supervisor:
             return self._watch(claim, process, messages)
         except (EOFError, OSError):
             process.join(5)
-            log.warning("job's process died", extra=facts(job=claim.job_id, exit_code=process.exitcode))
+            with self._starting:  # if `abandon` killed it, there is nothing to warn of
+                log.warning("job's process died", extra=facts(job=claim.job_id, exit_code=process.exitcode))
             return None
         finally:
             process.kill()
