@@ -1,14 +1,19 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt --editable
+PYTEST := $(BIN)/pytest --dist loadgroup
 
-.PHONY: run test lint format openapi
+.PHONY: run test test-faults lint format openapi
 
 run: .venv/.installed
 	$(BIN)/meanmap serve
 
 test: .venv/.installed-dev
-	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
+	$(PYTEST) --numprocesses auto --maxprocesses 4 -m 'not faults'
+
+# More processes than cores, since these spend much of their time waiting.
+test-faults: .venv/.installed-dev
+	$(PYTEST) --numprocesses 4 -m faults
 
 lint: .venv/.installed-dev
 	$(BIN)/ruff check .

@@ -24,10 +24,16 @@ def refused(reply, status=422):
     return problem
 
 
+def code_and_places(reply, status=422):
+    """A refusal's code, and where it points, without the wording."""
+    problem = refused(reply, status)
+    return problem["code"], [{key: place[key] for key in place if key != "detail"} for place in problem["errors"]]
+
+
 class Api(httpx.Client):
-    def __init__(self, url, key=None):
+    def __init__(self, url, key=None, transport=None):
         headers = {"Authorization": f"Bearer {key}"} if key else {}
-        super().__init__(base_url=url, headers=headers, timeout=120, trust_env=False)
+        super().__init__(base_url=url, headers=headers, timeout=120, trust_env=False, transport=transport)
         self.url = url
 
     def is_ready(self):

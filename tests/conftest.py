@@ -7,6 +7,7 @@ from threadpoolctl import threadpool_limits
 from harness.processes import COMMON_SETTINGS
 from harness.service import service
 from tests.support.callers import guarded  # noqa: F401
+from tests.support.in_process import in_process
 from tests.support.postgres import cluster
 
 # Test files run side by side, each with services of its own, and BLAS's idle threads would spin against each other.
@@ -15,12 +16,28 @@ os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 os.environ.setdefault("OMP_WAIT_POLICY", "passive")
 threadpool_limits(1, "blas")
 
+for name in [name for name in os.environ if name.startswith("MEANMAP_")]:
+    del os.environ[name]  # or a service in this process would open the developer's own database
+
 COMMON_SETTINGS["poll_seconds"] = 0.25  # a dozen idle workers at the default would take most of a core
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
 DATABASES = ("sqlite", "postgresql")
+QUICK_ON_SQLITE = ("sqlite", pytest.param("postgresql", marks=pytest.mark.faults))
+
+
+@pytest.hookimpl(tryfirst=True)  # before xdist reads the groups
+def pytest_collection_modifyitems(items):
+    """A file's tests stay in one process, as do all files that share a real service, so that it starts once."""
+    groups = {}
+    for item in items:
+        for fixture, group in (("guarded", "guarded"), ("served", "served"), ("sqlite_served", "served")):
+            if fixture in item.fixturenames:
+                groups[item.path] = group
+    for item in items:
+        item.add_marker(pytest.mark.xdist_group(groups.get(item.path, item.nodeid.partition("::")[0])))
 
 
 @pytest.fixture(scope="session")
@@ -40,19 +57,37 @@ def database_url(request):
 
 
 @pytest.fixture(scope="session")
-def sqlite_service(tmp_path_factory):
-    with service(tmp_path_factory.mktemp("service")) as running:
+def sqlite_api(tmp_path_factory):
+    with in_process(tmp_path_factory.mktemp("api")) as running:
         yield running
 
 
 @pytest.fixture(scope="session")
-def postgresql_service(tmp_path_factory, postgres):
-    with service(tmp_path_factory.mktemp("service"), database_url=postgres.new_database()) as running:
+def postgresql_api(tmp_path_factory, postgres):
+    with in_process(tmp_path_factory.mktemp("api"), database_url=postgres.new_database()) as running:
         yield running
 
 
-@pytest.fixture(scope="session", params=DATABASES)
+@pytest.fixture(scope="session", params=QUICK_ON_SQLITE)
 def api(request):
-    """A service on each kind of database, with no key. Tests share it, so none may count on its being empty."""
+    """A service in this process, with no key. Tests share it, so none may count on its being empty."""
     # Each is a fixture of its own, since pytest would otherwise restart it at every change of parameter.
-    return request.getfixturevalue(f"{request.param}_service")
+    return request.getfixturevalue(f"{request.param}_api")
+
+
+@pytest.fixture(scope="session")
+def sqlite_served(tmp_path_factory):
+    with service(tmp_path_factory.mktemp("served")) as running:
+        yield running
+
+
+@pytest.fixture(scope="session")
+def postgresql_served(tmp_path_factory, postgres):
+    with service(tmp_path_factory.mktemp("served"), database_url=postgres.new_database()) as running:
+        yield running
+
+
+@pytest.fixture(scope="session", params=QUICK_ON_SQLITE)
+def served(request):
+    """Like `api`, but a real `meanmap serve`, for tests that need a socket or a worker."""
+    return request.getfixturevalue(f"{request.param}_served")

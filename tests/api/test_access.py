@@ -5,12 +5,11 @@ import pytest
 
 from harness.service import ok, refused, service
 from meanmap.api.application import create_app
-from meanmap.app.serving.keys import SCOPES, create_key
-from meanmap.app.workspace import Workspace
-from meanmap.settings import Settings
-from meanmap.store.schema import migrate
+from meanmap.app.serving.keys import SCOPES
 from tests.support.deployment import log_lines
 from tests.support.exports import made_up_export
+from tests.support.in_process import in_process
+from tests.support.stores import migrated_workspace, new_key
 
 # The policy, restated apart from the code that applies it.
 PROBES = {"/healthz", "/readyz", "/v2/health/live", "/v2/health/ready"}
@@ -28,16 +27,10 @@ def scope_of(method, path):
     return "read" if method == "GET" else "write"
 
 
-def replica(folder, **settings):
-    migrate(Workspace(Settings(data_dir=folder / "data")).database)
-    return service(folder, "api", **settings)
-
-
 @pytest.fixture(scope="module")
-def guarded(tmp_path_factory):
-    with replica(tmp_path_factory.mktemp("guarded"), api_key="root") as api:
-        with Workspace(Settings(**api.settings)).transaction() as session:
-            api.keys = {scope: create_key(session, scope, [scope])[1] for scope in SCOPES}
+def keyed(tmp_path_factory):
+    with in_process(tmp_path_factory.mktemp("keyed"), api_key="root") as api:
+        api.keys = {scope: new_key(api, scope) for scope in SCOPES}
         api.model = ok(api.post("/v1/models/import", json=made_up_export()))["id"]
         del api.headers["Authorization"]
         yield api
@@ -45,7 +38,7 @@ def guarded(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def keyless(tmp_path_factory):
-    with replica(tmp_path_factory.mktemp("keyless")) as api:
+    with in_process(tmp_path_factory.mktemp("keyless")) as api:
         yield api
 
 
@@ -54,10 +47,10 @@ def bearer(key):
 
 
 @pytest.mark.parametrize(("method", "path"), ROUTES)
-def test_every_route_takes_its_own_scope_and_no_other(guarded, method, path):
+def test_every_route_takes_its_own_scope_and_no_other(keyed, method, path):
     needed, address = scope_of(method, path), re.sub(r"{\w+}", "absent", path)
-    keys = guarded.keys | {"none": None, "wrong": "mm_wrong", "first": "root"}
-    statuses = {name: guarded.request(method, address, headers=bearer(key)).status_code for name, key in keys.items()}
+    keys = keyed.keys | {"none": None, "wrong": "mm_wrong", "first": "root"}
+    statuses = {name: keyed.request(method, address, headers=bearer(key)).status_code for name, key in keys.items()}
     refusals = {name: status for name, status in statuses.items() if status in (401, 403) or status >= 500}
     others = dict.fromkeys(set(SCOPES) - {needed}, 403)
     assert refusals == (others | {"none": 401, "wrong": 401} if needed else {})
@@ -65,21 +58,21 @@ def test_every_route_takes_its_own_scope_and_no_other(guarded, method, path):
         assert DESCRIBED[path][method.lower()].get("security") == (needed and [{"key": [needed]}])
 
 
-def test_a_predict_key_predicts_and_reads_nothing_by_any_spelling(guarded):
-    headers, model = bearer(guarded.keys["predict"]), f"/v1/models/{guarded.model}"
-    assert ok(guarded.post(f"{model}/predict", json={"rows": [{"x0": 1, "x1": 2}]}, headers=headers))["scores"] == [3]
+def test_a_predict_key_predicts_and_reads_nothing_by_any_spelling(keyed):
+    headers, model = bearer(keyed.keys["predict"]), f"/v1/models/{keyed.model}"
+    assert ok(keyed.post(f"{model}/predict", json={"rows": [{"x0": 1, "x1": 2}]}, headers=headers))["scores"] == [3]
     for path in (f"{model}/theta", f"{model}/theta%2Fpredict", f"{model}/export?/predict", f"/v2/%2e%2e{model}/theta"):
-        assert guarded.get(path, headers=headers).status_code in (403, 404)
-    assert guarded.get(f"{model}/predict", headers=headers).status_code == 405
+        assert keyed.get(path, headers=headers).status_code in (403, 404)
+    assert keyed.get(f"{model}/predict", headers=headers).status_code == 405
 
 
-def test_a_browser_signs_in_with_the_key_as_its_password_and_no_other_page_can_ride_on_that(guarded):
-    challenges = guarded.get("/").headers.get_list("www-authenticate")
+def test_a_browser_signs_in_with_the_key_as_its_password_and_no_other_page_can_ride_on_that(keyed):
+    challenges = keyed.get("/").headers.get_list("www-authenticate")
     assert [challenge.split()[0] for challenge in challenges] == ["Bearer", "Basic"]
-    assert guarded.get("/", auth=("", "root")).status_code == 200
+    assert keyed.get("/", auth=("", "root")).status_code == 200
     for wrong in ("Basic !!!", "Basic", "Bearer", "root", "Basic Og=="):
-        refused(guarded.get("/v1/models", headers={"Authorization": wrong}), 401)
-    ridden = guarded.post("/v1/datasets", content="a\n1\n", auth=("", "root"), headers={"Origin": "http://other.test"})
+        refused(keyed.get("/v1/models", headers={"Authorization": wrong}), 401)
+    ridden = keyed.post("/v1/datasets", content="a\n1\n", auth=("", "root"), headers={"Origin": "http://other.test"})
     assert refused(ridden, 403)["code"] == "cross_origin"
 
 
@@ -122,7 +115,8 @@ def test_no_preflight_is_granted(keyless):
 
 
 def test_the_operator_can_open_it_to_all_but_other_pages_and_an_untrusted_proxy_is_not_believed(tmp_path):
-    with replica(tmp_path, allow_unauthenticated=True, trusted_proxies="127.0.0.9") as api:
+    migrated_workspace(data_dir=tmp_path / "data")
+    with service(tmp_path, "api", allow_unauthenticated=True, trusted_proxies="127.0.0.9") as api:
         headers = {"Host": "meanmap.internal", "X-Forwarded-For": "203.0.113.7"}
         ok(api.get("/v1/models", headers=headers))
         with httpx.Client(transport=httpx.HTTPTransport(local_address="127.0.0.9"), trust_env=False) as proxy:

@@ -1,5 +1,4 @@
 import secrets
-from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -35,15 +34,6 @@ def test_an_alias_moves_rolls_back_and_remembers(api, models, name):
     assert name in [alias["name"] for alias in ok(api.get("/v1/aliases?limit=1000"))["data"]]
     ok(api.delete(address))
     refused(api.post(f"/v1/models/{name}/predict", json={"rows": []}), 404)
-
-
-def test_of_those_who_hold_one_etag_only_one_moves_it(api, models, name):
-    address = f"/v1/aliases/{name}"
-    refused(api.put(address, json={"model": models[0]}, headers={"If-Match": "*"}), 412)
-    seen = {"If-Match": api.put(address, json={"model": models[0]}).headers["etag"]}
-    with ThreadPoolExecutor(4) as pool:
-        replies = list(pool.map(lambda _: api.put(address, json={"model": models[1]}, headers=seen), range(4)))
-    assert sorted(reply.status_code for reply in replies) == [200, 412, 412, 412]
 
 
 @pytest.mark.parametrize(

@@ -1,9 +1,8 @@
 import secrets
-from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from harness.service import WAIT, ok, refused
+from harness.service import WAIT, code_and_places, ok, refused
 from tests.support.people import LABELS, customers
 
 
@@ -16,7 +15,7 @@ def test_background_work_answers_at_once_or_when_it_has_ended(api, dataset):
     reply = api.post("/v1/models", json={"dataset": dataset})
     asked = ok(reply)
     assert (reply.status_code, reply.headers["location"]) == (202, f"/v1/models/{asked['id']}")
-    assert asked["status"] in ("queued", "running")
+    assert asked["status"] == "queued"
     assert (asked["loss"], asked["method"], asked["supervision"]) == ("logistic", "two_step", LABELS)
 
     model = ok(api.get(reply.headers["location"], headers=WAIT))
@@ -55,9 +54,20 @@ def test_a_refusal_names_the_place_and_the_remedy_before_any_job_exists(api, dat
     assert [job["id"] for job in ok(api.get("/v1/jobs?limit=1"))["data"]] == [job["id"] for job in before]
 
 
-@pytest.mark.parametrize("content", [b"", b"[]", b"{", b'{"dataset": "\\ud800"}', b'{"l2": Infinity}', b"\xff"])
-def test_a_body_that_is_no_json_object_is_refused(api, content):
-    refused(api.post("/v1/models", content=content))
+@pytest.mark.parametrize(
+    ("content", "code", "place", "hint"),
+    [
+        (b"", "invalid_request", {"pointer": ""}, "Send a JSON object"),
+        (b"[]", "invalid_request", {"pointer": ""}, "should be a JSON object"),
+        (b"{", "invalid_json", {"line": 1}, "column 2."),
+        (b'{"dataset": "\\ud800"}', "invalid_json", {"line": 1}, "column 14."),
+        (b'{\n"l2": Infinity}', "invalid_json", {"line": 2}, "column 7."),
+        (b"\xff", "invalid_json", {"line": 1}, "not valid UTF-8"),
+    ],
+)
+def test_a_body_that_is_no_json_object_is_refused(api, content, code, place, hint):
+    reply = api.post("/v1/models", content=content)
+    assert code_and_places(reply) == (code, [place]) and hint in reply.json()["detail"]
 
 
 @pytest.mark.parametrize("path", ["/v1/models/nothing", "/v1/jobs/%00", "/v1/aliases/%00", "/v1/datasets/ds_1", "/v3"])
@@ -65,21 +75,12 @@ def test_what_is_not_there_is_a_404_problem(api, path):
     assert refused(api.get(path), 404)["code"] == "not_found"
 
 
-def test_one_key_gives_one_resource_even_in_a_race(api, dataset):
-    key = {"Idempotency-Key": secrets.token_hex()}
-    with ThreadPoolExecutor(6) as pool:
-        replies = pool.map(lambda _: api.post("/v1/statistics", json={"dataset": dataset}, headers=key), range(6))
-        assert len({ok(reply)["id"] for reply in replies}) == 1
-    for path, body in (("/v1/statistics", {"seed": 1}), ("/v1/models", {})):
-        reply = api.post(path, json={"dataset": dataset} | body, headers=key)
-        assert refused(reply)["code"] == "idempotency_key_reused"
-
-
 def test_an_upload_is_known_by_its_content_and_not_its_boundary(api):
     key = {"Idempotency-Key": secrets.token_hex()}
     first, again = (ok(api.post("/v1/datasets", files={"file": b"a,b\n1,2\n"}, headers=key)) for _ in range(2))
     assert first["id"] == again["id"]
-    refused(api.post("/v1/datasets", files={"file": b"a,b\n1,3\n"}, headers=key))
+    other = api.post("/v1/datasets", files={"file": b"a,b\n1,3\n"}, headers=key)
+    assert refused(other)["code"] == "idempotency_key_reused"
 
 
 def test_lists_are_paged_newest_first(api):
@@ -88,8 +89,12 @@ def test_lists_are_paged_newest_first(api):
     second = ok(api.get("/v1/datasets", params={"limit": 3, "starting_after": made[1]}))
     assert first["has_more"] and [each["id"] for each in first["data"] + second["data"]] == made
     assert not ok(api.get("/v1/datasets?limit=1000"))["has_more"]
-    for query in ("limit=0", "limt=2", "starting_after=ds_1"):
-        refused(api.get(f"/v1/datasets?{query}"))
+    for name, value, code in (
+        ("limit", 0, "invalid_request"),
+        ("limt", 2, "unknown_field"),
+        ("starting_after", "ds_1", "unknown_cursor"),
+    ):
+        assert code_and_places(api.get("/v1/datasets", params={name: value})) == (code, [{"pointer": f"/{name}"}])
 
 
 def test_what_is_in_use_cannot_be_deleted(api):

@@ -9,6 +9,7 @@ import pytest
 from harness.processes import eventually
 from harness.service import ok, refused, service
 from tests.support.people import LABELS, customers, in_bags
+from tests.support.stores import migrated_workspace
 
 CSV = b"age,plan,churned\n31,basic,no\n58,plus,yes\n44,,yes\n"
 ROWS = [
@@ -117,7 +118,8 @@ def test_a_large_file_is_read_in_a_process_that_reports_its_refusal(api):
 
 
 def test_uploads_are_limited_and_a_dropped_one_leaves_nothing(tmp_path):
-    with service(tmp_path, max_upload_bytes=1000, max_body_bytes=100, max_concurrent_uploads=1) as api:
+    migrated_workspace(data_dir=tmp_path / "data")
+    with service(tmp_path, "api", max_upload_bytes=1000, max_body_bytes=100, max_concurrent_uploads=1) as api:
         assert "MAX_UPLOAD_BYTES" in refused(api.post("/v1/datasets", content=CSV * 100), 413)["detail"]
         refused(api.post("/v1/datasets", content=iter([CSV] * 100)), 413)
         assert "MAX_BODY_BYTES" in refused(api.post("/v1/models", json={"dataset": "x" * 100}), 413)["detail"]

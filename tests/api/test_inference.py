@@ -1,120 +1,25 @@
-"""The Open Inference Protocol, through Triton's own client and by hand."""
+"""The Open Inference Protocol, by hand."""
 
 import gzip
 import json
 import struct
 
-import numpy as np
 import pytest
-import tritonclient.http as triton
-from tritonclient.utils import InferenceServerException, np_to_triton_dtype
 
-from harness.service import ok, service
+from harness.service import ok
 from tests.support.exports import made_up_export
+from tests.support.in_process import in_process
 from tests.support.people import LABELS, customers
-
-FRAME = customers(20, seed=1).drop(columns="churned")
-X = np.array([[1, 2], [-4, 3], [0, 1]])
 
 
 @pytest.fixture(scope="module")
 def api(tmp_path_factory):
-    with service(
-        tmp_path_factory.mktemp("service"), api_key="key", max_prediction_rows=5000, max_body_bytes=10**6
-    ) as api:
-        api.mixed = api.fit(customers(), LABELS)["id"]
-        summing = ok(api.post("/v1/models/import", json=made_up_export()))["id"]
-        for name, model in (("mixed", api.mixed), ("sum", summing)):
-            ok(api.put(f"/v1/aliases/{name}", json={"model": model}))
+    limits = {"max_prediction_rows": 5000, "max_body_bytes": 10**6}
+    with in_process(tmp_path_factory.mktemp("limited"), api_key="key", **limits) as api:
+        summing = ok(api.post("/v1/models/import", json=made_up_export()))
+        for name, model in (("mixed", api.fit(customers(), LABELS)), ("sum", summing)):
+            ok(api.put(f"/v1/aliases/{name}", json={"model": model["id"]}))
         yield api
-
-
-def key():
-    return {"Authorization": "Bearer key"}  # a new one each time, since the client adds to it
-
-
-@pytest.fixture
-def client(api):
-    with triton.InferenceServerClient(api.url.removeprefix("http://")) as made:
-        yield made
-
-
-def tensor(name, array, binary=True):
-    made = triton.InferInput(name, list(array.shape), np_to_triton_dtype(array.dtype))
-    return made.set_data_from_numpy(array, binary_data=binary)
-
-
-def columns(frame, binary=True):
-    return [tensor(name, frame[name].to_numpy()[:, None], binary) for name in frame]
-
-
-def test_the_client_finds_the_server_and_its_models(api, client):
-    assert client.is_server_live() and client.is_server_ready()
-    assert client.get_server_metadata(key())["extensions"] == ["binary_tensor_data"]
-    assert client.is_model_ready("mixed", api.mixed, key()) and not client.is_model_ready("absent", headers=key())
-    metadata = client.get_model_metadata("mixed", headers=key())
-    assert metadata["versions"] == [api.mixed] and json.loads(metadata["parameters"]["classes"]) == ["no", "yes"]
-    assert [tuple(each.values()) for each in metadata["inputs"] + metadata["outputs"]] == [
-        ("age", "FP64", [-1, 1]),
-        ("spend", "FP64", [-1, 1]),
-        ("plan", "BYTES", [-1, 1]),
-        ("label", "BYTES", [-1]),
-        ("score", "FP64", [-1]),
-        ("probability", "FP64", [-1, 2]),
-    ]
-
-
-@pytest.mark.parametrize("compression", [None, "gzip", "deflate"])
-@pytest.mark.parametrize("binary", [True, False])
-def test_the_answer_is_that_of_v1(api, client, binary, compression):
-    frame = FRAME.assign(spend=FRAME.spend.mask(FRAME.index == 3)) if binary else FRAME  # NaN is a missing value
-    expected = api.predict("mixed", frame)
-    result = client.infer(
-        "mixed", columns(frame, binary)[::-1], request_id="r1", headers=key(), request_compression_algorithm=compression
-    )
-    assert [result.get_response()[field] for field in ("id", "model_name", "model_version")] == [
-        "r1",
-        "mixed",
-        api.mixed,
-    ]
-    assert [label.decode() for label in result.as_numpy("label")] == expected["labels"]
-    assert result.as_numpy("score") == pytest.approx(expected["scores"], abs=1e-12)
-    assert result.as_numpy("probability") == pytest.approx(np.array(expected["probabilities"]), abs=1e-12)
-
-
-@pytest.mark.parametrize("binary", [True, False])
-@pytest.mark.parametrize("dtype", ["f8", "f4", "i1", "i4", "i8", "u2", "?"])
-def test_a_model_of_numbers_takes_one_tensor_of_any_numeric_type(client, dtype, binary):
-    x = (abs(X) if dtype.startswith("u") else X).astype(dtype)
-    scores = client.infer("sum", [tensor("input", x, binary)], headers=key()).as_numpy("score")
-    assert scores.tolist() == x.astype(float).sum(axis=1).tolist()
-
-
-def test_outputs_are_chosen_and_each_is_binary_or_not(client):
-    wanted = [triton.InferRequestedOutput("probability"), triton.InferRequestedOutput("label", binary_data=False)]
-    result = client.infer("sum", [tensor("input", X.astype("f2"))], outputs=wanted, headers=key())
-    first, second = result.get_response()["outputs"]
-    assert first["parameters"] == {"binary_data_size": 48} and second["data"] == ["yes", "no", "yes"]
-    assert result.as_numpy("probability")[:, 1] == pytest.approx(1 / (1 + np.exp(-X.sum(axis=1))))
-
-
-def test_more_classes_get_a_score_each_and_no_link_means_no_probability(api, client):
-    frame = customers().drop(columns="churned")
-    model = api.fit(frame, {"kind": "labels", "column": "plan"}, loss="unhinged", l2=0.1)["id"]
-    result = client.infer(model, [tensor("input", frame[["age", "spend"]].to_numpy()[:5])], headers=key())
-    assert result.as_numpy("score") == pytest.approx(np.array(api.predict(model, frame[:5])["scores"]))
-    assert result.as_numpy("probability") is None
-
-
-def test_the_client_is_told_why(client):
-    for name, version, inputs, headers, why in [
-        ("mixed", "", columns(FRAME)[:2], key(), "plan"),
-        ("mixed", "1", columns(FRAME), key(), "is at version mdl_"),
-        ("absent", "", columns(FRAME), key(), "no model or alias"),
-        ("mixed", "", columns(FRAME), None, "A key is needed"),
-    ]:
-        with pytest.raises(InferenceServerException, match=why):
-            client.infer(name, inputs, version, headers=headers)
 
 
 def sent(shape, data=None, datatype="FP64", name="input", size=None):

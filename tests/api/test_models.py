@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 from sklearn.linear_model import LogisticRegression
 
-from harness.service import ok, refused
+from harness.service import code_and_places, ok, refused
 from tests.support.people import LABELS, customers, in_bags
 
 FRAME = customers()
@@ -86,17 +86,17 @@ def test_missing_unseen_and_extra_are_allowed(api, model):
 
 
 @pytest.mark.parametrize(
-    "body",
+    ("body", "code", "place"),
     [
-        {"rows": [{"age": 30, "plan": "pro"}]},
-        {"rows": [{"age": "old", "spend": 1, "plan": "pro"}]},
-        {"rows": [[30, 1, "pro"]]},
-        {"rows": {"age": 30}},
-        {"instances": []},
+        ({"rows": [{"age": 30, "plan": "pro"}]}, "missing_column", {"row": 0, "column": "spend"}),
+        ({"rows": [{"age": "old", "spend": 1, "plan": "pro"}]}, "invalid_value", {"row": 0, "column": "age"}),
+        ({"rows": [[30, 1, "pro"]]}, "invalid_request", {"pointer": "/rows/0"}),
+        ({"rows": {"age": 30}}, "invalid_request", {"pointer": "/rows"}),
+        ({"instances": []}, "unknown_field", {"pointer": "/instances"}),
     ],
 )
-def test_rows_that_cannot_be_scored_are_refused(api, model, body):
-    refused(api.post(f"/v1/models/{model['id']}/predict", json=body))
+def test_rows_that_cannot_be_scored_are_refused(api, model, body, code, place):
+    assert code_and_places(api.post(f"/v1/models/{model['id']}/predict", json=body)) == (code, [place])
 
 
 def test_an_export_is_imported_whole_and_a_damaged_one_is_refused(api, model):
@@ -105,8 +105,13 @@ def test_an_export_is_imported_whole_and_a_damaged_one_is_refused(api, model):
     assert (imported["status"], imported["inputs"]) == ("succeeded", model["inputs"])
     assert api.predict(imported["id"], FRAME)["scores"] == api.predict(model["id"], FRAME)["scores"]
     short = [export["layers"][0] | {"weights": export["layers"][0]["weights"][1:]}]
-    for damage in ({"version": 2}, {"layers": short}, {"encoder": {}}, {"classes": ["a", "a"]}):
-        refused(api.post("/v1/models/import", json=export | damage))
+    for damage, code, places in (
+        ({"version": 2}, "invalid_request", [{"pointer": "/version"}]),
+        ({"layers": short}, "invalid_export", [{"pointer": "/layers/0"}]),
+        ({"encoder": {}}, "invalid_encoder", []),
+        ({"classes": ["a", "a"]}, "invalid_export", [{"pointer": "/classes"}]),
+    ):
+        assert code_and_places(api.post("/v1/models/import", json=export | damage)) == (code, places)
 
 
 def test_a_batch_prediction_keeps_the_users_columns_as_they_were(api, model):

@@ -2,6 +2,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 from harness.processes import meanmap
 from harness.service import ok, service
 from tests.support.people import LABELS, customers
@@ -15,6 +17,7 @@ def test_the_committed_document_is_the_one_that_the_code_gives():
     assert meanmap("openapi").stdout.splitlines() == DOCUMENT.read_text().splitlines(), "run `make openapi`"
 
 
+@pytest.mark.faults
 def test_schemathesis_finds_no_server_error_and_no_answer_that_breaks_the_schema(tmp_path, postgres):
     """On PostgreSQL, which is the stricter about what text it takes. Reads and predictions are aimed at real things."""
     with service(tmp_path, database_url=postgres.new_database(), api_key="key") as api:

@@ -1,12 +1,12 @@
 import json
-from functools import cache
+from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
 import pytest
 
-from harness.processes import meanmap
 from harness.service import ok, refused
+from meanmap.cli.main import main
 
 
 def people(count, seed):
@@ -39,18 +39,14 @@ def peers(api):
 
 @pytest.fixture(scope="module", params=["moment_completion", "rados"])
 def summaries(request, tmp_path_factory):
-    return summarised(request.param, tmp_path_factory.getbasetemp())
-
-
-@cache  # pytest makes the fixture anew for each database
-def summarised(estimator, folder):
-    found = []
+    path, found = tmp_path_factory.mktemp("party") / "party.csv", []
+    flags = ["--column", "late", "--shared", "age", "region", "--estimator", request.param]
     for frame in (BANK, SHOP):
-        frame.to_csv(path := folder / "party.csv", index=False)
-        done = meanmap("summarize", path, "--column", "late", "--shared", "age", "region", "--estimator", estimator)
-        assert done.returncode == 0, done.stderr
-        found.append(json.loads(done.stdout))
-    return {"summaries": found, "estimator": {"name": estimator}}
+        frame.to_csv(path, index=False)
+        with patch("sys.argv", ["meanmap", "summarize", str(path), *flags, "-o", str(path.with_suffix(".json"))]):
+            main()
+        found.append(json.loads(path.with_suffix(".json").read_text()))
+    return {"summaries": found, "estimator": {"name": request.param}}
 
 
 def theta(api, model):

@@ -2,10 +2,13 @@ import pytest
 
 from harness.processes import eventually, free_port, meanmap
 from harness.service import Api, ok, refused, service
+from tests.support.in_process import in_process
+from tests.support.stores import migrated_workspace
 
 
 def test_a_key_closes_the_service_for_good_and_is_stored_only_as_a_digest(tmp_path):
-    with service(tmp_path, "serve") as anyone:
+    migrated_workspace(data_dir=tmp_path / "data")
+    with service(tmp_path, "api") as anyone:
         ok(anyone.get("/v1/models"))
         made = meanmap("keys", "create", "dashboard", "--scopes", "read,predict", **anyone.settings)
         secret = made.stdout.strip()
@@ -19,15 +22,14 @@ def test_a_key_closes_the_service_for_good_and_is_stored_only_as_a_digest(tmp_pa
             assert not any(secret.encode() in path.read_bytes() for path in tmp_path.rglob("*") if path.is_file())
 
             meanmap("keys", "revoke", "dashboard", **anyone.settings).check_returncode()
-            eventually(lambda: holder.get("/v1/models").status_code == 401, 2, "the revocation")
+            eventually(lambda: holder.get("/v1/models").status_code == 401, what="the revocation")
             refused(anyone.get("/v1/models"), 401)
 
 
 def test_a_key_that_was_once_set_keeps_the_service_closed_and_is_revoked_by_changing_it(tmp_path):
-    meanmap("migrate", data_dir=tmp_path / "data").check_returncode()
-    with service(tmp_path, "api", api_key="first") as api:
+    with in_process(tmp_path, api_key="first") as api:
         ok(api.get("/v1/models"))
-    with service(tmp_path, "api", allow_unauthenticated=True) as api:
+    with in_process(tmp_path, allow_unauthenticated=True) as api:
         refused(api.get("/v1/models"), 401)
         refused(api.get("/v1/models", headers={"Authorization": "Bearer first"}), 401)
 

@@ -5,12 +5,13 @@ from email.utils import formatdate
 
 import pytest
 
-from harness.processes import free_port, meanmap
+from harness.processes import free_port
 from harness.service import ok, service
 from meanmap.client import Client, MeanmapError
 from tests.support.callers import KEY
 from tests.support.people import LABELS, customers
 from tests.support.relay import LOSE_THE_ANSWER, once, relay
+from tests.support.stores import migrated_workspace
 
 
 @pytest.mark.parametrize("collection", ["/v1/datasets", "/v1/models"])
@@ -78,13 +79,14 @@ def test_a_bad_address_is_refused_before_any_call(url):
     assert raised.value.code == "invalid_url"
 
 
+@pytest.mark.faults
 def test_an_interrupt_cancels_the_job_and_a_cancelled_job_raises(tmp_path):
     def interrupt(seen):
         if seen.method == "GET":
             _thread.interrupt_main()
 
     signal.signal(signal.SIGINT, signal.default_int_handler)  # a run in the background starts with it ignored
-    meanmap("migrate", data_dir=tmp_path / "data")
+    migrated_workspace(data_dir=tmp_path / "data")
     with service(tmp_path, "api") as no_worker, relay(no_worker, interrupt) as proxy:
         with Client(proxy.url, "", progress=True) as client, pytest.raises(KeyboardInterrupt):
             client.fit(customers(), LABELS)

@@ -10,26 +10,20 @@ from harness.service import service
 from tests.docs.markdown import ROOT, blocks, run_page
 
 
-@pytest.fixture(scope="module")
-def unkeyed(tmp_path_factory):
-    with service(tmp_path_factory.mktemp("service")) as api:
-        yield api
-
-
-def test_precinct_totals(unkeyed, tmp_path):
-    run_page("docs/how-to/precinct-totals.md", unkeyed, tmp_path)
+def test_precinct_totals(sqlite_served, tmp_path):
+    run_page("docs/how-to/precinct-totals.md", sqlite_served, tmp_path)
     scored, voters = pd.read_csv(tmp_path / "scored.csv"), pd.read_csv(ROOT / "examples/voters.csv")
     assert scored.precinct.equals(voters.precinct)
     true_score = 0.09 * (44 - voters.age) + (45_000 - voters.income) / 25_000 + 1.4 * (voters.housing == "renter")
     assert np.corrcoef(scored.score, true_score)[0, 1] > 0.9
     votes = pd.read_csv(ROOT / "examples/results.csv").votes_for.sum()
     assert scored.probability_yes.sum() == pytest.approx(votes, rel=0.02)
-    verdict = unkeyed.get("/v1/models").json()["data"][0]["verdict"]
+    verdict = sqlite_served.get("/v1/models").json()["data"][0]["verdict"]
     assert (verdict["level"], verdict["findings"][0]["code"]) == ("caution", "bags_differ")  # as the page says
 
 
-def test_crowd_labels(unkeyed, tmp_path):
-    _, _, audit, predictions = run_page("docs/how-to/crowd-labels.md", unkeyed, tmp_path)
+def test_crowd_labels(sqlite_served, tmp_path):
+    _, _, audit, predictions = run_page("docs/how-to/crowd-labels.md", sqlite_served, tmp_path)
     rates, *suspects = map(ast.literal_eval, audit.splitlines())
     assert (rates["yes"]["no"], rates["no"]["yes"]) == pytest.approx((0.3, 0.1), abs=0.08)
     given = pd.read_csv(ROOT / "examples/customers_audited.csv").churned
@@ -38,6 +32,7 @@ def test_crowd_labels(unkeyed, tmp_path):
     assert pd.read_csv(io.StringIO(predictions), index_col="id").label.to_dict() == {"A1": "yes", "A2": "no"}
 
 
+@pytest.mark.faults
 def test_alias(tmp_path):
     with service(tmp_path, data_dir=tmp_path / "meanmap-data") as api:  # its own, since the page makes keys
         _, first, answer, second, rolled_back, history = run_page("docs/how-to/alias.md", api, tmp_path)
@@ -45,12 +40,12 @@ def test_alias(tmp_path):
     assert [move["model"] for move in json.loads(history)["data"]] == [first, second, first]
 
 
-def test_the_client_s_page(unkeyed, tmp_path, monkeypatch, capsys):
-    _, scored = run_page("docs/client.md", unkeyed, tmp_path)
+def test_the_client_s_page(sqlite_served, tmp_path, monkeypatch, capsys):
+    _, scored = run_page("docs/client.md", sqlite_served, tmp_path)
     assert scored.splitlines()[0] == "churned,label,score,probability_no,probability_yes"
 
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("MEANMAP_URL", unkeyed.url)
+    monkeypatch.setenv("MEANMAP_URL", sqlite_served.url)
     exec("".join(blocks("docs/client.md", "python")), {})
     verdict, labels, error = capsys.readouterr().out.splitlines()
     assert verdict.endswith("/report") and labels == "['yes']"

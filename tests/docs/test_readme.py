@@ -8,8 +8,8 @@ from tests.docs.markdown import ROOT, run_page
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
 
-def test_the_first_screen_leads_to_predictions(api, tmp_path):
-    from_totals, from_noisy_labels = map(json.loads, run_page("README.md", api, tmp_path))
+def test_the_first_screen_leads_to_predictions(served, tmp_path):
+    from_totals, from_noisy_labels = map(json.loads, run_page("README.md", served, tmp_path))
     assert from_totals["labels"] == ["yes", "no"]
     assert from_noisy_labels["labels"] == ["yes", "no"]
 

@@ -1,49 +1,42 @@
 import json
-import re
 import subprocess
 import sys
 
 import numpy as np
 import pytest
 
-from harness.service import ok, service
-from meanmap.settings import Settings
-from tests.docs.markdown import ROOT, blocks, run_page
+from harness.service import ok
+from tests.docs.markdown import blocks, run_page
 from tests.support.people import LABELS, customers
 
 PAGE = "docs/serving.md"
 
 
-def test_the_examples_run_and_every_way_of_scoring_agrees(tmp_path):
-    with service(tmp_path) as api:
-        _, rows, file, history, batch, imported = run_page(PAGE, api, tmp_path)
-        rows, file = json.loads(rows), json.loads(file)
-        assert rows["labels"] == ["yes", "no"]
-        first = rows["model"]
-        assert [move["model"] == first for move in json.loads(history)["data"]] == [True, False, True]
-        header, *scored = (line.split(",") for line in batch.splitlines())
-        assert header == ["plan", "label", "score", "probability_no", "probability_yes"]
-        assert [float(line[2]) for line in scored] == pytest.approx(file["scores"])
-        assert json.loads(imported)["imported"]
+def test_the_examples_run_and_every_way_of_scoring_agrees(sqlite_served, tmp_path):
+    api = sqlite_served
+    _, rows, file, history, batch, imported = run_page(PAGE, api, tmp_path)
+    rows, file = json.loads(rows), json.loads(file)
+    assert rows["labels"] == ["yes", "no"]
+    first = rows["model"]
+    assert [move["model"] == first for move in json.loads(history)["data"]] == [True, False, True]
+    header, *scored = (line.split(",") for line in batch.splitlines())
+    assert header == ["plan", "label", "score", "probability_no", "probability_yes"]
+    assert [float(line[2]) for line in scored] == pytest.approx(file["scores"])
+    assert json.loads(imported)["imported"]
 
-        by_triton, by_numpy = blocks(PAGE, "python")
-        for code, expected in ((by_triton, rows["scores"]), (by_numpy, rows["scores"][:1])):
-            code = code.replace("localhost:8000", api.url.removeprefix("http://"))
-            printed = subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path, text=True)
-            assert json.loads(printed) == pytest.approx(expected)
+    by_triton, by_numpy = blocks(PAGE, "python")
+    for code, expected in ((by_triton, rows["scores"]), (by_numpy, rows["scores"][:1])):
+        code = code.replace("localhost:8000", api.url.removeprefix("http://"))
+        printed = subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path, text=True)
+        assert json.loads(printed) == pytest.approx(expected)
 
-        awkward = customers(3000)
-        awkward.loc[::7, "spend"], awkward.loc[::9, "plan"] = np.nan, None
-        awkward.loc[10:209, "plan"] = [f"rare {number}" for number in range(200)]
-        model = api.fit(awkward, LABELS, features={"include": ["age", "spend", "plan"]})["id"]
-        export, sample = ok(api.get(f"/v1/models/{model}/export")), awkward[:20].replace({"rare 3": "unseen"})
-        assert export["encoder"]["inputs"][2]["pooled"]
-        exec(by_numpy.partition("\nwith open")[0], defined := {})
-        records = sample.astype(object).where(sample.notna(), None).to_dict("records")
-        by_hand = [defined["scores"](export, row)[0] for row in records]
-        assert by_hand == pytest.approx(api.predict(model, sample)["scores"])
-
-
-def test_the_operations_page_lists_every_setting():
-    listed = re.findall(r"^\| `([A-Z_]+)` \|", (ROOT / "docs/operations.md").read_text(), re.MULTILINE)
-    assert sorted(listed) == sorted(name.upper() for name in Settings.model_fields)
+    awkward = customers(3000)
+    awkward.loc[::7, "spend"], awkward.loc[::9, "plan"] = np.nan, None
+    awkward.loc[10:209, "plan"] = [f"rare {number}" for number in range(200)]
+    model = api.fit(awkward, LABELS, features={"include": ["age", "spend", "plan"]})["id"]
+    export, sample = ok(api.get(f"/v1/models/{model}/export")), awkward[:20].replace({"rare 3": "unseen"})
+    assert export["encoder"]["inputs"][2]["pooled"]
+    exec(by_numpy.partition("\nwith open")[0], defined := {})
+    records = sample.astype(object).where(sample.notna(), None).to_dict("records")
+    by_hand = [defined["scores"](export, row)[0] for row in records]
+    assert by_hand == pytest.approx(api.predict(model, sample)["scores"])

@@ -10,6 +10,8 @@ import pytest
 from harness.service import ok, service
 from tests.support.people import LABELS, customers
 
+pytestmark = pytest.mark.faults
+
 
 def test_a_restored_backup_predicts_and_refits_identically(tmp_path, database_url, request):
     with service(tmp_path / "old", database_url=database_url, api_key="kept") as api:

@@ -8,6 +8,8 @@ import pytest
 from harness.service import ok, refused, service
 from tests.support.people import LABELS, customers
 
+pytestmark = pytest.mark.faults
+
 
 @pytest.fixture
 def disk(tmp_path):

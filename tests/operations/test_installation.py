@@ -7,9 +7,13 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 from harness.processes import environment
 from harness.service import service
 from tests.support.people import customers, in_bags
+
+pytestmark = pytest.mark.faults
 
 ROOT = Path(__file__).parents[2]
 DOCKERFILE = (ROOT / "Dockerfile").read_text()

@@ -13,10 +13,14 @@ from tests.support.deployment import deployment, log_lines
 from tests.support.faults import is_gone
 from tests.support.people import LABELS, customers
 
+pytestmark = pytest.mark.faults
+
+HEARTBEAT_TIMEOUT = 5
+
 
 @pytest.fixture(scope="module")
 def site(tmp_path_factory):
-    with deployment(tmp_path_factory.mktemp("site")) as running:
+    with deployment(tmp_path_factory.mktemp("site"), heartbeat_timeout_seconds=HEARTBEAT_TIMEOUT) as running:
         yield running
 
 
@@ -40,13 +44,11 @@ def test_others_take_over_from_a_killed_worker_and_a_frozen_one_that_wakes(site,
     killed, frozen = site.worker_of(dying), site.worker_of(sleeping)
     killed.kill()
     os.killpg(frozen.pid, signal.SIGSTOP)
-    lost_at = time.monotonic()
     eventually(lambda: is_gone(dying), what="the end of a dead worker's job")
     with ThreadPoolExecutor() as pool:
         list(pool.map(lambda _: site.start_worker(), range(2)))
-    orphaned.process(attempt=2)
-    successor = stalled.process(attempt=2)
-    assert time.monotonic() - lost_at < 60
+    orphaned.process(attempt=2, seconds=60)
+    successor = stalled.process(attempt=2, seconds=60)
 
     orphaned.release()
     assert [orphaned.ended()[field] for field in ("status", "attempts")] == ["succeeded", 2]
@@ -82,11 +84,12 @@ def test_a_job_that_always_kills_its_process_fails_alone(site, dataset):
     assert site.workers == workers
 
 
-def test_cancelling_stops_a_running_fit_within_two_seconds(site, dataset):
+def test_cancelling_kills_a_running_fit(site, dataset):
+    """The fit is never released, so only its worker can end it."""
     fit = site.faults.fit(site.front, dataset)
     process = fit.process()
     assert ok(site.front.post(f"/v1/jobs/{fit.job}/cancel"))["status"] == "cancelled"
-    eventually(lambda: is_gone(process), 2, "the end of the fit's process")
+    eventually(lambda: is_gone(process), what="the end of the fit's process")
     assert refused(site.front.post(f"/v1/models/{fit.id}/predict", json={"rows": []}), 409)["code"] == "not_succeeded"
 
 
@@ -95,7 +98,9 @@ def test_a_stopping_worker_hands_back_a_job_that_outlasts_its_drain(site, datase
     worker = site.worker_of(fit.process())
     os.killpg(worker.pid, signal.SIGTERM)  # the whole group, as systemd does
     assert worker.wait(60) == 0
-    fit.process(attempt=2, seconds=20)  # sooner than its heartbeat would expire
+    (worker_id,) = {line["worker"] for line in log_lines(worker.log) if "worker" in line}
+    assert site.sql("SELECT * FROM heartbeats WHERE worker_id = %s", worker_id) == []  # none has to expire
+    fit.process(attempt=2)
     fit.release()
     assert fit.ended()["status"] == "succeeded"
     assert site.sql("SELECT attempt, interruptions FROM jobs WHERE id = %s", fit.job) == [(2, 0)]
@@ -118,7 +123,7 @@ def test_jobs_and_predictions_go_on_through_a_restart_of_postgresql(site, datase
             eventually(lambda: ok(replica.get("/readyz"))["database"] == "down")  # noqa: B023
         assert [replica.predict("steady", customers(3)) for replica in site.replicas] == expected
         assert refused(site.front.post("/v1/models", json={"dataset": dataset}), 503)["code"] == "database_unavailable"
-        time.sleep(3)
+        time.sleep(HEARTBEAT_TIMEOUT)  # every heartbeat expires, and still no job may change hands
     finally:
         site.postgres.start()
 

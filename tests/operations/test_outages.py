@@ -12,6 +12,9 @@ from harness.service import Api, ok, refused, service
 from tests.support.deployment import KEY, samples
 from tests.support.exports import made_up_export
 from tests.support.postgres import cluster
+from tests.support.stores import migrated_workspace
+
+pytestmark = pytest.mark.faults
 
 ROW = {"x0": 1, "x1": 2}
 
@@ -23,9 +26,9 @@ def own_postgres():
 
 
 @pytest.fixture
-def settings(own_postgres):
+def settings(own_postgres, tmp_path):
     settings = {"database_url": own_postgres.new_database(), "api_key": KEY}
-    meanmap("migrate", **settings).check_returncode()
+    migrated_workspace(data_dir=tmp_path, **settings).database.engine.dispose()
     return settings
 
 
@@ -42,11 +45,11 @@ def predict(api, reference, rows=1, **options):
 
 def test_what_is_cached_serves_through_an_outage_for_the_stated_time_and_no_longer(tmp_path, own_postgres, settings):
     shop = {"Authorization": f"Bearer {meanmap('keys', 'create', **settings).stdout.strip()}"}
-    with service(tmp_path, "api", outage_seconds=10, **settings) as api:
+    with service(tmp_path, "api", outage_seconds=4, **settings) as api:
+        before_a_refresh = time.monotonic()  # setting an alias waits for one
         live, cold = imported(api, alias="live"), imported(api)
         eventually(lambda: samples(api)["meanmap_cached_models",] == 1, what="the warming of the alias's model")
         own_postgres.stop()
-        stopped_at = time.monotonic()
         try:
             eventually(lambda: ok(api.get("/readyz"))["database"] == "down")
             assert ok(predict(api, "live", headers=shop))["model"] == live
@@ -56,7 +59,7 @@ def test_what_is_cached_serves_through_an_outage_for_the_stated_time_and_no_long
                 assert refused(reply, 503)["code"] == "database_unavailable" and reply.headers["retry-after"]
 
             eventually(lambda: predict(api, "live").status_code == 503)
-            assert time.monotonic() - stopped_at > 10
+            assert time.monotonic() - before_a_refresh > 5 + 4  # five seconds until it counts as an outage
             assert [api.get(path).status_code for path in ("/healthz", "/readyz", "/v2/health/ready")] == [
                 200,
                 503,

@@ -14,13 +14,11 @@ from meanmap.app.storage.deletion import delete_resource
 from meanmap.app.storage.housekeeping import collect_orphans
 from meanmap.app.storage.kinds import Kind
 from meanmap.app.storage.resources import page
-from meanmap.app.workspace import Workspace
 from meanmap.core.problems import Conflict, Unavailable
-from meanmap.settings import Settings
-from meanmap.store.schema import migrate
 from meanmap.tables import export_csv
 from tests.support.people import LABELS, customers
 from tests.support.seaweed import s3_bucket
+from tests.support.stores import migrated_workspace
 
 ROWS = [{"name": "Ottoline Quibble", "age": 31}, {"name": "Barnaby Quibble", "age": 58}] * 20
 
@@ -31,19 +29,13 @@ def bucket(tmp_path_factory):
         yield url
 
 
-def new_workspace(folder, **settings):
-    workspace = Workspace(Settings(data_dir=folder, **settings))
-    migrate(workspace.database)
-    return workspace
-
-
-@pytest.fixture(params=["folder", "postgresql", "s3"])
+@pytest.fixture(params=["folder", "postgresql", pytest.param("s3", marks=pytest.mark.faults)])
 def workspace(request, tmp_path):
     if request.param == "postgresql":
-        return new_workspace(tmp_path, database_url=request.getfixturevalue("postgres").new_database())
+        return migrated_workspace(data_dir=tmp_path, database_url=request.getfixturevalue("postgres").new_database())
     if request.param == "s3":
-        return new_workspace(tmp_path, blob_url=f"{request.getfixturevalue('bucket')}/{tmp_path.name}")
-    return new_workspace(tmp_path)
+        return migrated_workspace(data_dir=tmp_path, blob_url=f"{request.getfixturevalue('bucket')}/{tmp_path.name}")
+    return migrated_workspace(data_dir=tmp_path)
 
 
 def create(workspace, **request):
@@ -85,7 +77,7 @@ def test_only_old_blobs_that_no_dataset_holds_are_collected(workspace, tmp_path)
 
 
 def test_scratch_folders_are_swept_unless_in_use(tmp_path):
-    scratch = new_workspace(tmp_path).scratch
+    scratch = migrated_workspace(data_dir=tmp_path).scratch
     with scratch.folder() as in_use:
         (abandoned := scratch.root / "tmp-of-a-killed-job").mkdir()
         for folder in (in_use, abandoned):
@@ -94,6 +86,7 @@ def test_scratch_folders_are_swept_unless_in_use(tmp_path):
         assert list(scratch.root.iterdir()) == [in_use]
 
 
+@pytest.mark.faults
 def test_a_service_fits_from_s3_and_its_worker_collects_orphans_there(tmp_path, bucket):
     store = from_url(f"{bucket}/service", client_options={"allow_http": True})
 
@@ -102,7 +95,7 @@ def test_a_service_fits_from_s3_and_its_worker_collects_orphans_there(tmp_path, 
 
     store.put("notes.txt", b"not ours")
     store.put("lost.meanmap-part", b"left by a killed upload")
-    with service(tmp_path, blob_url=f"{bucket}/service", orphan_seconds=10) as api:
+    with service(tmp_path, blob_url=f"{bucket}/service", orphan_seconds=5) as api:
         dataset = api.upload(customers(), LABELS)
         model = api.create("models", dataset=dataset)["id"]
         output = api.create("batch-predictions", model=model, dataset=dataset)["output"]
@@ -114,8 +107,10 @@ def test_a_service_fits_from_s3_and_its_worker_collects_orphans_there(tmp_path, 
         assert len(names()) == 2 and "notes.txt" in names()
 
 
+@pytest.mark.faults
 def test_rows_stay_readable_after_a_move_to_s3_and_a_lost_part_says_so(tmp_path, bucket):
-    before, after = new_workspace(tmp_path), new_workspace(tmp_path, blob_url=f"{bucket}/moved")
+    before = migrated_workspace(data_dir=tmp_path)
+    after = migrated_workspace(data_dir=tmp_path, blob_url=f"{bucket}/moved")
     old, new = create(before, rows=ROWS), create(after, rows=ROWS)
     assert content(after, old) == content(after, new)
     with pytest.raises(Conflict, match="Set MEANMAP_BLOB_URL"):
@@ -127,13 +122,14 @@ def test_rows_stay_readable_after_a_move_to_s3_and_a_lost_part_says_so(tmp_path,
             content(after, dataset)
 
 
+@pytest.mark.faults
 @pytest.mark.parametrize("fault", ["wrong key", "no server"])
 def test_an_object_store_that_fails_stores_no_dataset(tmp_path, bucket, monkeypatch, fault):
     if fault == "wrong key":
         monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", "wrong")
     else:
         monkeypatch.setenv("AWS_ENDPOINT_URL", f"http://127.0.0.1:{free_port()}")
-    workspace = new_workspace(tmp_path, blob_url=f"{bucket}/failing")
+    workspace = migrated_workspace(data_dir=tmp_path, blob_url=f"{bucket}/failing")
     with pytest.raises(Unavailable, match="MEANMAP_BLOB_URL"):
         create(workspace, rows=ROWS)
     with workspace.transaction() as session:

@@ -40,6 +40,7 @@ def test_migrations_run_from_several_places_at_once_and_give_the_tables_of_the_r
         assert compare_metadata(context, Record.metadata) == []
 
 
+@pytest.mark.faults
 def test_a_newer_schema_is_named_and_left_alone(settings, database):
     migrate(database)
     with database.transaction() as session:

@@ -2,25 +2,37 @@
 
 import json
 import zipfile
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 from harness.service import ok, service
+from tests.support.in_process import in_process
 
 FIXTURES = sorted((Path(__file__).parent / "fixtures").iterdir())
 
 
 @pytest.fixture(scope="module", params=FIXTURES, ids=lambda path: path.stem)
-def opened(request, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("fixture")
-    with zipfile.ZipFile(request.param) as archive:
-        archive.extractall(folder)
+def archive(request):
+    return request.param
+
+
+@contextmanager
+def unpacked(archive, folder, start):
+    with zipfile.ZipFile(archive) as files:
+        files.extractall(folder)
     expected = json.loads((folder / "expected.json").read_text())
-    with service(folder) as api:
+    with start(folder) as api:
         api.headers["Authorization"] = f"Bearer {expected['keys']['all']}"
         yield api, expected
+
+
+@pytest.fixture(scope="module")
+def opened(archive, tmp_path_factory):
+    with unpacked(archive, tmp_path_factory.mktemp("fixture"), in_process) as api_and_expected:
+        yield api_and_expected
 
 
 def assert_predicts(api, reference, stored, tolerance):
@@ -61,11 +73,13 @@ def test_a_refit_from_the_stored_rows_or_the_stored_statistic_gives_the_same_mod
             assert_predicts(api, refit["id"], stored, 1e-4)
 
 
-def test_a_queued_job_runs_and_its_idempotency_key_is_remembered(opened):
-    api, expected = opened
-    again = ok(api.post("/v1/models", **expected["queued"]["request"]))
-    assert again["id"] == expected["queued"]["id"]
-    assert api.ended("models", again)["status"] == "succeeded"
+@pytest.mark.parametrize("start", [in_process, pytest.param(service, marks=pytest.mark.faults)])
+def test_a_queued_job_runs_and_its_idempotency_key_is_remembered(archive, tmp_path, start):
+    """Only a real worker reads the queue as DBOS stored it."""
+    with unpacked(archive, tmp_path, start) as (api, expected):
+        again = ok(api.post("/v1/models", **expected["queued"]["request"]))
+        assert again["id"] == expected["queued"]["id"]
+        assert api.ended("models", again)["status"] == "succeeded"
 
 
 def test_keys_keep_their_scopes(opened):

@@ -2,8 +2,8 @@
 
 import pytest
 
-from harness.processes import meanmap
 from harness.service import service
+from tests.support.stores import new_key
 
 KEY = "a-key-for-tests-0123456789"
 MOST_ROWS = 150
@@ -15,5 +15,5 @@ def guarded(tmp_path_factory):
     folder = tmp_path_factory.mktemp("guarded")
     with service(folder, api_key=KEY, root_path="/ml", max_prediction_rows=MOST_ROWS) as api:
         api.mounted = f"{api.url}/ml"
-        api.predict_key = meanmap("keys", "create", "--scopes", "predict", data_dir=folder / "data").stdout.strip()
+        api.predict_key = new_key(api, "predict")
         yield api

@@ -3,10 +3,15 @@
 import socket
 import time
 
-from harness.processes import environment, eventually, meanmap, running
+import pytest
+
+from harness.processes import environment, eventually, running
 from harness.service import ok, service
 from tests.support.faults import Faults
 from tests.support.people import LABELS, customers
+from tests.support.stores import migrated_workspace
+
+pytestmark = pytest.mark.faults
 
 
 def refuses_connections(port):
@@ -16,7 +21,7 @@ def refuses_connections(port):
 
 def test_a_worker_finishes_its_job_and_takes_no_other_and_a_replica_finishes_its_upload(tmp_path):
     faults, settings = Faults(tmp_path), {"data_dir": tmp_path / "data", "drain_seconds": 100}
-    meanmap("migrate", **settings).check_returncode()
+    migrated_workspace(**settings)
     with (
         running([*faults.program, "worker"], tmp_path / "worker.log", env=environment(**settings)) as worker,
         service(tmp_path, "api", **settings) as api,

@@ -14,6 +14,8 @@ from tests.support.deployment import log_lines
 from tests.support.faults import Faults, is_gone
 from tests.support.people import LABELS, customers
 
+pytestmark = pytest.mark.faults
+
 
 @pytest.fixture
 def faults(tmp_path):
@@ -21,7 +23,7 @@ def faults(tmp_path):
 
 
 def test_ctrl_c_stops_everything_cleanly_and_no_stop_or_crash_loses_the_job(tmp_path, faults):
-    with service(tmp_path, program=faults.program) as api, ThreadPoolExecutor() as pool:
+    with service(tmp_path, program=faults.program, heartbeat_timeout_seconds=3600) as api, ThreadPoolExecutor() as pool:
         fit = faults.fit(api, api.upload(customers(), LABELS))
         fit.process()
         waiting = pool.submit(api.get, f"/v1/jobs/{fit.job}", headers=WAIT)
@@ -33,8 +35,8 @@ def test_ctrl_c_stops_everything_cleanly_and_no_stop_or_crash_loses_the_job(tmp_
         eventually(lambda: all(map(is_gone, family)), 10, "the end of every process")
         assert {line["level"] for line in log_lines(api.log)} == {"info"}
 
-    with service(tmp_path, program=faults.program) as api:
-        fit.process(attempt=2, seconds=25)  # it was handed back, so no heartbeat has to expire
+    with service(tmp_path, program=faults.program, heartbeat_timeout_seconds=2) as api:
+        fit.process(attempt=2)  # it was handed back, so the hour-long heartbeat does not have to expire
         family = psutil.Process(api.process.pid).children(recursive=True)
         os.killpg(api.process.pid, signal.SIGKILL)
         eventually(lambda: all(map(is_gone, family)))
@@ -46,7 +48,7 @@ def test_ctrl_c_stops_everything_cleanly_and_no_stop_or_crash_loses_the_job(tmp_
 
 
 def test_a_dead_worker_is_replaced_and_a_dead_api_takes_its_worker_along(tmp_path):
-    with service(tmp_path) as api:
+    with service(tmp_path, heartbeat_timeout_seconds=2) as api:
         parent = psutil.Process(api.process.pid)
         dataset = api.upload(customers(), LABELS)
         api.create("models", dataset=dataset)

@@ -3,11 +3,12 @@ import pandas as pd
 import pytest
 from selenium.webdriver.common.by import By
 
-from harness.processes import MEANMAP, environment, eventually, meanmap, running
+from harness.processes import MEANMAP, environment, eventually, running
 from harness.service import Api, ok, service
 from tests.support.browser import chromium, complaints, fetched
 from tests.support.callers import KEY
 from tests.support.people import LABELS, customers, in_bags
+from tests.support.stores import migrated_workspace
 
 MARKUP = '</svg></title><img src=x>"&'
 
@@ -127,8 +128,9 @@ def test_the_docs_work_with_no_internet(guarded, browser):
     assert complaints(browser) == []
 
 
+@pytest.mark.faults
 def test_models_that_wait_are_cancelled_or_fail(browser, tmp_path):
-    meanmap("migrate", data_dir=tmp_path / "data")
+    migrated_workspace(data_dir=tmp_path / "data")
     with service(tmp_path, "api") as api:
         api.mounted = api.url
         assert visit(browser, api.url) == ["no-worker", "models", "datasets"]
