@@ -18,10 +18,10 @@ from sklearn.model_selection import cross_val_predict
 from benchmarks.service import temporary_service
 from harness.service import ok
 from meanmap.core.matrix import Matrix
-from meanmap.learn.evidence.intervals import reach, theta_intervals
-from meanmap.learn.evidence.label_audit import rank_labels
+from meanmap.diagnostics.intervals import reach, theta_intervals
+from meanmap.diagnostics.label_audit import rank_labels
 from meanmap.learn.evidence.mu_error import mu_error
-from meanmap.learn.predictor import decide
+from meanmap.models.predictor import decide
 from tests.learn.evidence import simulation as made
 from tests.learn.evidence.simulation import World
 

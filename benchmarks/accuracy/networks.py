@@ -14,9 +14,9 @@ from benchmarks.accuracy.data import load, split
 from benchmarks.accuracy.fitting import LABELS, ours, scores
 from benchmarks.accuracy.report import print_table
 from meanmap.core.matrix import Matrix
-from meanmap.learn import training
-from meanmap.learn.recipe import Recipe
-from meanmap.learn.task import Task
+from meanmap import training
+from meanmap.optim.options import Recipe
+from meanmap.models.learner import Task
 from tests.learn.support import corrupt, fitted, pair_flip, stated, supervised
 
 DATASETS = ("satimage", "letter", "mnist5k")

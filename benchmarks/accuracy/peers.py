@@ -5,7 +5,7 @@ from sklearn.linear_model import RidgeClassifier
 
 from benchmarks.accuracy.data import Split, load
 from benchmarks.accuracy.report import print_table
-from meanmap.learn.peers.summarising import LEAST_ROWS
+from meanmap.supervision.parties.summarising import LEAST_ROWS
 from tests.learn.peers.parties import bind, encode, gaussian, summary_of, weights_for
 
 DATASETS = ("breast-cancer", "australian", "german", "heart", "ionosphere", "sonar", "adult")

@@ -11,11 +11,11 @@ from benchmarks.speed import problems
 from benchmarks.speed.figures import Figure, best_of
 from benchmarks.speed.solves import as_rows
 from benchmarks.speed.uploads import LABELS, served_weights, timed_model, upload
+from meanmap.pipeline.cluster import Cluster
+from meanmap.optim.factored import FactoredRisk
+from meanmap.optim.losses import loss_named
+from meanmap.core.rows import Block, MemoryRows, Rows
 from harness.dask import loopback_cluster
-from meanmap.app.cluster import Cluster
-from meanmap.learn.factored import FactoredRisk
-from meanmap.learn.losses import loss_named
-from meanmap.learn.rows import Block, MemoryRows, Rows
 
 _PASSES = 30
 

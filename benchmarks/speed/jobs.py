@@ -11,7 +11,7 @@ from benchmarks.speed.peers import SAME_OBJECTIVE, clean_learning
 from benchmarks.speed.problems import Problem
 from benchmarks.speed.solves import dense_comparison
 from benchmarks.speed.uploads import LABELS, served_weights, timed_model, upload
-from meanmap.learn.predictor import decide
+from meanmap.models.predictor import decide
 
 _BAG_SIZE = 10
 

@@ -10,11 +10,11 @@ from benchmarks.speed.figures import Figure, best_of
 from benchmarks.speed.peers import Peer, fastest_solver
 from benchmarks.speed.problems import Problem
 from meanmap.core.matrix import Floats, Matrix
-from meanmap.learn.estimate import Estimate, Targets
-from meanmap.learn.losses import loss_named
-from meanmap.learn.rows import Block, MemoryRows, Rows
-from meanmap.learn.solvers.solution import Penalty
-from meanmap.learn.step_two import solve
+from meanmap.optim.estimate import Estimate, Targets
+from meanmap.optim.losses import loss_named
+from meanmap.core.rows import Block, MemoryRows, Rows
+from meanmap.optim.solvers.solution import Penalty
+from meanmap.optim.two_step import solve
 
 _PART_ROWS = 50_000
 

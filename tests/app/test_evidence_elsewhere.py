@@ -7,14 +7,14 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
+from meanmap.pipeline.cluster import Cluster
+from meanmap.pipeline.disk_rows import DiskRows
+from meanmap.supervision import row_sample as samples
+from meanmap.diagnostics.evaluation import evaluate
+from meanmap.diagnostics.label_audit import rank_labels
 from harness.dask import loopback_cluster
-from meanmap.app.cluster import Cluster
-from meanmap.app.disk_rows import DiskRows
-from meanmap.learn.evidence import samples
-from meanmap.learn.evidence.evaluation import evaluate
-from meanmap.learn.evidence.label_audit import rank_labels
 from meanmap.learn.evidence.mu_error import mu_error
-from meanmap.learn.evidence.verdict import assess
+from meanmap.diagnostics.verdict import assess
 from tests.learn.evidence import simulation as made
 
 WORLD = made.World(features=2)

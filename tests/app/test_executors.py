@@ -13,16 +13,16 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.sparse import csr_array
 
+from meanmap.pipeline import cluster as cluster_module
+from meanmap.pipeline.cluster import Cluster
+from meanmap.pipeline.disk_rows import DiskRows, hold
 from harness.dask import loopback_cluster
-from meanmap.app import cluster as cluster_module
-from meanmap.app.cluster import Cluster
-from meanmap.app.disk_rows import DiskRows, hold
 from meanmap.core.matrix import Matrix
 from meanmap.core.problems import Refusal, Unavailable
-from meanmap.learn import training
-from meanmap.learn.recipe import Recipe
-from meanmap.learn.rows import Block, MemoryRows
-from meanmap.learn.task import Task
+from meanmap import training
+from meanmap.optim.options import Recipe
+from meanmap.core.rows import Block, MemoryRows
+from meanmap.models.learner import Task
 from tests.learn.reference import made_up, rows_of
 from tests.learn.support import supervised
 

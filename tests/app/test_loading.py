@@ -7,17 +7,17 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
+from meanmap.pipeline.disk_rows import DiskRows
+from meanmap.pipeline.loading import _encode
 from harness.dask import loopback_cluster
 from harness.service import ok, service
-from meanmap.app.disk_rows import DiskRows
-from meanmap.app.loading import _encode
 from meanmap.app.queueing.work import Attempt
-from meanmap.app.study import Sources, load_study
+from meanmap.pipeline.sources import Sources, load_study
 from meanmap.app.workspace import Workspace
 from meanmap.core.limits import Limits
 from meanmap.features.features import Features
 from meanmap.features.fitting import fit_encoder
-from meanmap.learn.rows import MemoryRows
+from meanmap.core.rows import MemoryRows
 from meanmap.settings import Settings
 from meanmap.tables import Frame, ReadOptions, open_part, read_table
 

@@ -6,8 +6,8 @@ from scipy.sparse import csr_array
 from scipy.special import logsumexp
 
 from meanmap.core.matrix import Matrix
-from meanmap.learn.estimate import Estimate, Targets
-from meanmap.learn.rows import Block, MemoryRows
+from meanmap.optim.estimate import Estimate, Targets
+from meanmap.core.rows import Block, MemoryRows
 
 TEXTBOOK = {
     "logistic": lambda z: np.logaddexp(0, -z),

@@ -4,9 +4,9 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.sparse import random_array
 
 from meanmap.core.matrix import Matrix
-from meanmap.learn import rows as rows_module
-from meanmap.learn.gram import gram, gram_diagonal, total_gram
-from meanmap.learn.rows import Block
+from meanmap.core import rows as rows_module
+from meanmap.core.gram import gram, gram_diagonal, total_gram
+from meanmap.core.rows import Block
 from tests.learn.reference import made_up, rows_of
 
 

@@ -4,13 +4,14 @@ import numpy as np
 import pytest
 
 from meanmap.core.matrix import Matrix
-from meanmap.learn import selection, training
-from meanmap.learn.folds import fold_numbers, out_of_fold
-from meanmap.learn.ladder import RUNGS, climb
-from meanmap.learn.recipe import Recipe
-from meanmap.learn.rows import Block
-from meanmap.learn.supervision.label_signal import KnownNoise
-from meanmap.learn.task import Task
+from meanmap.optim import l2_search as selection
+from meanmap import training
+from meanmap.core.folds import fold_numbers, out_of_fold
+from meanmap.optim.grid_search import RUNGS, climb
+from meanmap.optim.options import Recipe
+from meanmap.core.rows import Block
+from meanmap.supervision.labels.supervision import KnownNoise
+from meanmap.models.learner import Task
 from tests.learn.support import blobs, corrupt, fitted, flip_rates, stated, supervised
 
 LABELS = {"kind": "labels", "column": "y"}

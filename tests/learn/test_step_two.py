@@ -7,11 +7,11 @@ from sklearn.linear_model import ElasticNet, LogisticRegression, Ridge
 
 from meanmap.core.links import softmax
 from meanmap.core.problems import Refusal
-from meanmap.learn.factored import FactoredRisk
-from meanmap.learn.losses import LOSSES, loss_named
-from meanmap.learn.predictor import decide
-from meanmap.learn.solvers.solution import Penalty
-from meanmap.learn.step_two import choose_solver, solve
+from meanmap.optim.factored import FactoredRisk
+from meanmap.optim.losses import LOSSES, loss_named
+from meanmap.models.predictor import decide
+from meanmap.optim.solvers.solution import Penalty
+from meanmap.optim.two_step import choose_solver, solve
 from tests.learn.reference import estimate_of, labelled, labelled_fit, labelled_risk, made_up, rows_of, scores_of
 
 every_loss = pytest.mark.parametrize("loss", LOSSES, ids=lambda loss: loss.name)

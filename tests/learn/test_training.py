@@ -3,8 +3,8 @@ import pytest
 from pydantic import ValidationError
 
 from meanmap.core.problems import Refusal
-from meanmap.learn.recipe import Recipe
-from meanmap.learn.training import resolve
+from meanmap.optim.options import Recipe
+from meanmap.training import resolve
 from tests.learn.support import blobs, corrupt, fitted, flip_rates, stated, supervised
 
 X, Y = blobs(300, width=12)

@@ -9,13 +9,12 @@ import time
 from pathlib import Path
 
 if __name__ == "__mp_main__":
-    from meanmap.learn import training
+    from meanmap.pipeline import steps
 
-    fit = training.fit
+    train = steps.train
 
-    def trapped_fit(task):
-        training.fit = fit  # a fit may fit again, on folds
-        trap = Path(os.environ["FAULTS_FOLDER"]) / str(task.recipe.seed)
+    def trapped(study, recipe, progress):
+        trap = Path(os.environ["FAULTS_FOLDER"]) / str(recipe.seed)
         if trap.is_dir():
             (trap / f"arrived-{time.time_ns()}-{os.getpid()}").touch()
             if (trap / "crash").exists():
@@ -23,9 +22,9 @@ if __name__ == "__mp_main__":
             hoard = b"x" * 2**30 if (trap / "hoard").exists() else b""
             while hoard or (trap / "hold").exists():
                 time.sleep(0.05)
-        return fit(task)
+        return train(study, recipe, progress)
 
-    training.fit = trapped_fit
+    steps.train = trapped
 
 if __name__ == "__main__":
     from meanmap.cli.main import main

@@ -1,19 +1,18 @@
 """Problems as HTTP answers: RFC 9457 everywhere but under /v2, whose protocol has a shape of its own."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from http import HTTPStatus
-from typing import Any, TypeVar
 
 import orjson
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
-from pydantic import BaseModel, ValidationError
 from starlette.exceptions import HTTPException
 from starlette.types import Scope
 
 from meanmap.core import problems
-from meanmap.core.names import quote, suggestion
-from meanmap.core.problems import Failure, Place, Problem, Refusal, pointer
+from meanmap.core.names import quote
+from meanmap.core.problems import Failure, Problem
+from meanmap.core.validation_errors import as_refusal
 
 PROBLEM_JSON = "application/problem+json"
 
@@ -35,9 +34,6 @@ STATUSES: dict[type[Problem], int] = {
     problems.Unavailable: 503,
     problems.StorageFull: 507,
 }
-_MOST_PLACES = 20
-
-Checked = TypeVar("Checked", bound=BaseModel)
 
 
 def route_path(scope: Scope) -> str:
@@ -65,13 +61,6 @@ def answer(scope: Scope, problem: Problem, status: int | None = None, headers: M
     return response
 
 
-def validated(model: type[Checked], given: object) -> Checked:
-    try:
-        return model.model_validate(given)
-    except ValidationError as error:
-        raise _refusal(error.errors(), given) from error
-
-
 def handle_errors(app: FastAPI) -> None:
     @app.exception_handler(Problem)
     async def ours(request: Request, problem: Problem) -> Response:
@@ -81,7 +70,7 @@ def handle_errors(app: FastAPI) -> None:
     async def invalid(request: Request, error: RequestValidationError) -> Response:
         errors = error.errors()
         given = error.body if errors[0]["loc"][0] == "body" else dict(request.query_params)
-        return answer(request.scope, _refusal([{**each, "loc": each["loc"][1:]} for each in errors], given))
+        return answer(request.scope, as_refusal([{**each, "loc": each["loc"][1:]} for each in errors], given))
 
     @app.exception_handler(HTTPException)
     async def the_frameworks(request: Request, error: HTTPException) -> Response:
@@ -90,49 +79,3 @@ def handle_errors(app: FastAPI) -> None:
         detail = f"{error.detail}: {request.method} {quote(request.scope['path'])}. The routes are listed at /docs."
         problem = Problem(HTTPStatus(error.status_code).name.lower(), detail)
         return answer(request.scope, problem, error.status_code, error.headers or {})
-
-
-def _refusal(errors: Sequence[Mapping[str, Any]], given: object) -> Refusal:
-    """One refusal for pydantic's errors. Of a union's many complaints, the deepest is most likely the one meant."""
-    found = [(_path(error, given), error) for error in errors[: 10 * _MOST_PLACES]]
-    found.sort(key=lambda pair: -len(pair[0]))
-    messages: dict[str | None, dict[str, None]] = {}
-    for path, error in found:
-        messages.setdefault(pointer(*path).pointer, {})[_message(error)] = None
-    places = [Place(pointer=where, detail=" Or: ".join(said)) for where, said in messages.items()][:_MOST_PLACES]
-    first, kind = places[0], found[0][1]["type"]
-    code = kind if kind in ("unknown_field", "loss_not_linear_odd") else "invalid_request"
-    return Refusal(code, f"At {first.pointer}: {first.detail}" if first.pointer else str(first.detail), *places)
-
-
-def _path(error: Mapping[str, Any], given: Any) -> list[str | int]:
-    """pydantic's location, less the names of union members, which are no part of the request."""
-    path: list[str | int] = []
-    steps = error["loc"]
-    for step in steps[:-1] if error["type"] == "missing" else steps:
-        if isinstance(given, dict) and step in (given.get("kind"), given.get("name")):
-            # The member's tag, which may also be a field's name (`proportions`), so it is dropped once met.
-            given = {key: value for key, value in given.items() if key not in ("kind", "name")}
-        elif (isinstance(given, dict) and step in given) or (isinstance(given, list) and step in range(len(given))):
-            path.append(step)
-            given = given[step]
-    if error["type"] == "missing":
-        path.extend(steps[-1:])
-    elif error["type"] == "unknown_field":
-        path.append(error["ctx"]["field"])
-    return path
-
-
-def _message(error: Mapping[str, Any]) -> str:
-    context = error.get("ctx", {})
-    match error["type"]:
-        case "missing":
-            return "This is required." if error["loc"] else "Send a JSON object as the body."
-        case "union_tag_invalid":
-            tags = context["expected_tags"].replace("'", "").split(", ")
-            return f"{quote(context['tag'])} is no {context['discriminator']}. {suggestion(context['tag'], tags)}"
-        case "union_tag_not_found":
-            return f"The field {context['discriminator']} is required."
-        case "model_type" | "model_attributes_type" | "dict_type":
-            return "This should be a JSON object."
-    return str(error["msg"]).removeprefix("Value error, ").rstrip(".?") + ("?" if error["msg"].endswith("?") else ".")

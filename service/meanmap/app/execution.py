@@ -10,7 +10,7 @@ from meanmap.app.learning.statistics import STATISTICS
 from meanmap.app.queueing.jobs import Claim
 from meanmap.app.queueing.work import Attempt, Work
 from meanmap.app.workspace import Workspace
-from meanmap.learn.task import Progress
+from meanmap.core.progress import Progress
 
 WORKS: tuple[Work[Any], ...] = (STATISTICS, MODELS, EVALUATIONS, BATCH_PREDICTIONS, LABEL_AUDITS)
 
@@ -22,6 +22,12 @@ def execute(workspace: Workspace, claim: Claim, memory_bytes: int, progress: Pro
         return
     work = next(work for work in WORKS if work.kind == resource.kind)
     with workspace.scratch.folder() as folder:
-        attempt = Attempt(workspace, folder, memory_bytes, progress)
+        attempt = Attempt(
+            workspace=workspace,
+            folder=folder,
+            memory_bytes=memory_bytes,
+            dask_scheduler=workspace.settings.dask_scheduler,
+            progress=progress,
+        )
         contents = work.run(attempt, work.request.model_validate(resource.request))
     workspace.database.patiently(lambda session: claim.succeed(session, contents, attempt.timings, work.keeps_inputs))

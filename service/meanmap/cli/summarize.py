@@ -46,17 +46,15 @@ def _summarize(arguments: argparse.Namespace) -> None:
 
 
 def _summary(arguments: argparse.Namespace) -> bytes:
-    from functools import partial
     from tempfile import TemporaryDirectory
 
     from pydantic import ValidationError
 
-    from meanmap.app.parties import own_names, read_holding
     from meanmap.core.limits import Limits
     from meanmap.core.tally import Reading
     from meanmap.features.features import Features
-    from meanmap.learn.peers.summarising import summarise
-    from meanmap.store.blobs import mapped
+    from meanmap.supervision.parties.holdings import own_names, read_holding
+    from meanmap.supervision.parties.summarising import summarise
     from meanmap.tables import Frame, ReadOptions, read_table
 
     try:
@@ -70,8 +68,7 @@ def _summary(arguments: argparse.Namespace) -> bytes:
     limits = Limits(max_upload_bytes=sys.maxsize, max_expanded_bytes=sys.maxsize)  # nothing is uploaded
     with TemporaryDirectory(prefix="meanmap-") as folder:
         upload = read_table(arguments.file, Path(folder), options, limits, arguments.file.name)
-        frame = Frame(upload.profile, [partial(mapped, part.path) for part in upload.parts])
-        holding, notices = read_holding(frame, Reading(arguments.column, "label"), features, limits)
+        holding, notices = read_holding(Frame.of(upload), Reading(arguments.column, "label"), features, limits)
         shared = own_names(holding, arguments.shared or [])
         summary, pooling = summarise(holding, arguments.estimator, shared, arguments.min_rows)
     for notice in (*upload.warnings, *notices, *pooling):

@@ -5,8 +5,9 @@
 >>> client.predict(model, [{"months": 3, "tickets": 4, "plan": "basic"}]).labels
 """
 
-from meanmap.client.answers import Model, Predictions, Resource
+from meanmap.client.answers import Model, Resource
 from meanmap.client.calls import Client
-from meanmap.client.errors import MeanmapError
+from meanmap.exchange.errors import MeanmapError
+from meanmap.exchange.predictions import Predictions
 
 __all__ = ["Client", "MeanmapError", "Model", "Predictions", "Resource"]

@@ -1,10 +1,10 @@
 """What the service answers with. Every field is a key, so one that a later service adds is there at once."""
 
-from dataclasses import dataclass
 from typing import Any, TypeAlias
 
+from meanmap.exchange.predictions import ClassValue
+
 Json: TypeAlias = dict[str, Any]
-ClassValue: TypeAlias = str | int | float | bool
 
 
 class Resource(dict[str, Any]):
@@ -36,22 +36,6 @@ class Model(Resource):
     def verdict(self) -> Json | None:
         """Whether to trust it: a `level`, a `summary` and `findings`. None for an imported model."""
         return self.get("verdict")
-
-
-@dataclass(frozen=True, repr=False)
-class Predictions:
-    model: str
-    """The id of the model that answered for every row."""
-    classes: list[ClassValue]
-    labels: list[ClassValue]
-    scores: list[float] | list[list[float]]
-    """A number a row with two classes, positive for the second. With more, a list a row."""
-    probabilities: list[list[float]] | None
-    """A list a row, in class order; None for a loss that has no link."""
-    warnings: list[dict[str, str]]
-
-    def __repr__(self) -> str:
-        return f"<Predictions of {self.model} for {len(self.labels):,} rows>"
 
 
 def reference_to(resource: Resource | str) -> str:

@@ -8,13 +8,14 @@ from typing import TYPE_CHECKING, Any, Self
 
 from tqdm.utils import CallbackIOWrapper
 
-from meanmap.client.answers import Json, Model, Predictions, Resource, reference_to
+from meanmap.client.answers import Json, Model, Resource, reference_to
 from meanmap.client.connection import RETRY_SECONDS, Connection, address
-from meanmap.client.data import Data, as_file
-from meanmap.client.errors import MeanmapError, from_problem
 from meanmap.client.feedback import log_warnings, progress_bar
 from meanmap.client.scoring import Scoring
-from meanmap.client.values import plain
+from meanmap.exchange.data import Data, as_file
+from meanmap.exchange.errors import MeanmapError, from_problem
+from meanmap.exchange.predictions import Predictions
+from meanmap.exchange.values import plain
 
 if TYPE_CHECKING:
     import pyarrow as pa

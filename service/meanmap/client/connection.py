@@ -15,8 +15,8 @@ from urllib.parse import quote
 import httpx
 from tenacity import RetryCallState, Retrying, retry_if_result, wait_exponential, wait_random_exponential
 
-from meanmap.client.errors import MeanmapError, from_problem
-from meanmap.client.values import plain
+from meanmap.exchange.errors import MeanmapError, from_problem
+from meanmap.exchange.values import plain
 
 DEFAULT_URL = "http://localhost:8000"
 RETRY_SECONDS = 60

@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 from meanmap.client.answers import Json
 from meanmap.client.connection import Connection, address
-from meanmap.client.data import Data, as_file, as_rows, as_table, is_frame, write_arrow
-from meanmap.client.errors import MeanmapError
 from meanmap.client.feedback import log_warnings, progress_bar
+from meanmap.exchange.data import Data, as_file, as_rows, as_table, is_frame, write_arrow
+from meanmap.exchange.errors import MeanmapError
 
 if TYPE_CHECKING:
     import os

@@ -4,12 +4,17 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TypeVar
 
+import numpy as np
+
 from meanmap.core.limits import Limits
+from meanmap.core.matrix import Ints
 from meanmap.core.names import fold, listing, quote, suggestion
-from meanmap.core.problems import Place, Refusal, pointer
-from meanmap.core.tally import ClassValue
+from meanmap.core.problems import Notice, Place, Refusal, pointer
+from meanmap.core.tally import ClassValue, Reading, Tally
 
 Item = TypeVar("Item")
+
+CLASSES = pointer("supervision", "classes")
 
 _PLAIN_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,17}")
 _NUMBER = re.compile(r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)(e[+-]?[0-9]+)?")
@@ -44,7 +49,7 @@ def classes_from_keys(keys: Iterable[str]) -> list[ClassValue]:
 def check_classes(classes: Sequence[ClassValue], limits: Limits, place: Place) -> None:
     """Refuse fewer than two classes, too many, or one listed twice."""
     if len(classes) < 2:
-        found = f"only the class {listing(classes)}" if classes else "no class"
+        found = f"only one class, {listing(classes)}" if classes else "no class"
         raise Refusal("one_class", f"There is {found}. A classifier needs examples of at least two.", place)
     if len(classes) > limits.max_classes:
         raise Refusal(
@@ -95,3 +100,59 @@ class ClassIndex:
                 raise Refusal("duplicate_class", detail, pointer(*path, key))
             matched[index] = item
         return matched
+
+
+def class_indices(labels: Sequence[ClassValue | None], index: ClassIndex, place: Place) -> Ints:
+    """The index of each label's class; −1 for an empty cell."""
+    return np.array([-1 if label is None else index.require(label, place) for label in labels], dtype=np.int64)
+
+
+def class_order(names: Sequence[ClassValue], classes: Sequence[ClassValue], place: Place = CLASSES) -> list[int]:
+    """The place of each name among a model's classes."""
+    index, order = ClassIndex(classes), []
+    for name in names:
+        if (found := index.find(name)) is None:
+            detail = (
+                f"The model has no class {quote(class_key(name))}, only {listing(index.keys)}. "
+                "Write the classes as the model does, or leave out the rows of any other."
+            )
+            raise Refusal("unknown_class", detail, place)
+        order.append(found)
+    return order
+
+
+def named_first(named: Sequence[ClassValue], classes: Sequence[ClassValue]) -> list[ClassValue]:
+    """A model's classes, starting with those that are named, in that order."""
+    order = class_order(named, classes)
+    if len(set(order)) < len(order):
+        raise Refusal("duplicate_class", "A class is listed twice. Drop one.", CLASSES)
+    return [classes[at] for at in dict.fromkeys([*order, *range(len(classes))])]
+
+
+def settle_classes(
+    labels: Iterable[ClassValue | None], order: Sequence[ClassValue] | None, reading: Reading, limits: Limits
+) -> list[ClassValue]:
+    """The values of a column of labels, in the order that the request's `classes` asks for, or else sorted."""
+    found = in_order(label for label in labels if label is not None)
+    check_classes(found, limits, reading.place)
+    if order is None:
+        return found
+    index = ClassIndex(found)
+    places = [index.require(name, pointer("supervision", "classes", at)) for at, name in enumerate(order)]
+    if unlisted := [class_key(found[at]) for at in sorted(set(range(len(found))) - set(places))]:
+        detail = f"The column {quote(reading.column)} also holds {listing(unlisted)}. List every class."
+        raise Refusal("missing_class", detail, CLASSES)
+    classes = [found[at] for at in places]
+    check_classes(classes, limits, CLASSES)
+    return classes
+
+
+def unlabelled_rows(tally: Tally, entry_groups: Ints) -> tuple[Notice, ...]:
+    """The warning that some rows are left out, for a tally whose first reading is their label."""
+    if not (left_out := tally.counts[entry_groups < 0].sum()):
+        return ()
+    detail = (
+        f"Left out {left_out:,.0f} of {tally.counts.sum():,.0f} rows, "
+        f"which have no label in {quote(tally.readings[0].column)}."
+    )
+    return (Notice(code="unlabelled_rows", detail=detail),)

@@ -11,10 +11,11 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from functools import cache
-from pathlib import Path
 from typing import TypeVar
 
 from threadpoolctl import ThreadpoolController
+
+from meanmap.core.cgroups import cpu_quota
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -28,23 +29,6 @@ def available_cpus() -> int:
     asked = os.environ.get("OMP_NUM_THREADS", "")
     limits = [visible, cpu_quota(), int(asked) if asked.isdecimal() else None]
     return min(limit for limit in limits if limit)
-
-
-@cache
-def cpu_quota(root: Path = Path("/sys/fs/cgroup"), membership: Path = Path("/proc/self/cgroup")) -> int | None:
-    """The tightest cgroup quota in whole cores, rounded down so that threads are not throttled."""
-    own = next((Path(line[4:]) for line in _words(membership) if line.startswith("0::/")), Path())
-    settings = [_words(root / group / "cpu.max") for group in (own, *own.parents)]
-    settings.append(_words(root / "cpu/cpu.cfs_quota_us") + _words(root / "cpu/cpu.cfs_period_us"))  # version 1
-    quotas = [int(words[0]) // int(words[1]) for words in settings if len(words) == 2 and words[0].isdecimal()]
-    return max(1, min(quotas)) if quotas else None
-
-
-def _words(path: Path) -> list[str]:
-    try:
-        return path.read_text().split()
-    except OSError:
-        return []
 
 
 class _Blas:

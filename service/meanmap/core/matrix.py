@@ -1,4 +1,4 @@
-"""Encoded rows, as `tables` makes them and `learn` reads them."""
+"""Encoded rows, as `features` makes them and the maths reads them."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,6 +7,8 @@ from typing import Self, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array, vstack
+
+from meanmap.core.hashing import split_mix
 
 Floats: TypeAlias = NDArray[np.float64]
 Ints: TypeAlias = NDArray[np.int64]
@@ -64,6 +66,17 @@ class Matrix:
     def __getitem__(self, rows: slice | Ints | Mask) -> Self:
         return type(self)(_take(self.dense, rows), None if self.sparse is None else self.sparse[rows])
 
+    def fingerprints(self) -> Ints:
+        """A hash of each row, (m,). Rows with the same features have the same one."""
+        split, total = self.dense.shape[1], np.zeros(len(self), np.uint64)
+        for number, column in enumerate(self.dense.T):
+            total += _hash_entries(column, np.array([number]))
+        if self.sparse is not None:
+            entries = _hash_entries(self.sparse.data, split + self.sparse.indices)
+            running = np.concatenate([np.zeros(1, np.uint64), entries.cumsum()])
+            total += np.diff(running[self.sparse.indptr])
+        return total.view(np.int64)
+
     def to_array(self) -> Floats:
         """All d columns, dense."""
         middle = [] if self.sparse is None else [self.sparse.toarray()]
@@ -73,6 +86,11 @@ class Matrix:
     def stack(cls, pieces: Sequence[Self]) -> Self:
         sparse = [piece.sparse for piece in pieces if piece.sparse is not None]
         return cls(np.vstack([piece.dense for piece in pieces]), vstack(sparse, format="csr") if sparse else None)
+
+
+def _hash_entries(values: Floats, columns: Ints) -> NDArray[np.uint64]:
+    bits = np.add(values, 0.0, dtype=np.float64).view(np.uint64)  # the sum turns −0 into 0
+    return split_mix(bits + split_mix(columns.astype(np.uint64) + np.uint64(1)))
 
 
 def _transposed_product(dense: Floats, weights: Floats) -> Floats:
@@ -112,7 +130,7 @@ class Units:
         """The inverse of `uploaded_means`."""
         return np.vstack([(means[:-1] - np.outer(self.centres, means[-1])) / self.scales[:, None], means[-1]])
 
-    def uploaded_weights(self, weights: Floats) -> Floats:
-        """Restate weights, of shape (d, k), so that they score uploaded values. The intercept stays last."""
-        slopes = weights[:-1] / self.scales[:, None]
-        return np.vstack([slopes, weights[-1] - self.centres @ slopes])
+    def uploaded_theta(self, theta: Floats) -> Floats:
+        """Restate θ, of shape (d, k), so that it scores uploaded values. The intercept stays last."""
+        coefficients = theta[:-1] / self.scales[:, None]
+        return np.vstack([coefficients, theta[-1] - self.centres @ coefficients])

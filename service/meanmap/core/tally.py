@@ -1,12 +1,12 @@
 """How supervision looks at a dataset: as the distinct values of a few columns, counted.
 
-`learn` asks the questions and `tables` answers them, so the vocabulary lives below both.
+`supervision` asks the questions and `tables` answers them, so the vocabulary lives below both.
 """
 
 from dataclasses import dataclass, field
 from typing import Literal, Protocol, TypeAlias
 
-from meanmap.core.matrix import Ints
+from meanmap.core.matrix import Floats
 from meanmap.core.problems import Notice, Place
 
 ClassValue: TypeAlias = bool | int | float | str
@@ -31,8 +31,8 @@ class Tally:
     """The distinct combinations of some readings ("entries"), in an order that does not depend on the rows'."""
 
     readings: tuple[Reading, ...]  # with each column spelt as the dataset spells it
-    values: tuple[list[ClassValue | None], ...]  # a list a reading, an item an entry
-    counts: Ints  # rows an entry
+    values: tuple[list[ClassValue | None], ...]  # a list per reading, with an item per entry
+    counts: Floats  # the rows in each entry, by weight; all positive
     warnings: tuple[Notice, ...] = ()
 
 
@@ -43,4 +43,4 @@ class Table(Protocol):
         """Count the rows by these readings; with none, all rows are one entry. Refuses an unknown column."""
 
     def other(self, dataset: str, place: Place) -> "Table":
-        """Another dataset that the supervision names, such as its totals."""
+        """Another dataset that the supervision names, such as its totals. Its rows have no weights."""

@@ -10,7 +10,7 @@ from meanmap.features.transformers import Date, Input, Number
 from meanmap.tables.cells import Cells
 from meanmap.tables.conventions import column_readers, settle_decimals, settle_orders
 from meanmap.tables.formats import read_file
-from meanmap.tables.formats.batches import Batch
+from meanmap.tables.formats.batches import RawBatch
 from meanmap.tables.formats.grid import rows_to_answer, warn_of_unanswered
 from meanmap.tables.formats.scan import Scan
 from meanmap.tables.options import ReadOptions
@@ -54,7 +54,7 @@ def read_body(
     return columns, scan.notices + notices
 
 
-def _whole(tables: Iterator[pa.Table], scan: Scan) -> Batch:
+def _whole(tables: Iterator[pa.Table], scan: Scan) -> RawBatch:
     held, rows = list[pa.Table](), 0
     for table in tables:
         held += [table] if table.num_rows else []
@@ -66,7 +66,7 @@ def _whole(tables: Iterator[pa.Table], scan: Scan) -> Batch:
     if kept := rows_to_answer(held[-1], scan):
         warn_of_unanswered(len(held[-1]) - kept, scan)
         held[-1] = held[-1].slice(0, kept)
-    batch = Batch(scan, 0, [], {})
+    batch = RawBatch(scan, 0, [], {})
     for table in held:
         batch.add(table)
     return batch

@@ -1,6 +1,6 @@
 """Where the parts of datasets lie: beside a SQLite file, in PostgreSQL, or in an object store.
 
-A blob's key names its shelf, so parts stored before `MEANMAP_BLOB_URL` was set stay readable after.
+A blob's key names its store, so parts stored before `MEANMAP_BLOB_URL` was set stay readable after.
 """
 
 import os
@@ -22,16 +22,12 @@ from sqlalchemy import delete, insert, select
 from meanmap.core.problems import Conflict, Problem, Unavailable
 from meanmap.store.database import Database
 from meanmap.store.records import Blob
+from meanmap.tables.frame import mapped
 
 _SUFFIX = ".meanmap-part"  # nothing else in a folder or bucket is ever listed, and so never collected
 
 
-def mapped(path: Path) -> pa.Buffer:
-    with pa.memory_map(str(path)) as file:
-        return file.read_buffer()
-
-
-class Shelf(Protocol):
+class BlobStore(Protocol):
     def put(self, name: str, source: Path) -> None:
         """Store a file durably. The source may be moved away."""
 
@@ -44,7 +40,7 @@ class Shelf(Protocol):
 
 
 @dataclass(frozen=True)
-class FolderShelf:
+class FolderStore:
     """SQLite has one writer, so a large upload into it would hold up every job. Files can also be memory-mapped."""
 
     folder: Path
@@ -77,7 +73,7 @@ class FolderShelf:
 
 
 @dataclass(frozen=True)
-class DatabaseShelf:
+class DatabaseStore:
     database: Database
 
     def put(self, name: str, source: Path) -> None:
@@ -107,7 +103,7 @@ class DatabaseShelf:
 
 
 @dataclass(frozen=True)
-class ObjectShelf:
+class BucketStore:
     """The endpoint and credentials come from the usual `AWS_` variables."""
 
     url: str
@@ -155,37 +151,37 @@ class ObjectShelf:
 
 class Blobs:
     def __init__(self, database: Database, url: str | None) -> None:
-        local = FolderShelf(Path(f"{database.file}.parts")) if database.file else DatabaseShelf(database)
-        self._shelves: dict[str, Shelf] = {"local": local}
+        local = FolderStore(Path(f"{database.file}.parts")) if database.file else DatabaseStore(database)
+        self._stores: dict[str, BlobStore] = {"local": local}
         if url:
-            self._shelves["object"] = ObjectShelf(url)
+            self._stores["object"] = BucketStore(url)
 
     def new_key(self) -> str:
-        return f"{'object' if 'object' in self._shelves else 'local'}/{secrets.token_hex(16)}{_SUFFIX}"
+        return f"{'object' if 'object' in self._stores else 'local'}/{secrets.token_hex(16)}{_SUFFIX}"
 
     def put(self, key: str, source: Path) -> None:
-        shelf, name = self._find(key)
-        shelf.put(name, source)
+        store, name = self._find(key)
+        store.put(name, source)
 
     def get(self, key: str) -> pa.Buffer:
-        shelf, name = self._find(key)
+        store, name = self._find(key)
         try:
-            return shelf.get(name)
+            return store.get(name)
         except FileNotFoundError as error:
             raise _lost("is no longer in storage. Restore it from a backup, or upload the dataset again") from error
 
     def remove(self, key: str) -> None:
-        shelf, name = self._find(key)
-        shelf.remove(name)
+        store, name = self._find(key)
+        store.remove(name)
 
     def older_than(self, moment: float) -> list[str]:
-        return [f"{place}/{name}" for place, shelf in self._shelves.items() for name in shelf.older_than(moment)]
+        return [f"{place}/{name}" for place, store in self._stores.items() for name in store.older_than(moment)]
 
-    def _find(self, key: str) -> tuple[Shelf, str]:
+    def _find(self, key: str) -> tuple[BlobStore, str]:
         place, _, name = key.partition("/")
-        if place not in self._shelves:
+        if place not in self._stores:
             raise _lost("is in an object store. Set MEANMAP_BLOB_URL for every process")
-        return self._shelves[place], name
+        return self._stores[place], name
 
 
 def _lost(cause: str) -> Problem:

@@ -1,7 +1,5 @@
 """The job queue: DBOS, on our own database, so that a resource and its job commit together."""
 
-from typing import Literal, TypeAlias
-
 from dbos import DBOSClient, DBOSPortableJSONSerializer
 from sqlalchemy import delete, extract, func, select
 from sqlalchemy.orm import Session
@@ -9,8 +7,7 @@ from sqlalchemy.orm import Session
 from meanmap.store.database import Database, outages
 from meanmap.store.records import Heartbeat
 
-# Workers that have torch also listen to `neural`.
-QueueName: TypeAlias = Literal["general", "neural"]
+GENERAL = "general"  # a worker also listens to one queue for each extra that it has, under the extra's name
 
 APPLICATION = "meanmap"
 WORKFLOW = "run_job"
@@ -31,7 +28,7 @@ class Queue:
             lazy=True,
         )
 
-    def enqueue(self, session: Session, job_id: str, queue: QueueName) -> None:
+    def enqueue(self, session: Session, job_id: str, queue: str) -> None:
         self._client.enqueue_in_transaction(
             session,
             {"workflow_name": WORKFLOW, "queue_name": queue, "workflow_id": job_id, "app_version": WORKFLOW_VERSION},
@@ -44,7 +41,7 @@ class Queue:
         return any(each.status == "PENDING" and each.executor_id == worker_id for each in found)
 
 
-def beat(session: Session, worker_id: str, queues: list[QueueName], timeout_seconds: int) -> None:
+def beat(session: Session, worker_id: str, queues: list[str], timeout_seconds: int) -> None:
     """The beat is dated so that it expires after this worker's own timeout, whatever its readers' settings are."""
     session.merge(Heartbeat(worker_id=worker_id, beat_at=_NOW + (timeout_seconds - _EXPIRY_SECONDS), queues=queues))
     session.execute(delete(Heartbeat).where(Heartbeat.beat_at < _NOW - 10 * _EXPIRY_SECONDS))

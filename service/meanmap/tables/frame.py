@@ -2,6 +2,10 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
+from itertools import accumulate
+from pathlib import Path
+from typing import Self
 
 import numpy as np
 import pyarrow as pa
@@ -10,33 +14,49 @@ import pyarrow.compute as pc
 from meanmap.core.tally import Reading, Tally
 from meanmap.tables import tallies
 from meanmap.tables.cells import Cells
+from meanmap.tables.ingest import Upload
 from meanmap.tables.parts import columns_of, open_part
 from meanmap.tables.profile import Column, Profile
 from meanmap.tables.spelling.dates import as_timestamps, write_dates
 from meanmap.tables.spelling.numbers import write_numbers
+from meanmap.tables.weights import WeightColumn
 
 
 @dataclass(frozen=True)
 class Frame:
     profile: Profile
     parts: Sequence[Callable[[], pa.Buffer]]
+    part_rows: Sequence[int]
+
+    @classmethod
+    def of(cls, upload: Upload) -> Self:
+        """Over the files that a table has just been read into."""
+        parts = [partial(mapped, part.path) for part in upload.parts]
+        return cls(upload.profile, parts, [part.rows for part in upload.parts])
+
+    @property
+    def first_rows(self) -> list[int]:
+        """The number of each part's first row."""
+        return list(accumulate(self.part_rows, initial=0))[:-1]
 
     def tables(self) -> Iterator[pa.Table]:
         return (open_part(fetch()) for fetch in self.parts)
 
-    def tally(self, *readings: Reading) -> Tally:
+    def tally(self, *readings: Reading, weights: WeightColumn | None = None) -> Tally:
         """Count the rows by these readings. Refuses an unknown column, and a word in a column read as numbers."""
-        return tallies.tally(self.profile, readings, self.tables())
-
-    def tally_is_quick(self, *readings: Reading) -> bool:
-        """Whether `tally` can answer from the profile alone."""
-        return tallies.is_in_profile(self.profile, readings)
+        return tallies.tally(self.profile, readings, self.tables(), weights)
 
     def select(self, names: Sequence[str], part_index: int) -> pa.Table:
         """The user's own values in one part. Each column has the same Arrow type in every part."""
         columns = [self.profile.column(name) for name in names]
         cells = columns_of(open_part(self.parts[part_index]()), [column.name for column in columns])
         return pa.table(list(map(own_values, columns, cells)), names=[column.name for column in columns])
+
+
+def mapped(path: Path) -> pa.Buffer:
+    """A file's bytes, without reading them."""
+    with pa.memory_map(str(path)) as file:
+        return file.read_buffer()
 
 
 def own_values(column: Column, cells: Cells) -> pa.Array:

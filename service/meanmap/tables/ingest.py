@@ -20,7 +20,7 @@ from meanmap.core.problems import Notice, Place, Refusal, TooLarge
 from meanmap.tables.cells import Cells
 from meanmap.tables.conventions import ColumnReader, by_column, column_readers, mixed, settle_decimals, settle_orders
 from meanmap.tables.formats import read_file
-from meanmap.tables.formats.batches import Batch, batches
+from meanmap.tables.formats.batches import RawBatch, batches
 from meanmap.tables.formats.json import tables_of_records
 from meanmap.tables.formats.scan import Scan, out_of_memory
 from meanmap.tables.options import ColumnType, DateOrder, Decimal, ReadAs, ReadOptions
@@ -143,7 +143,7 @@ class _Draft:
         for name, reader in self.readers.items():
             reader.decimal.learnt, reader.order.learnt = self.learnt_decimals.get(name), self.learnt_orders.get(name)
 
-    def _store(self, batch: Batch, run: Callable[..., Iterable[Cells]]) -> None:
+    def _store(self, batch: RawBatch, run: Callable[..., Iterable[Cells]]) -> None:
         budget = level_budget(len(self.readers))
 
         def read(name: str) -> Cells:

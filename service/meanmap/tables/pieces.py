@@ -18,7 +18,7 @@ from meanmap.core.names import match
 from meanmap.core.problems import Refusal, pointer
 from meanmap.tables.conventions import ColumnReader, column_readers, mixed
 from meanmap.tables.formats import read_file
-from meanmap.tables.formats.batches import Batch, batches
+from meanmap.tables.formats.batches import RawBatch, batches
 from meanmap.tables.formats.grid import rows_to_answer, warn_of_unanswered
 from meanmap.tables.formats.scan import Scan
 from meanmap.tables.options import ReadOptions
@@ -43,7 +43,7 @@ class Pieces:
             if batch.start < self.rows:
                 yield pa.table({name: batch.take(name) for name in self._names})[: self.rows - batch.start]
 
-    def _batches(self, scan: Scan) -> Iterator[Batch]:
+    def _batches(self, scan: Scan) -> Iterator[RawBatch]:
         return batches(read_file(self._path, scan, self._path.suffix), scan)
 
     def _survey(self) -> dict[str, ColumnReader]:

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from meanmap.core.matrix import Ints
+from meanmap.core.matrix import Floats, Ints
 from meanmap.core.names import listing, quote
 from meanmap.core.problems import Notice, Place, Refusal
 from meanmap.core.tally import ClassValue, Reading, Tally
@@ -17,6 +17,7 @@ from meanmap.tables.parts import columns_of, whole
 from meanmap.tables.profile import Column, Profile
 from meanmap.tables.spelling.dialect import BOOLEANS, TRUTH_VALUES, Dialect, Levels
 from meanmap.tables.spelling.numbers import read_number, write_number
+from meanmap.tables.weights import WeightColumn
 
 _AS_GIVEN = Dialect(missing=())  # for labels whose gaps and decimal commas have been dealt with
 
@@ -26,19 +27,23 @@ def is_in_profile(profile: Profile, readings: Sequence[Reading]) -> bool:
     return len(columns) <= 1 and all(column.levels is not None and column.one_dialect for column in columns)
 
 
-def tally(profile: Profile, readings: Sequence[Reading], tables: Iterable[pa.Table]) -> Tally:
+def tally(
+    profile: Profile, readings: Sequence[Reading], tables: Iterable[pa.Table], weights: WeightColumn | None = None
+) -> Tally:
+    """Rows of weight 0 are in no entry."""
     if not readings:
-        return Tally((), (), np.array([profile.rows]))
+        total = profile.rows if weights is None else sum(weights(table).sum() for table in tables)
+        return Tally((), (), np.array([total], float))
     columns = [profile.column(reading.column, reading.place) for reading in readings]
     readings = [replace(reading, column=column.name) for reading, column in zip(readings, columns, strict=True)]
     for reading, column in zip(readings, columns, strict=True):
-        _check(reading, column)
+        _check(reading, column, weights)
 
-    if is_in_profile(profile, readings) and (spellings := columns[0].spellings):
+    if weights is None and is_in_profile(profile, readings) and (spellings := columns[0].spellings):
         cells = Cells(pa.array(spellings.counts, pa.string()), None, columns[0].dialect)
-        found, counts = _group([_read(cells, readings[0])], np.array(list(spellings.counts.values())))
+        found, counts = _group([_read(cells, readings[0])], np.array(list(spellings.counts.values()), float))
     else:
-        pieces = [_group(_read_all(table, readings), np.ones(table.num_rows, np.int64)) for table in tables]
+        pieces = [_tally_part(table, readings, weights) for table in tables]
         found = [pa.concat_arrays(arrays) for arrays in zip(*(arrays for arrays, _ in pieces), strict=True)]
         counts = np.concatenate([counts for _, counts in pieces])
 
@@ -51,7 +56,10 @@ def tally(profile: Profile, readings: Sequence[Reading], tables: Iterable[pa.Tab
     return Tally(tuple(readings), tuple(values.to_pylist() for values in found), counts, warnings)
 
 
-def _check(reading: Reading, column: Column) -> None:
+def _check(reading: Reading, column: Column, weights: WeightColumn | None) -> None:
+    if weights is not None and weights.name == column.name:
+        detail = f"Column {quote(column.name)} is the `weight_column`, so it can be nothing else. Name another."
+        raise Refusal("column_used_twice", detail, reading.place)
     if column.type in ("vector", "sparse"):
         detail = f"Column {quote(column.name)} holds vectors, and the supervision needs one value a row."
         raise Refusal("wrong_type", detail, reading.place, Place(column=column.name))
@@ -59,8 +67,12 @@ def _check(reading: Reading, column: Column) -> None:
         raise column.refuse_as("number", "Correct the cell, or leave it empty.", reading.place)
 
 
-def _read_all(table: pa.Table, readings: Sequence[Reading]) -> list[pa.Array]:
-    return list(map(_read, columns_of(table, [reading.column for reading in readings]), readings))
+def _tally_part(
+    table: pa.Table, readings: Sequence[Reading], weights: WeightColumn | None
+) -> tuple[list[pa.Array], Floats]:
+    values = list(map(_read, columns_of(table, [reading.column for reading in readings]), readings))
+    found, counts = _group(values, np.ones(table.num_rows) if weights is None else weights(table))
+    return [each.filter(counts > 0) for each in found], counts[counts > 0]
 
 
 def _read(cells: Cells, reading: Reading) -> pa.Array:
@@ -79,7 +91,7 @@ def _label(cell: str, dialect: Dialect) -> str | None:
     return None if level is None else level if level != _AS_GIVEN.level(cell) else cell
 
 
-def _group(columns: Sequence[pa.Array], counts: Ints) -> tuple[list[pa.Array], Ints]:
+def _group(columns: Sequence[pa.Array], counts: Floats) -> tuple[list[pa.Array], Floats]:
     """The distinct combinations in sorted order, each with the sum of its counts."""
     keys = [str(position) for position in range(len(columns))]
     table = pa.table([*columns, counts], names=[*keys, "count"])
@@ -88,7 +100,7 @@ def _group(columns: Sequence[pa.Array], counts: Ints) -> tuple[list[pa.Array], I
     return [whole(grouped[key]) for key in keys], grouped["count_sum"].to_numpy().copy()
 
 
-def _classes(labels: pa.Array, counts: Ints, column: Column) -> tuple[pa.Array, tuple[Notice, ...]]:
+def _classes(labels: pa.Array, counts: Floats, column: Column) -> tuple[pa.Array, tuple[Notice, ...]]:
     """Each label as the one value that stands for all its spellings: a boolean, an integer, a float or text."""
     [cells], totals = _group([labels], counts)
     spelt = {cell: total for cell, total in zip(cells.to_pylist(), totals.tolist(), strict=True) if cell is not None}
@@ -120,7 +132,10 @@ def _classes(labels: pa.Array, counts: Ints, column: Column) -> tuple[pa.Array, 
 
 
 class Entries:
-    """Finds, for each row of a stored part, its entry in a tally of that dataset."""
+    """Finds, for each row of a stored part, its entry in a tally of that dataset.
+
+    For a row of weight 0, which the tally left out, the answer is some entry and means nothing.
+    """
 
     def __init__(self, tally: Tally) -> None:
         self._readings = tally.readings
@@ -152,5 +167,6 @@ class Entries:
             else:
                 values = _read(cells, reading)
             combined = self._combine(entries, values, known)
-            entries = combined if step[-1] == len(step) - 1 else np.searchsorted(step, combined)
+            found = combined if step[-1] == len(step) - 1 else np.searchsorted(step, combined)
+            entries = np.minimum(found, len(step) - 1)
         return self._entries[entries]

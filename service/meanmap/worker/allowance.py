@@ -1,20 +1,17 @@
 """One job's share of the machine."""
 
 import os
-from contextlib import suppress
 from dataclasses import dataclass
-from pathlib import Path
 
 import psutil
 import pyarrow as pa
 from threadpoolctl import threadpool_limits
 
+from meanmap.core.cgroups import memory_limit
 from meanmap.core.cpus import available_cpus
 from meanmap.core.limits import MIB
 from meanmap.core.problems import Problem
 from meanmap.settings import Settings
-
-_CGROUP_LIMITS = (Path("/sys/fs/cgroup/memory.max"), Path("/sys/fs/cgroup/memory/memory.limit_in_bytes"))
 
 
 @dataclass(frozen=True)
@@ -26,7 +23,7 @@ class Allowance:
     @classmethod
     def of(cls, settings: Settings) -> "Allowance":
         jobs = settings.worker_jobs
-        memory = settings.job_memory_bytes or int(0.75 * _machine_memory() / jobs)
+        memory = settings.job_memory_bytes or int(0.75 * memory_limit() / jobs)
         return cls(max(1, available_cpus() // jobs), memory, settings.job_seconds)
 
     def limit_threads(self) -> None:
@@ -57,11 +54,3 @@ def private_memory(process_id: int) -> int:
     except psutil.Error:
         return 0
     return int(memory.rss - getattr(memory, "shared", 0))
-
-
-def _machine_memory() -> int:
-    limits = [psutil.virtual_memory().total]
-    for path in _CGROUP_LIMITS:
-        with suppress(OSError, ValueError):  # no such file, or "max"
-            limits.append(int(path.read_text()))
-    return min(limits)

@@ -6,12 +6,12 @@ import os
 import signal
 import threading
 from contextlib import suppress
-from importlib.util import find_spec
 from typing import NoReturn
 
 from dbos import DBOS, DBOSPortableJSONSerializer
 
 from meanmap.app.workspace import Workspace
+from meanmap.core.extras import EXTRAS
 from meanmap.core.problems import Problem
 from meanmap.logs import configure_logging, facts
 from meanmap.processes import when_parent_dies
@@ -24,7 +24,7 @@ from meanmap.worker.upkeep import Upkeep
 
 log = logging.getLogger(__name__)
 
-_POLLS_APART = {"general": 1, "neural": 10}  # polling is what an idle worker costs, and no network is quick
+_EXTRA_POLLS_APART = 10  # polling is what an idle worker costs, and no fit that needs an extra is quick
 
 
 def run_worker(settings: Settings) -> NoReturn:
@@ -38,7 +38,7 @@ def run_worker(settings: Settings) -> NoReturn:
     workspace = Workspace(settings)
     require_current(workspace.database)
     worker_id = new_id("wk")
-    queues: list[queue.QueueName] = ["general", "neural"] if find_spec("torch") else ["general"]
+    queues: list[str] = [queue.GENERAL, *(extra.name for extra in EXTRAS if extra.installed)]
     supervisor, upkeep = Supervisor(workspace, worker_id), Upkeep(workspace, worker_id, queues)
     upkeep.start_beating()  # before the first job, or another worker would take that job for abandoned
     _launch(workspace, worker_id, queues, supervisor)
@@ -57,7 +57,7 @@ def run_worker(settings: Settings) -> NoReturn:
     os._exit(0)  # DBOS's threads would keep the interpreter alive
 
 
-def _launch(workspace: Workspace, worker_id: str, queues: list[queue.QueueName], supervisor: Supervisor) -> None:
+def _launch(workspace: Workspace, worker_id: str, queues: list[str], supervisor: Supervisor) -> None:
     database = workspace.database
     DBOS(
         config={
@@ -82,5 +82,5 @@ def _launch(workspace: Workspace, worker_id: str, queues: list[queue.QueueName],
     DBOS.launch()
     for name in queues:
         jobs = workspace.settings.worker_jobs
-        seconds = workspace.settings.poll_seconds * _POLLS_APART[name]
+        seconds = workspace.settings.poll_seconds * (1 if name == queue.GENERAL else _EXTRA_POLLS_APART)
         DBOS.register_queue(name, worker_concurrency=jobs, polling_interval_sec=seconds)

@@ -22,7 +22,7 @@ _TIDY_SECONDS = 600
 
 
 class Upkeep:
-    def __init__(self, workspace: Workspace, worker_id: str, queues: list[queue.QueueName]) -> None:
+    def __init__(self, workspace: Workspace, worker_id: str, queues: list[str]) -> None:
         self._workspace, self._worker_id, self._queues = workspace, worker_id, queues
         self._timeout_seconds = workspace.settings.heartbeat_timeout_seconds
         self._beat_seconds = min(self._timeout_seconds / _BEATS_PER_TIMEOUT, _LONGEST_BEAT_SECONDS)

@@ -5,10 +5,10 @@ from scipy.sparse import csr_array
 
 from meanmap.core.links import softmax
 from meanmap.core.matrix import Matrix
-from meanmap.learn import training
-from meanmap.learn.recipe import Recipe
-from meanmap.learn.rows import Block, MemoryRows
-from meanmap.learn.task import Task
+from meanmap import training
+from meanmap.optim.options import Recipe
+from meanmap.core.rows import Block, MemoryRows
+from meanmap.models.learner import Task
 from tests.learn.support import supervised
 
 

@@ -5,9 +5,10 @@ from scipy.spatial.distance import cdist, pdist
 from sklearn.linear_model import Ridge
 
 from meanmap.core.matrix import Matrix
-from meanmap.learn.bags import neighbours, similarity
-from meanmap.learn.bags.sums import bag_means
-from meanmap.learn.rows import Block, MemoryRows
+from meanmap.supervision.bags.mean_maps import neighbours
+from meanmap.supervision.bags.mean_maps import similarity
+from meanmap.supervision.bags.sums import bag_means
+from meanmap.core.rows import Block, MemoryRows
 from tests.learn.bags.support import (
     bagged,
     bags_by_class,

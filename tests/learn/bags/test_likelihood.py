@@ -10,9 +10,9 @@ from scipy.stats import norm, poisson_binom
 
 from meanmap.core.links import softmax
 from meanmap.core.matrix import Matrix
-from meanmap.learn.bags.likelihood import BagRisk, bag_loss, bag_losses
-from meanmap.learn.bags.totals import Totals
-from meanmap.learn.rows import Block, MemoryRows
+from meanmap.supervision.bags.likelihood import BagRisk, bag_loss, bag_losses
+from meanmap.supervision.bags.totals import Totals
+from meanmap.core.rows import Block, MemoryRows
 from tests.learn.bags.support import class_counts
 
 

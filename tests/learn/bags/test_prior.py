@@ -3,9 +3,9 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 from meanmap.core.matrix import Matrix
-from meanmap.learn.bags.likelihood import BagRisk
-from meanmap.learn.bags.prior import Reshaped, penalty_metric
-from meanmap.learn.methods import bag_likelihood
+from meanmap.supervision.bags.likelihood import BagRisk
+from meanmap.supervision.bags.prior import Reshaped, penalty_metric
+from meanmap.supervision.bags import objective as bag_likelihood
 from tests.learn.bags.support import bagged, bags_by_class, class_counts, fitted
 
 

@@ -5,13 +5,14 @@ import pytest
 from scipy.sparse import csr_array
 
 from meanmap.core.matrix import Matrix, Units
-from meanmap.learn.bags.likelihood import BagRisk
-from meanmap.learn.evidence import bag_sandwich, samples
-from meanmap.learn.evidence.curvature import Ridge
-from meanmap.learn.evidence.intervals import theta_intervals
+from meanmap.supervision.bags.likelihood import BagRisk
+from meanmap.supervision.bags.evidence import sandwich as bag_sandwich
+from meanmap.supervision import row_sample as samples
+from meanmap.optim.curvature import Ridge
+from meanmap.diagnostics.intervals import theta_intervals
 from meanmap.learn.evidence.mu_error import mu_error
-from meanmap.learn.evidence.withholding import Withheld
-from meanmap.learn.rows import Block, MemoryRows
+from meanmap.core.withholding import Withheld
+from meanmap.core.rows import Block, MemoryRows
 from tests.learn.evidence import simulation as made
 from tests.learn.evidence.simulation import Data, World
 

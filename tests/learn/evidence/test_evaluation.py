@@ -9,9 +9,9 @@ from sklearn import metrics as peer
 
 from meanmap.core.matrix import Matrix
 from meanmap.core.problems import Refusal
-from meanmap.learn.evidence import evaluation as module
-from meanmap.learn.evidence import metrics
-from meanmap.learn.predictor import Predictor, decide
+from meanmap.diagnostics import evaluation as module
+from meanmap.diagnostics import metrics
+from meanmap.models.predictor import Predictor, decide
 from tests.learn.evidence import simulation as made
 from tests.learn.evidence.simulation import Data, World
 

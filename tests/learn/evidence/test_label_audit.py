@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from sklearn.metrics import average_precision_score
 
-from meanmap.learn.evidence.label_audit import rank_labels
+from meanmap.diagnostics.label_audit import rank_labels
 from tests.learn.evidence import simulation as made
 from tests.learn.evidence.simulation import World
 

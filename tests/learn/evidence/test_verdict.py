@@ -11,14 +11,16 @@ from scipy.sparse import random_array
 
 from meanmap.core.matrix import Matrix, Units
 from meanmap.core.problems import Refusal
-from meanmap.learn.evidence import comparison, homogeneity, verdict
-from meanmap.learn.evidence.bound import generalisation_bound
-from meanmap.learn.evidence.intervals import Intervals
+from meanmap.diagnostics import comparison
+from meanmap.supervision.bags import homogeneity
+from meanmap.diagnostics import verdict
+from meanmap.diagnostics.bound import generalisation_bound
+from meanmap.diagnostics.intervals import Intervals
 from meanmap.learn.evidence.mu_error import mu_error
-from meanmap.learn.evidence.verdict import assess
-from meanmap.learn.evidence.withholding import Failed, Withheld, or_withheld
-from meanmap.learn.losses import LOSSES
-from meanmap.learn.rows import Block, MemoryRows
+from meanmap.diagnostics.verdict import assess
+from meanmap.core.withholding import Failed, Withheld, or_withheld
+from meanmap.optim.losses import LOSSES
+from meanmap.core.rows import Block, MemoryRows
 from tests.learn.evidence import simulation as made
 from tests.learn.evidence.simulation import World
 

@@ -9,9 +9,9 @@ from scipy.optimize import minimize_scalar
 
 from meanmap.core.links import LINKS
 from meanmap.core.problems import Refusal
-from meanmap.learn.factored import FactoredRisk
-from meanmap.learn.losses import LOSSES, loss_named
-from meanmap.learn.recipe import Recipe
+from meanmap.optim.factored import FactoredRisk
+from meanmap.optim.losses import LOSSES, loss_named
+from meanmap.optim.options import Recipe
 from tests.learn.reference import TEXTBOOK, labelled, labelled_risk, made_up, numerical_gradient
 
 every_loss = pytest.mark.parametrize("loss", LOSSES, ids=lambda loss: loss.name)

@@ -4,9 +4,9 @@ from scipy.optimize import linear_sum_assignment
 from sklearn.linear_model import LogisticRegression
 
 from meanmap.core.matrix import Matrix
-from meanmap.learn.bags.labelling import Labelling
-from meanmap.learn.methods import alternating
-from meanmap.learn.predictor import decide
+from meanmap.supervision.bags.labelling import Labelling
+from meanmap.supervision.bags import alternating
+from meanmap.models.predictor import decide
 from tests.learn.bags.support import bagged, class_counts, fitted, logistic_rows
 
 TWO = np.array([[3], [-2], [1], [-0.7]])

@@ -5,7 +5,7 @@ from sklearn.linear_model import LogisticRegression
 from meanmap.core.links import softmax
 from meanmap.core.matrix import Matrix
 from meanmap.core.problems import Refusal
-from meanmap.learn.methods import bag_likelihood
+from meanmap.supervision.bags import objective as bag_likelihood
 from tests.learn.bags.support import bagged, bags_by_class, class_counts, fitted, logistic_rows
 
 TWO = np.array([[1.5], [-1], [0.5], [-0.7]])

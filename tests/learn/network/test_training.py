@@ -7,12 +7,12 @@ from scipy.sparse import csr_array
 from meanmap.core.links import softmax
 from meanmap.core.matrix import Matrix
 from meanmap.core.problems import Refusal
-from meanmap.learn import training
-from meanmap.learn.network import batches
-from meanmap.learn.predictor import decide
-from meanmap.learn.recipe import Recipe
-from meanmap.learn.rows import Block, MemoryRows
-from meanmap.learn.task import Task
+from meanmap import training
+from meanmap.models.networks import batches
+from meanmap.models.predictor import decide
+from meanmap.optim.options import Recipe
+from meanmap.core.rows import Block, MemoryRows
+from meanmap.models.learner import Task
 from tests.learn.support import supervised
 from tests.support.rings import flipped, rings, torch_installed  # noqa: F401
 

@@ -12,15 +12,15 @@ from scipy.optimize import approx_fprime
 
 from meanmap.core.matrix import Matrix
 from meanmap.core.problems import Refusal
-from meanmap.learn import training
-from meanmap.learn.estimate import Targets
-from meanmap.learn.network import batches
-from meanmap.learn.network.architecture import Mlp, check_batch
-from meanmap.learn.network.terms import backward_correction
-from meanmap.learn.predictor import Predictor
-from meanmap.learn.recipe import Recipe
-from meanmap.learn.rows import Block, MemoryRows
-from meanmap.learn.task import Task
+from meanmap import training
+from meanmap.optim.estimate import Targets
+from meanmap.models.networks import batches
+from meanmap.models.networks.architecture import Mlp, check_batch
+from meanmap.models.networks.terms import backward_correction
+from meanmap.models.predictor import Predictor
+from meanmap.optim.options import Recipe
+from meanmap.core.rows import Block, MemoryRows
+from meanmap.models.learner import Task
 from tests.learn.support import supervised
 
 X = np.arange(16.0).reshape(8, 2)
@@ -106,7 +106,7 @@ def test_the_default_narrows_over_wide_features_and_a_step_must_fit():
 
 def test_only_the_fit_needs_torch_and_it_says_how_to_install_it(monkeypatch):
     monkeypatch.setitem(sys.modules, "torch", None)
-    monkeypatch.delitem(sys.modules, "meanmap.learn.network.weights", raising=False)
+    monkeypatch.delitem(sys.modules, "meanmap.models.networks.torch_network", raising=False)
     signal, rows, context = LABELS
     recipe = training.resolve(Recipe(architecture=MLP), signal)
     assert (recipe.method, recipe.solver) == ("likelihood", "auto") and training.resolve(recipe, signal) == recipe

@@ -2,11 +2,11 @@ import numpy as np
 
 from meanmap.core.links import softmax
 from meanmap.core.matrix import Matrix
-from meanmap.learn.noise.channel import Channel
-from meanmap.learn.noise.confident_rows import anchor_points, confident_joint
-from meanmap.learn.noise.cross_fit import CrossFit
-from meanmap.learn.noise.refit import refit
-from meanmap.learn.rows import Block
+from meanmap.supervision.labels.channel import Channel
+from meanmap.supervision.labels.noise.confident_rows import anchor_points, confident_joint
+from meanmap.supervision.labels.noise.cross_fit import CrossFit
+from meanmap.supervision.labels.noise.refit import refit
+from meanmap.core.rows import Block
 from tests.learn.support import blobs, corrupt, pair_flip
 
 POSITIVE = np.array([0.1, 0.2, 0.3, 0.5, 0.6, 0.8, 0.9, 0.95])

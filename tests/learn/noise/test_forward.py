@@ -4,8 +4,8 @@ from scipy.optimize import approx_fprime
 
 from meanmap.core.links import softmax
 from meanmap.core.matrix import Matrix
-from meanmap.learn.noise.channel import Channel
-from meanmap.learn.noise.forward import ForwardRisk
+from meanmap.supervision.labels.channel import Channel
+from meanmap.supervision.labels.forward import ForwardRisk
 from tests.learn.support import blobs, corrupt, fitted, flip_rates, pair_flip, stated
 
 

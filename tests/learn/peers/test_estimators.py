@@ -5,9 +5,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn.linear_model import ElasticNet, Ridge
 
-from meanmap.learn.peers import rados
-from meanmap.learn.peers.columns import positions
-from meanmap.learn.peers.completion import complete, rows_with_moments
+from meanmap.supervision.parties import rados
+from meanmap.supervision.parties.columns import positions
+from meanmap.supervision.parties.completion import complete, rows_with_moments
 from tests.learn.peers.parties import bind, encode, gaussian, summary_of, task_for, weights_for
 
 WORKED = pd.DataFrame(

@@ -5,9 +5,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from meanmap.core.problems import Refusal
-from meanmap.learn import training
-from meanmap.learn.peers.columns import positions
-from meanmap.learn.recipe import Recipe
+from meanmap import training
+from meanmap.supervision.parties.columns import positions
+from meanmap.optim.options import Recipe
 from tests.learn.peers.parties import bind, summary_of
 
 RANDOM = np.random.default_rng(0)

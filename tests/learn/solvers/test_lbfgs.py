@@ -3,13 +3,13 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy.special import expit
 
-from meanmap.learn.estimate import Targets
-from meanmap.learn.factored import FactoredRisk
-from meanmap.learn.losses import loss_named
-from meanmap.learn.risk import PointwiseRisk, Risk
-from meanmap.learn.solvers import minimise
-from meanmap.learn.solvers.preconditioner import Diagonal, Whole
-from meanmap.learn.solvers.solution import Penalty
+from meanmap.optim.estimate import Targets
+from meanmap.optim.factored import FactoredRisk
+from meanmap.optim.losses import loss_named
+from meanmap.optim.objective import PointwiseRisk, Risk
+from meanmap.optim.solvers import minimise
+from meanmap.optim.solvers.preconditioner import Diagonal, Whole
+from meanmap.optim.solvers.solution import Penalty
 from tests.learn.reference import labelled, labelled_fit, made_up, numerical_gradient, rows_of
 
 

@@ -8,7 +8,7 @@ import pytest
 from pydantic import TypeAdapter, ValidationError
 
 from meanmap.core.matrix import Matrix
-from meanmap.learn.predictor import decide
+from meanmap.models.predictor import decide
 from meanmap.learn.supervision import KINDS, Supervision
 from tests.learn.support import blobs, corrupt, estimated, fitted, pair_flip, stated, supplied, true_operator
 

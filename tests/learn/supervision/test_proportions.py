@@ -5,8 +5,8 @@ from hypothesis import strategies as st
 
 from meanmap.core.limits import Limits
 from meanmap.core.problems import Refusal
-from meanmap.learn.bags.keys import match_keys
-from meanmap.learn.supervision.proportions import Proportions
+from meanmap.supervision.bags.reported.keys import match_keys
+from meanmap.supervision.bags.proportions import Proportions
 from tests.learn.support import Columns
 
 BAGS = list("aaaabbbbcccc")

@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from meanmap.core.problems import Refusal
-from meanmap.learn.supervision.transition_matrix import TransitionMatrix
+from meanmap.supervision.labels.transition_matrix import TransitionMatrix
 from tests.learn.support import estimated, stated, supervised, true_operator
 
 X = np.array([[2.0], [1], [-1], [3], [0], [-2], [0], [1]])

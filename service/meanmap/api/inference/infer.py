@@ -8,16 +8,17 @@ import orjson
 from fastapi import Response
 
 from meanmap.api.bodies import quick_json, too_large
-from meanmap.api.errors import validated
 from meanmap.api.inference.messages import InferenceRequest
 from meanmap.api.inference.tensors import Array, read_tensors, text_bytes
-from meanmap.app.model_format import Predictions, check_row_count
 from meanmap.app.serving.catalog import Served
+from meanmap.app.serving.row_limit import check_row_count
 from meanmap.core.classes import class_key
 from meanmap.core.limits import Limits
 from meanmap.core.matrix import Matrix
 from meanmap.core.names import fold, quote, suggestion
 from meanmap.core.problems import Notice, Refusal
+from meanmap.core.validation_errors import validated
+from meanmap.pipeline.model import Predictions
 
 JSON_LENGTH = "Inference-Header-Content-Length"
 

@@ -10,26 +10,16 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from meanmap.api.pages.figures import figure, percent
+from meanmap.supervision.registry import DESCRIPTORS
 
 _POLICY = (
     "default-src 'none'; style-src {ours}; img-src data:; base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
 )
 _FOR_SCRIPTS = "; script-src {ours}; connect-src 'self'"
 
-_KINDS = {
-    "labels": "clean labels",
-    "proportions": "bag totals",
-    "noise_rates": "labels with known noise rates",
-    "transition_matrix": "labels with a known transition matrix",
-    "unknown_noise": "labels with unknown noise",
-    "positive_unlabeled": "positive and unlabelled rows",
-    "mean_operator": "a supplied mean operator",
-    "peers": "several parties' data",
-}
-
 
 def _kind_in_words(supervision: Mapping[str, Any]) -> str:
-    return _KINDS.get(supervision["kind"]) or supervision["kind"].replace("_", " ")
+    return DESCRIPTORS[supervision["kind"]].in_words
 
 
 def _moment(at: datetime | float) -> str:

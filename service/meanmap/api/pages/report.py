@@ -7,14 +7,14 @@ from sqlalchemy.orm import Session
 
 from meanmap.api.pages import charts
 from meanmap.api.routes.models import Model
-from meanmap.app.evidence import read_bag_fit
 from meanmap.app.learning import models
 from meanmap.app.serving.aliases import resolve
 from meanmap.app.storage import resources
 from meanmap.app.storage.kinds import Kind
 from meanmap.core.classes import class_key
+from meanmap.supervision.registry import DESCRIPTORS
 
-_PARTS = ("classes", "widths", "theta", "forest", "bag_fit", "scatters", "heat_map", "curve")
+_PARTS = ("classes", "outline", "theta", "forest", "bag_fit", "scatters", "heat_map", "curve")
 
 
 def gather_report(session: Session, reference: str) -> Mapping[str, Any]:
@@ -26,15 +26,15 @@ def gather_report(session: Session, reference: str) -> Mapping[str, Any]:
 
     _, stored = models.open_model(session, model.id)
     classes = report["classes"] = [class_key(value) for value in stored.classes]
-    if len(layers := stored.predictor.layers) > 1:
-        report["widths"] = [len(layers[0]) - 1, *(layer.shape[1] for layer in layers)]
-    else:
+    report["outline"] = stored.predictor.outline()
+    if stored.predictor.coefficients is not None:
         theta = report["theta"] = models.read_theta(session, model.id)
         report["forest"] = charts.largest_coefficients(theta, stored.encoder.units.scales, classes)
-    if bag_fit := read_bag_fit(session, model.id):
+    if bag_fit := models.read_exhibit(session, model.id, "bag_fit"):
         report |= {"bag_fit": bag_fit, "scatters": charts.bag_scatters(bag_fit, classes)}
-    if model.transition_matrix and (model.supervision or {}).get("kind") != "labels":
+    if model.transition_matrix and model.supervision:
         report["heat_map"] = charts.heat_map(model.transition_matrix)
+        report["matrix_caption"] = DESCRIPTORS[model.supervision["kind"]].matrix_caption
     if model.convergence:
         report["curve"] = charts.convergence_curve(model.convergence.history, model.convergence.iterations)
     return report

@@ -8,7 +8,6 @@ from starlette.concurrency import run_in_threadpool
 
 from meanmap.api.bodies import careful_json, media_type, options_in, sniff, too_large
 from meanmap.api.conventions import Create, add_list_get_and_delete, collection, idempotency_of
-from meanmap.api.errors import validated
 from meanmap.api.receiving import digest, receive_file, receive_parts
 from meanmap.api.replica import Here
 from meanmap.api.schemas import BINARY, query_parameters, schema_of
@@ -20,6 +19,7 @@ from meanmap.app.storage.kinds import Kind
 from meanmap.app.workspace import Workspace
 from meanmap.core.limits import Limits
 from meanmap.core.problems import Refusal, pointer
+from meanmap.core.validation_errors import validated
 from meanmap.tables import ColumnSummary, ReadAs, ReadOptions, export_csv, export_parquet
 
 router = collection(Kind.DATASET)

@@ -7,7 +7,7 @@ from meanmap.api.views import WorkView
 from meanmap.app.learning.evaluations import EVALUATIONS, EvaluationRequest
 from meanmap.app.storage.kinds import Kind
 from meanmap.core.tally import ClassValue
-from meanmap.learn.evidence.evaluation import Metric, Metrics, Range
+from meanmap.diagnostics.evaluation import Metric, Metrics, Range
 
 router = collection(Kind.EVALUATION)
 

@@ -8,11 +8,12 @@ from meanmap.api.replica import Here
 from meanmap.api.routes.statistics import PerClass, Statistic
 from meanmap.api.views import View
 from meanmap.app.learning import models
-from meanmap.app.model_format import Export
 from meanmap.app.storage.kinds import Kind
 from meanmap.core.tally import ClassValue
-from meanmap.learn.evidence.verdict import Verdict
-from meanmap.learn.solvers.solution import Convergence
+from meanmap.diagnostics.verdict import Verdict
+from meanmap.optim.solvers.solution import Convergence
+from meanmap.pipeline import model_format
+from meanmap.pipeline.model_format import Export
 
 router = collection(Kind.MODEL)
 
@@ -111,4 +112,4 @@ def get_theta(replica: Here, ref: str) -> Response:
 def export_model(replica: Here, ref: str) -> Response:
     with replica.workspace.transaction() as session:
         _, model = models.open_model(session, ref)
-    return json_response(model.export())
+    return json_response(model_format.export_model(model))

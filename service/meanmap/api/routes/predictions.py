@@ -6,18 +6,18 @@ from fastapi import APIRouter, Request, Response
 
 from meanmap.api.bodies import SMALL_BODY, media_type, options_in, quick_json, read_body, sniff
 from meanmap.api.conventions import json_response
-from meanmap.api.errors import validated
 from meanmap.api.receiving import receive_parts
 from meanmap.api.replica import replica_of
 from meanmap.api.schemas import BINARY, path_parameters, query_parameters, schema_of
 from meanmap.api.views import View
-from meanmap.app.model_format import check_row_count
 from meanmap.app.serving.catalog import Served
+from meanmap.app.serving.row_limit import check_row_count
 from meanmap.core.limits import Limits
 from meanmap.core.matrix import Matrix
 from meanmap.core.problems import Notice
 from meanmap.core.spec import Spec
 from meanmap.core.tally import ClassValue
+from meanmap.core.validation_errors import validated
 from meanmap.tables import ReadOptions
 
 router = APIRouter(tags=["models"])

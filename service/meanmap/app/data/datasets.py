@@ -1,14 +1,13 @@
 """Making datasets: from files, from JSON rows, or by joining others."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from functools import partial
 from pathlib import Path
 from typing import Annotated, Any, Self
 
 from pydantic import Field, model_validator
 
-from meanmap.app.data.frames import DatasetTable, open_frame, stored_parts
+from meanmap.app.data.frames import frame_over, open_frame, stored_parts
 from meanmap.app.data.reading import File, read_file
 from meanmap.app.storage.deletion import discard_blobs
 from meanmap.app.storage.idempotency import Idempotency, earlier_answer, store_once
@@ -17,15 +16,17 @@ from meanmap.app.storage.resources import Draft, find
 from meanmap.app.workspace import Workspace
 from meanmap.core.problems import Notice, Problem, Refusal, pointer
 from meanmap.core.spec import Spec
-from meanmap.learn.supervision import Supervision
-from meanmap.store.blobs import mapped
+from meanmap.pipeline.sources import BoundTable
+from meanmap.supervision.descriptor import Descriptor
+from meanmap.supervision.registry import AnyDescriptor
 from meanmap.tables import Frame, Profile, ReadOptions, Upload, read_records
+from meanmap.tables.datasets import Datasets, FrameTable
 
 
 class Description(Spec):
     """What may come with any upload."""
 
-    supervision: Supervision | None = None
+    supervision: AnyDescriptor | None = None
     """The default for every request that names this dataset."""
     options: ReadOptions = ReadOptions()
 
@@ -49,8 +50,7 @@ class DatasetRequest(Description):
 def create_from_file(
     workspace: Workspace, file: File, totals: File | None, description: Description, idempotency: Idempotency | None
 ) -> str:
-    wanted = getattr(description.supervision, "totals", None)
-    if totals and (wanted is None or wanted.dataset is not None):
+    if totals and not (description.supervision and description.supervision.with_totals("")):
         detail = "Nothing uses the totals file. Describe it in `supervision.totals`, and leave out `dataset` there."
         raise Refusal("unused_totals", detail, pointer("supervision", "totals"))
 
@@ -88,7 +88,7 @@ def store_parts(workspace: Workspace, upload: Upload, draft: Draft) -> None:
 def _create(
     workspace: Workspace,
     read: Callable[[Path], tuple[Upload, Upload | None]],
-    supervision: Supervision | None,
+    supervision: Descriptor | None,
     idempotency: Idempotency | None,
 ) -> str:
     if earlier := earlier_answer(workspace, idempotency):
@@ -103,9 +103,9 @@ def _create(
             draft.companions = [companion]
             draft.warnings = [*draft.warnings, *map(_of_the_totals, totals.warnings)]
             uploads.append((totals, companion))
-            unstored[companion.id] = _unstored_frame(totals)
-            supervision = _naming_totals(supervision, companion.id)
-        _supervise(draft, supervision, DatasetTable(workspace, _unstored_frame(upload), unstored=unstored))
+            unstored[companion.id] = Frame.of(totals)
+            supervision = supervision.with_totals(companion.id)
+        _supervise(workspace, draft, supervision, Frame.of(upload), unstored)
         try:
             for pair in uploads:
                 store_parts(workspace, *pair)
@@ -131,8 +131,7 @@ def _join(workspace: Workspace, request: DatasetRequest, idempotency: Idempotenc
     elif supervision is None:
         detail = "The joined datasets differ in their supervision, so this one has none. Send it with each request."
         draft.warnings = [Notice(code="supervision_not_inherited", detail=detail)]
-    joined = Frame(profile, [partial(workspace.blobs.get, key) for key, _ in parts])
-    _supervise(draft, supervision, DatasetTable(workspace, joined))
+    _supervise(workspace, draft, supervision, frame_over(workspace, profile, parts), {})
     return store_once(workspace, draft, idempotency)
 
 
@@ -145,21 +144,17 @@ def _draft(profile: Profile, parts: list[tuple[str, int]]) -> Draft:
     )
 
 
-def _supervise(draft: Draft, supervision: Supervision | None, table: DatasetTable) -> None:
-    if supervision is not None:
-        signal = supervision.bind(table, table.workspace.limits)
-        draft.request["supervision"] = supervision.model_dump(mode="json", exclude_none=True)
-        draft.warnings = [*draft.warnings, *signal.tally.warnings, *signal.warnings]
-        draft.uses = [*draft.uses, *supervision.named_datasets()]
-
-
-def _unstored_frame(upload: Upload) -> Frame:
-    return Frame(upload.profile, [partial(mapped, part.path) for part in upload.parts])
-
-
-def _naming_totals(supervision: Supervision, dataset_id: str) -> Supervision:
-    fields = supervision.model_dump(mode="json", exclude_none=True)
-    return supervision.model_validate(fields | {"totals": fields["totals"] | {"dataset": dataset_id}})
+def _supervise(
+    workspace: Workspace, draft: Draft, supervision: Descriptor | None, frame: Frame, unstored: Mapping[str, Frame]
+) -> None:
+    """`unstored` are the other datasets of the same upload."""
+    if supervision is None:
+        return
+    datasets = Datasets(lambda name, place: unstored.get(name) or open_frame(workspace, name, place), workspace.limits)
+    bound = BoundTable.of(FrameTable(frame, datasets), supervision)
+    draft.request["supervision"] = supervision.model_dump(mode="json", exclude_none=True)
+    draft.warnings = [*draft.warnings, *bound.warnings]
+    draft.uses = [*draft.uses, *supervision.named_datasets()]
 
 
 def _of_the_totals(warning: Notice) -> Notice:

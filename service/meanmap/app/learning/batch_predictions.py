@@ -5,11 +5,9 @@ from functools import partial
 
 import pyarrow as pa
 
-from meanmap.app.data.frames import StoredFrame, open_frame
+from meanmap.app.data.frames import open_frame
 from meanmap.app.data.outputs import as_output
 from meanmap.app.learning.models import open_model
-from meanmap.app.loading import part_mapper
-from meanmap.app.model_format import Model
 from meanmap.app.queueing.work import Attempt, Plan, Work
 from meanmap.app.storage.kinds import Kind
 from meanmap.app.storage.resources import Contents
@@ -17,7 +15,9 @@ from meanmap.app.workspace import Workspace
 from meanmap.core.prediction_columns import prediction_columns
 from meanmap.core.problems import pointer
 from meanmap.core.spec import Spec
+from meanmap.pipeline.model import Model
 from meanmap.tables import open_part
+from meanmap.tables.frame import Frame
 
 
 class BatchPredictionRequest(Spec):
@@ -46,11 +46,10 @@ def _run(attempt: Attempt, request: BatchPredictionRequest) -> Contents:
 
     def scored_parts() -> Iterator[pa.Table]:
         # Each part goes as a frame of its own, so that the list of all parts does not travel with each.
-        singles = [
-            StoredFrame(frame.profile, [part], [row]) for part, row in zip(frame.parts, frame.first_rows, strict=True)
-        ]
+        parts = zip(frame.parts, frame.part_rows, frame.first_rows, strict=True)
+        singles = [(Frame(frame.profile, [part], [rows]), first_row) for part, rows, first_row in parts]
         attempt.progress(0, "scoring")
-        for done, table in enumerate(part_mapper(attempt, frame)(partial(_score, model, request.keep), singles), 1):
+        for done, table in enumerate(attempt.part_mapper(frame)(partial(_score, model, request.keep), singles), 1):
             yield table
             attempt.progress(done / len(singles), "scoring")
 
@@ -58,10 +57,11 @@ def _run(attempt: Attempt, request: BatchPredictionRequest) -> Contents:
         return as_output(attempt, scored_parts())
 
 
-def _score(model: Model, keep: list[str], part: StoredFrame) -> pa.Table:
+def _score(model: Model, keep: list[str], single: tuple[Frame, int]) -> pa.Table:
+    part, first_row = single
     x = model.encoder.encode(open_part(part.parts[0]()))
     columns = dict(zip(keep, part.select(keep, 0).columns, strict=True)) if keep else {}
-    predictions = model.predict(x, first_row=part.first_rows[0])
+    predictions = model.predict(x, first_row)
     labels = pa.array(model.classes).take(predictions.choices)
     return pa.table(
         columns | prediction_columns(model.classes, labels, predictions.scores, predictions.probabilities, keep)

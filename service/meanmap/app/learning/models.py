@@ -1,63 +1,59 @@
 """Making models: both steps as one job, step 2 from a stored statistic, or an import."""
 
-from dataclasses import replace
-
+import orjson
 from sqlalchemy.orm import Session
 
-from meanmap.app.estimate_format import load_estimate
-from meanmap.app.evidence import evidence_documents, per_class, read_intervals
-from meanmap.app.learning.statistics import StatisticRequest, step_one, summarise
-from meanmap.app.model_format import Export, Model, load_model
+from meanmap import pipeline, training
+from meanmap.app.data.frames import stored_datasets
+from meanmap.app.learning.statistics import StatisticRequest, statistic_contents, with_defaults
 from meanmap.app.queueing.work import Attempt, Plan, Work
 from meanmap.app.serving.aliases import resolve
+from meanmap.app.storage.fitted import load_model, load_statistic
 from meanmap.app.storage.idempotency import Idempotency, earlier_answer, store_once
 from meanmap.app.storage.kinds import Kind
-from meanmap.app.storage.resources import Contents, Draft, find_succeeded
-from meanmap.app.study import Sources, Study, check_study, load_study
+from meanmap.app.storage.resources import Contents, Draft, find_succeeded, optional_document
 from meanmap.app.workspace import Workspace
-from meanmap.core.problems import Conflict, Place, Refusal, pointer
-from meanmap.learn import training
-from meanmap.learn.evidence.case import Case
-from meanmap.learn.evidence.verdict import assess
-from meanmap.learn.recipe import Linear, Recipe
-from meanmap.learn.supervision.base import Context
-from meanmap.learn.task import Task
-from meanmap.store.queue import QueueName, live_workers
+from meanmap.core.names import quote
+from meanmap.core.problems import Place, Refusal, pointer
+from meanmap.models.registry import Recipe
+from meanmap.pipeline import Model, Sources, results
+from meanmap.pipeline.model_format import Export, model_documents
+from meanmap.pipeline.sources import FitRequest
+from meanmap.store.queue import GENERAL, live_workers
 from meanmap.store.records import Json
 
 
-class ModelRequest(Recipe, Sources):
+class ModelRequest(FitRequest):
     """Only `dataset` is needed."""
 
     statistic: str | None = None
     """Reuse this statistic's step 1, in place of `dataset`, `supervision` and `features`."""
 
-    @property
-    def recipe(self) -> Recipe:
-        return Recipe(**{name: getattr(self, name) for name in Recipe.model_fields})
-
 
 def _plan(workspace: Workspace, request: ModelRequest) -> Plan[ModelRequest]:
     if request.statistic is not None:
         request = _with_sources_of(workspace, request, request.statistic)
-    request, signal = check_study(workspace, request)
-    if signal is not None:
-        request = request.model_copy(update=dict(training.resolve(request.recipe, signal)))
+    request = with_defaults(workspace, request)
+    supervision, warnings = pipeline.check(stored_datasets(workspace), request)
+    if supervision is not None:
+        request = request.model_copy(update=dict(training.resolve(request.recipe, supervision)))
     uses = [*request.named_datasets(), *([request.statistic] if request.statistic else [])]
-    warnings = (*signal.tally.warnings, *signal.warnings) if signal else ()
     return Plan(request, uses, warnings, queue_for(workspace, request))
 
 
-def queue_for(workspace: Workspace, recipe: Recipe) -> QueueName:
-    """A network needs a worker that has torch. With no worker up at all, the job waits like any other."""
-    if isinstance(recipe.architecture, Linear):
-        return "general"
+def queue_for(workspace: Workspace, recipe: Recipe) -> str:
+    """An architecture may need a worker that has its extra. With no worker up at all, the job waits like any other."""
+    if (extra := recipe.architecture.extra) is None:
+        return GENERAL
     with workspace.transaction() as session:
         workers = live_workers(session)
-    if workers and not any("neural" in worker.queues for worker in workers):
-        detail = "No worker has PyTorch, which a network needs. On one, run pip install '.[neural]' and restart it."
+    if workers and not any(extra.name in worker.queues for worker in workers):
+        detail = (
+            f"No worker has {extra.title}, which the architecture {quote(recipe.architecture.name)} needs. "
+            f"On one, run pip install '.[{extra.name}]' and restart it."
+        )
         raise Refusal("missing_extra", detail, pointer("architecture"))
-    return "neural"
+    return extra.name
 
 
 def _with_sources_of(workspace: Workspace, request: ModelRequest, statistic_id: str) -> ModelRequest:
@@ -72,52 +68,28 @@ def _with_sources_of(workspace: Workspace, request: ModelRequest, statistic_id: 
 
 
 def _run(attempt: Attempt, request: ModelRequest) -> Contents:
-    if request.statistic is None:
-        study = load_study(attempt, request)
-        case, statistic = _new_statistic(attempt, study, request)
-        statistic_id, companions = statistic.id, [statistic]
-    else:
+    earlier = None
+    if request.statistic is not None:
         with attempt.timing("estimate"), attempt.workspace.transaction() as session:
-            encoder, estimate = load_estimate(session, request.statistic)
-        study = load_study(attempt, request, encoder)
-        case = Case(study.rows, study.signal, estimate, Context(study.encoder.units, request.seed))
-        statistic_id, companions = request.statistic, []
-
-    task = Task(study.rows, study.signal, case.estimate, request.recipe, case.context, attempt.stretch(0.2, 0.9))
-    with attempt.timing("solve"):
-        fit = training.fit(task)
-    if fit.estimate is not None:
-        case = replace(case, estimate=fit.estimate)
-    warnings = (*study.warnings, *case.estimate.warnings, *fit.warnings)
-    attempt.progress(0.9, "weighing the evidence")
-    with attempt.timing("evidence"):
-        assessment = assess(case, fit, warnings)
-
-    model = Model(study.encoder, fit.predictor, study.signal.classes)
-    result = {
-        **summarise(study, case.estimate),
-        **model.describe(),
-        **fit.recipe.model_dump(mode="json"),
-        "statistic": statistic_id,
-        "convergence": fit.convergence.model_dump(mode="json"),
-        "selection": fit.selection,
-        "verdict": assessment.verdict.model_dump(mode="json"),
-    }
+            earlier = load_statistic(session, request.statistic)
+    outcome = pipeline.fit(stored_datasets(attempt.workspace), request, request.recipe, attempt, earlier)
+    companions = [] if earlier else [_new_statistic(attempt, outcome.statistic, request)]
+    shown = outcome.assessment.exhibits | {"intervals": results.interval_fields(outcome)}
     return Contents(
-        result=result,
-        warnings=warnings,
-        documents=model.documents() | evidence_documents(assessment, model),
+        result=results.model_fields(outcome) | {"statistic": request.statistic or companions[0].id},
+        warnings=outcome.warnings,
+        documents=model_documents(outcome.model) | {name: orjson.dumps(each) for name, each in shown.items()},
         companions=companions,
         uses=[companion.id for companion in companions],
     )
 
 
-def _new_statistic(attempt: Attempt, study: Study, request: ModelRequest) -> tuple[Case, Draft]:
+def _new_statistic(attempt: Attempt, statistic: pipeline.Statistic, request: ModelRequest) -> Draft:
     asked = StatisticRequest(**{name: getattr(request, name) for name in (*Sources.model_fields, "seed")})
-    case, contents = step_one(attempt, study, asked)
+    contents = statistic_contents(attempt, statistic)
     contents.uses = asked.named_datasets()
     stored = asked.model_dump(mode="json", exclude_none=True)
-    return case, Draft(**vars(contents), kind=Kind.STATISTIC, request=stored, implicit=True)
+    return Draft(**vars(contents), kind=Kind.STATISTIC, request=stored, implicit=True)
 
 
 MODELS = Work(Kind.MODEL, ModelRequest, _plan, _run, keeps_inputs=True)
@@ -127,7 +99,7 @@ def import_model(workspace: Workspace, export: Export, idempotency: Idempotency 
     if earlier := earlier_answer(workspace, idempotency):
         return earlier
     model = export.to_model()
-    draft = Draft(kind=Kind.MODEL, result=model.describe() | {"imported": True}, documents=model.documents())
+    draft = Draft(kind=Kind.MODEL, result=model.describe() | {"imported": True}, documents=model_documents(model))
     return store_once(workspace, draft, idempotency)
 
 
@@ -139,14 +111,11 @@ def open_model(session: Session, reference: str, place: Place | None = None) -> 
 
 def read_theta(session: Session, reference: str) -> Json:
     model_id, model = open_model(session, reference)
-    if len(model.predictor.layers) > 1:
-        raise Conflict("not_linear", "A network has no θ. Its layers are in the model's `/export`.")
-    weights = model.encoder.units.uploaded_weights(model.predictor.layers[0])
-    return {
-        "model": model_id,
-        "features": list(model.encoder.units.names),
-        "classes": model.classes,
-        "theta": per_class(weights[:-1]),
-        "intercept": per_class(weights[-1]),
-        **read_intervals(session, model_id),
-    }
+    intervals = read_exhibit(session, model_id, "intervals") or results.NO_INTERVALS_IF_IMPORTED
+    return {"model": model_id, **results.theta_fields(model), **intervals}
+
+
+def read_exhibit(session: Session, model_id: str, name: str) -> Json | None:
+    """A document that was stored beside the model, if it has one of that name."""
+    stored = optional_document(session, model_id, name)
+    return None if stored is None else orjson.loads(stored)

@@ -8,11 +8,12 @@ from sqlalchemy import delete, insert, select, update
 from sqlalchemy.exc import IntegrityError
 from sqlalchemy.orm import Session
 
-from meanmap.app.model_format import Model, load_model
+from meanmap.app.storage.fitted import load_model
 from meanmap.app.storage.kinds import Kind, is_id, looks_like_id
 from meanmap.app.storage.resources import find_succeeded, newest_first
 from meanmap.core.names import listing, quote
 from meanmap.core.problems import Conflict, NotFound, Place, Refusal, Stale, pointer
+from meanmap.pipeline.model import Model
 from meanmap.store.records import Alias, AliasMove, new_id
 
 NAME = r"[A-Za-z0-9][A-Za-z0-9._-]{0,127}"

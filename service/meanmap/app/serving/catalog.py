@@ -15,15 +15,16 @@ import orjson
 from cachetools import Cache, LRUCache
 from sqlalchemy import select
 
-from meanmap.app.model_format import Model, load_model
 from meanmap.app.serving.aliases import resolve
 from meanmap.app.serving.keys import REFRESH_SECONDS, SCOPES, digest
+from meanmap.app.storage.fitted import load_model
 from meanmap.app.storage.kinds import Kind
 from meanmap.app.storage.resources import find_succeeded
 from meanmap.app.workspace import Workspace
 from meanmap.core.names import fold
 from meanmap.core.problems import Unavailable
 from meanmap.logs import facts
+from meanmap.pipeline.model import Model
 from meanmap.store.records import Alias, ApiKey, Resource
 
 log = logging.getLogger(__name__)
@@ -51,7 +52,7 @@ class Served:
     @classmethod
     def of(cls, model_id: str, model: Model) -> "Served":
         names = _BYTES_PER_JSON_BYTE * len(orjson.dumps(model.encoder.to_json()))
-        return cls(model_id, model, names + sum(layer.nbytes for layer in model.predictor.layers))
+        return cls(model_id, model, names + sum(array.nbytes for array in model.predictor.arrays().values()))
 
     @cached_property
     def input_types(self) -> dict[str, str]:

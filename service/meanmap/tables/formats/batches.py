@@ -21,7 +21,7 @@ _LISTS = (pa.ListType, pa.LargeListType, pa.FixedSizeListType)
 
 
 @dataclass
-class Batch:
+class RawBatch:
     scan: Scan
     start: int
     sizes: list[int]
@@ -122,10 +122,10 @@ def _bytes_text(value: bytes) -> str:
         return f"0x{value.hex()}"
 
 
-def batches(tables: Iterable[pa.Table], scan: Scan, names: Iterable[str] = ()) -> Iterator[Batch]:
+def batches(tables: Iterable[pa.Table], scan: Scan, names: Iterable[str] = ()) -> Iterator[RawBatch]:
     """`names` are columns to expect. A table that lacks one will have it filled with nulls, which take room too."""
     known, rows = set(names), 0
-    batch, size = Batch(scan, 0, [], {}), 0
+    batch, size = RawBatch(scan, 0, [], {}), 0
     for table in tables:
         if not table.num_rows:
             continue
@@ -138,7 +138,7 @@ def batches(tables: Iterable[pa.Table], scan: Scan, names: Iterable[str] = ()) -
             piece = table if step >= table.num_rows else table.slice(start, step)
             piece_bytes = table_bytes * piece.num_rows // table.num_rows
             if size and size + piece_bytes > 1.25 * parts.PART_BYTES:
-                following = Batch(scan, batch.start + batch.rows, [], {})
+                following = RawBatch(scan, batch.start + batch.rows, [], {})
                 yield batch
                 batch, size = following, 0
             batch.add(piece)

@@ -1,0 +1,84 @@
+"""What the diagnostics of a fit mean, in plain words. Codes are stable; the sentences are not."""
+
+from collections.abc import Iterable, Iterator
+
+from meanmap.core.findings import FEW_LABELS, Finding, FindingLevel
+from meanmap.core.folds import Unit
+from meanmap.core.problems import Notice
+from meanmap.diagnostics.comparison import Gain
+from meanmap.optim.validation import HeldOut
+from meanmap.supervision.base import UnitSupervision
+
+_LEAST_NATS = 3.0
+_TELLING_CHANCE = 100.0  # nats; an allowance above this is for wide rows, where the penalty makes it far too large
+_CLEARLY = 2.0  # standard errors
+
+_WARNINGS: dict[str, FindingLevel] = {
+    "classes_not_separable": "unreliable",
+    "ill_conditioned_matrix": "caution",
+    "label_leak": "caution",
+    "noise_estimate_reduced": "caution",
+    "not_converged": "caution",
+    "prior_estimated": "caution",
+    "rare_class": "caution",
+    "unattainable_mu": "caution",
+}
+
+
+def from_warnings(warnings: Iterable[Notice]) -> Iterator[Finding]:
+    """Those that bear on trust, once a code."""
+    for warning in {each.code: each for each in warnings if each.code in _WARNINGS}.values():
+        yield Finding(code=warning.code, level=_WARNINGS[warning.code], detail=warning.detail)
+
+
+def against_constant(supervision: UnitSupervision, held_out: HeldOut) -> Finding:
+    nats, margin = supervision.gain(held_out)
+    what = f"{held_out.units:,.0f} held-out {supervision.noun}"
+    if nats >= _LEAST_NATS:
+        detail = f"It predicts {what} better than a constant rate does. {margin}"
+        return Finding(code="gain_over_constant", level="good", detail=detail)
+    detail = (
+        f"It predicts {what} hardly better than a constant rate does, if at all, so it may have learnt nothing. "
+        "It needs more supervision, or more telling features."
+    )
+    return Finding(code="no_gain_over_constant", level="unreliable", detail=detail)
+
+
+def beyond_chance(supervision: UnitSupervision, own: HeldOut, chance: float) -> Finding | None:
+    """From `comparison.training_losses`, once fits to a sample showed no gain. None lets their finding stand."""
+    nats, margin = supervision.gain(own)
+    if nats < _LEAST_NATS + min(chance, _TELLING_CHANCE):
+        return None
+    fits = f"It fits {own.units:,.0f} of its own {supervision.noun} better than a constant rate does"
+    if nats >= _LEAST_NATS + chance:
+        detail = f"{fits}, which is more than overfitting explains. {margin} Fits to a sample showed no such gain."
+        return Finding(code="gain_over_constant", level="good", detail=detail)
+    detail = f"{fits}, but that may be overfitting. {margin} Evaluate it on held-out data."
+    return Finding(code="no_gain_over_constant", level="caution", detail=detail)
+
+
+def against_baseline(supervision: UnitSupervision, gain: Gain) -> Finding:
+    naive, margin = gain.baseline.description, _CLEARLY * gain.standard_error
+    if supervision.unit is Unit.GROUP:
+        figure = f"The log-likelihood of held-out totals changes by {gain.total:+,.1f} ± {margin:,.1f}."
+    else:
+        premise = f", if {gain.baseline.premise}" if gain.baseline.premise else ""
+        figure = f"Held-out accuracy changes by {100 * gain.total:+.1f} ± {100 * margin:.1f} points{premise}."
+    if gain.total > margin:
+        return Finding(code="gain_over_uncorrected", level="good", detail=f"It does better than {naive}. {figure}")
+    if gain.share < 1 / 2:  # a correction trades bias for variance, so it does worse on a sample than on all the rows
+        detail = f"A trial on {gain.share:.1%} of the rows showed no gain over {naive}. {figure} All may show more."
+        return Finding(code="no_gain_over_uncorrected", level="note", detail=detail)
+    if gain.total < -margin:
+        return Finding(code="worse_than_uncorrected", level="caution", detail=f"It does worse than {naive}. {figure}")
+    detail = f"It does about as well as {naive}. {figure}"
+    return Finding(code="no_gain_over_uncorrected", level="note", detail=detail)
+
+
+def of_worth(effective_labels: int, features: int) -> Iterator[Finding]:
+    if effective_labels < max(FEW_LABELS, features):
+        detail = (
+            f"The supervision is worth only about {effective_labels:,} clean labels, for {features:,} features. "
+            "Use more of it, or fewer features."
+        )
+        yield Finding(code="few_effective_labels", level="caution", detail=detail)

@@ -1,0 +1,125 @@
+"""Everything that can be said of a fitted model without clean labels, and a short verdict on it."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, Literal, TypeAlias, get_args
+
+import numpy as np
+from pydantic import BaseModel, Field
+
+from meanmap.core.findings import Finding, FindingLevel
+from meanmap.core.folds import Unit
+from meanmap.core.links import decide
+from meanmap.core.matrix import Floats, Matrix
+from meanmap.core.problems import Notice
+from meanmap.core.withholding import Failed, Withheld, or_withheld
+from meanmap.diagnostics import findings
+from meanmap.diagnostics.bound import Bound, generalisation_bound
+from meanmap.diagnostics.comparison import Comparison, compare, training_losses
+from meanmap.diagnostics.intervals import Intervals, theta_intervals
+from meanmap.models.predictor import Predictor
+from meanmap.supervision.base import UnitSupervision
+from meanmap.supervision.study import Study
+from meanmap.training import Fitted
+
+Level: TypeAlias = Literal["sound", "unchecked", "caution", "unreliable"]
+
+_UNCHECKED = ("not_held_out", "check_failed")
+_OPENINGS = {
+    "unreliable": "Do not rely on this model.",
+    "caution": "Use this model with care.",
+    "unchecked": "This model could not be fully checked.",
+    "sound": "No check found a fault.",
+}
+
+
+class Verdict(BaseModel):
+    level: Level = Field(
+        description="`sound` means that it beat a constant rate on held-out supervision, and that no check found a "
+        "fault. It is no measure of accuracy: an evaluation gives that."
+    )
+    summary: str
+    findings: list[Finding] = Field(description="The worst first.")
+    effective_labels: int | None = Field(description="Roughly how many clean labels would give as good a model.")
+    bound: Bound | None
+
+
+@dataclass(frozen=True)
+class Assessment:
+    verdict: Verdict
+    intervals: Intervals | Withheld
+    exhibits: dict[str, Any]  # as in `Evidence.exhibits`
+
+
+def assess(study: Study, fit: Fitted, warnings: Iterable[Notice]) -> Assessment:
+    """It never raises. `warnings` are all that the job has gathered."""
+    weak, features = study.supervision.weak, study.rows.width - 1
+    intervals = or_withheld(lambda: theta_intervals(study, fit))
+    bound = or_withheld(lambda: generalisation_bound(study, fit))
+    trial = or_withheld(lambda: compare(study, fit)) if weak or fit.held_out is None else None
+    own = or_withheld(lambda: study.evidence.findings())
+    exhibits = or_withheld(lambda: study.evidence.exhibits(partial(_class_shares, fit.predictor)))
+
+    found = [*_from_trials(study, fit, trial), *findings.from_warnings(warnings)]
+    found += [] if isinstance(own, Withheld) else own
+    worth = None if weak else round(study.rows.weight)
+    if weak and isinstance(intervals, Intervals) and (worth := intervals.effective_labels) is not None:
+        found += findings.of_worth(worth, features)
+    if any(isinstance(each, Failed) for each in (intervals, bound, trial, own, exhibits)):
+        detail = "Some checks could not be computed; the worker's log says where. The fit itself is not affected."
+        found.append(Finding(code="check_failed", level="note", detail=detail))
+
+    found.sort(key=lambda each: get_args(FindingLevel).index(each.level))
+    level = _level(found)
+    verdict = Verdict(
+        level=level,
+        summary=_summary(level, found, worth if weak else None),
+        findings=found,
+        effective_labels=worth,
+        bound=None if isinstance(bound, Withheld) else bound,
+    )
+    return Assessment(verdict, intervals, {} if isinstance(exhibits, Withheld) else exhibits)
+
+
+def _class_shares(predictor: Predictor, x: Matrix) -> Floats:
+    """The probabilities, (m, K); or for a loss that has none, 1 for each row's predicted class."""
+    scores = predictor.scores(x)
+    probabilities = predictor.probabilities(scores)
+    return np.eye(max(2, scores.shape[1]))[decide(scores)] if probabilities is None else probabilities
+
+
+def _from_trials(study: Study, fit: Fitted, trial: Comparison | Withheld | None) -> Iterator[Finding]:
+    # The fit's own validation trains on more of the supervision than the trial does, so its figure comes first.
+    supervision, held_out = (
+        study.supervision,
+        fit.held_out or (trial.held_out if isinstance(trial, Comparison) else None),
+    )
+    if held_out is None or not isinstance(supervision, UnitSupervision):
+        yield Finding(code="not_held_out", level="note", detail=str(trial))
+        return
+    finding = findings.against_constant(supervision, held_out)
+    units = study.rows.count if supervision.unit is Unit.ROW else len(supervision.group_weights)
+    if finding.level != "good" and held_out.units < units / 2 and fit.predictor.coefficients is not None:
+        own = or_withheld(lambda: training_losses(study, fit))
+        finding = (None if isinstance(own, Withheld) else findings.beyond_chance(supervision, *own)) or finding
+    yield finding
+    if isinstance(trial, Comparison) and trial.over_baseline is not None:
+        yield findings.against_baseline(supervision, trial.over_baseline)
+
+
+def _level(found: Sequence[Finding]) -> Level:
+    if (worst := found[0].level) == "unreliable" or worst == "caution":
+        return worst
+    return "unchecked" if any(each.code in _UNCHECKED for each in found) else "sound"
+
+
+def _summary(level: Level, found: Sequence[Finding], worth: int | None) -> str:
+    """The first sentence of the finding that set the level, and of the one that says whether correcting helped."""
+    told = [next(each for each in found if level != "unchecked" or each.code in _UNCHECKED)]
+    if level != "unreliable":
+        told += [each for each in found if each.code.endswith("_uncorrected") and each not in told]
+    sentences = [_OPENINGS[level], *(each.detail.partition(". ")[0].removesuffix(".") + "." for each in told)]
+    if worth is not None and level != "unreliable":
+        sentences.append(f"Its supervision is worth roughly {worth:,} clean labels.")
+    return " ".join(sentences)

@@ -1,0 +1,122 @@
+"""A model in the caller's process."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, cast
+
+import numpy as np
+import orjson
+from pydantic_core import to_jsonable_python
+
+from meanmap import pipeline
+from meanmap.core.matrix import Matrix
+from meanmap.core.problems import Notice, Refusal
+from meanmap.core.tally import ClassValue
+from meanmap.core.validation_errors import validated
+from meanmap.exchange.data import as_file, as_rows, is_frame
+from meanmap.exchange.predictions import Predictions
+from meanmap.exchange.values import plain
+from meanmap.local.inputs import LIMITS, ROWS, LocalData, matrix_of, naming_totals, tabular, workbench
+from meanmap.local.reporting import announced, public_errors
+from meanmap.pipeline import Sources, results
+from meanmap.pipeline.model_format import export_model
+from meanmap.tables import ReadOptions
+
+
+class Model(dict[str, Any]):
+    """Its keys are the fields that the service gives a model, such as `l2`, `class_prior` and `convergence`."""
+
+    def __init__(
+        self,
+        model: pipeline.Model,
+        fields: Mapping[str, Any],
+        intervals: Mapping[str, Any] = results.NO_INTERVALS_IF_IMPORTED,
+        mu: Mapping[str, Any] | None = None,
+        matrix: tuple[str, int] | None = None,
+    ) -> None:
+        """`matrix` is the name and width of the one two-dimensional array that it was fitted to, if there was one."""
+        super().__init__(fields)
+        self._model, self._intervals, self._mu, self._matrix = model, intervals, mu, matrix
+
+    @property
+    def classes(self) -> list[ClassValue]:
+        return list(self["classes"])
+
+    @property
+    def verdict(self) -> dict[str, Any] | None:
+        """Whether to trust it: a `level`, a `summary` and `findings`. None for a model that was loaded."""
+        return self.get("verdict")
+
+    @property
+    def warnings(self) -> list[dict[str, str]]:
+        """Each has a `code` and a `detail`."""
+        return list(self["warnings"])
+
+    def predict(self, data: LocalData, *, options: Mapping[str, Any] | None = None) -> Predictions:
+        """`options` say how to read a file."""
+        with public_errors():
+            x, notices = self._encode(data, validated(ReadOptions, plain(options or {})))
+            predicted = self._model.predict(x)
+        classes, probabilities = self.classes, predicted.probabilities
+        return Predictions(
+            "local",
+            classes,
+            [classes[choice] for choice in predicted.choices.tolist()],
+            predicted.scores.tolist(),
+            None if probabilities is None else probabilities.tolist(),
+            announced(notices),
+        )
+
+    def evaluate(
+        self,
+        data: LocalData,
+        supervision: Mapping[str, Any],
+        *,
+        totals: LocalData | None = None,
+        options: Mapping[str, Any] | None = None,
+    ) -> dict[str, Any]:
+        """Its accuracy on rows that it has not seen, with the fields of the service's evaluation."""
+        with public_errors(), workbench(data, totals, options) as bench:
+            sources = naming_totals(validated(Sources, {"dataset": ROWS, "supervision": plain(supervision)}), totals)
+            evaluation = pipeline.evaluate(bench.datasets, sources, self._model, bench.runtime)
+        fields: dict[str, Any] = to_jsonable_python(evaluation)
+        return fields | {"warnings": announced([*bench.warnings, *evaluation.warnings])}
+
+    def theta(self) -> dict[str, Any]:
+        """A linear model's `features`, `theta`, `intercept` and `intervals`, in the units of the data's columns."""
+        with public_errors():
+            return {**results.theta_fields(self._model), **self._intervals}
+
+    def mu(self) -> dict[str, Any] | None:
+        """The mean operator from step 1, with its standard errors. None for a model that was loaded."""
+        return None if self._mu is None else dict(self._mu)
+
+    def export(self) -> dict[str, Any]:
+        """The body that `POST /v1/models/import` takes."""
+        return export_model(self._model)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the export as JSON, for `meanmap.load` or a service."""
+        Path(path).write_bytes(orjson.dumps(self.export()))
+
+    def __repr__(self) -> str:
+        verdict = f", {self.verdict['level']}" if self.verdict else ""
+        return f"<Model of {len(self.classes)} classes from {len(self['inputs']):,} columns{verdict}>"
+
+    def _encode(self, data: LocalData, options: ReadOptions) -> tuple[Matrix, list[Notice]]:
+        encoder = self._model.encoder
+        if self._matrix and matrix_of(data) and not isinstance(data, Mapping):
+            name, width = self._matrix
+            if np.shape(cast(Any, data))[1] != width:
+                raise Refusal("wrong_shape", f"The model was fitted to an array of {width:,} columns. Give as many.")
+            data = {name: data}
+        elif isinstance(data, np.ndarray) and not data.dtype.names:
+            return encoder.encode_array(data)
+        data = tabular(data)
+        if not (isinstance(data, str | os.PathLike) or is_frame(data)):
+            if not (rows := [plain(row) for row in as_rows(data)]):
+                raise Refusal("no_rows", "There are no rows. Give at least one.")
+            return encoder.encode_records(rows)
+        with as_file(data) as path:
+            return encoder.encode_file(path.read_bytes(), options, LIMITS, path.name)

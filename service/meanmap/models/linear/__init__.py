@@ -1,0 +1,1 @@
+"""Scores that are linear in the features: z = X·θ."""

@@ -1,0 +1,59 @@
+"""The user's description of a network."""
+
+from itertools import pairwise
+from typing import Annotated, Self
+
+from pydantic import Field
+
+from meanmap.core.problems import Refusal, pointer
+from meanmap.core.spec import Spec
+
+MOST_WEIGHTS = 40_000_000  # every replica holds them, at 8 bytes each
+_MOST_ACTIVATIONS = 2**26  # in one step; each takes about 16 bytes, with its gradient and its dropout
+_USUAL_UNITS, _FEWEST_UNITS, _USUAL_WEIGHTS = 128, 16, 2**23
+_STEPS_PER_EPOCH, _BATCH_ROWS = 30, range(16, 256)
+
+_Width = Annotated[int, Field(ge=1, le=4096, strict=True)]
+
+
+class DenseLayers(Spec):
+    hidden: Annotated[list[_Width], Field(min_length=1, max_length=32)] | None = None
+    """The units in each hidden layer. By default one layer of 128, or fewer over very many features."""
+    dropout: Annotated[float, Field(ge=0, le=0.9)] = 0.1
+    """The share of hidden units that each training step switches off."""
+    epochs: Annotated[int, Field(ge=1, le=10_000)] = 200
+    """The most passes over the rows. Training stops sooner once held-out supervision no longer improves."""
+    learning_rate: Annotated[float, Field(ge=1e-6, le=1)] = 0.01
+    batch_size: Annotated[int, Field(ge=1, le=16_384)] | None = None
+    """The rows in a step: 16 to 256 by default, by the size of the data. A bag is never split."""
+
+    def resolved(self, rows: int, width: int, outputs: int) -> Self:
+        """With every default, for that many rows of `width` features. Refuses a network that is too large to serve."""
+        hidden = self.hidden or [max(_FEWEST_UNITS, min(_USUAL_UNITS, _USUAL_WEIGHTS // width))]
+        check_size([width, *hidden, outputs])
+        batch_size = self.batch_size or max(_BATCH_ROWS.start, min(_BATCH_ROWS.stop, rows // _STEPS_PER_EPOCH))
+        return self.model_copy(update={"hidden": hidden, "batch_size": batch_size})
+
+
+def check_size(widths: list[int]) -> None:
+    weights = sum(inputs * outputs for inputs, outputs in pairwise(widths))
+    if weights > MOST_WEIGHTS:
+        detail = (
+            f"The network would have {weights:,} weights, and {MOST_WEIGHTS:,} is the most. "
+            "Use narrower `hidden` layers, or fewer features."
+        )
+        raise Refusal("network_too_large", detail, pointer("architecture", "hidden"))
+
+
+def check_batch(architecture: DenseLayers, entries_per_row: int, largest_bag: int) -> None:
+    """Refuse a step that could not be held in memory. `largest_bag` is 0 if the rows are not in bags."""
+    most = _MOST_ACTIVATIONS // (entries_per_row + sum(architecture.hidden or []))
+    if largest_bag > most:
+        detail = (
+            f"A network takes each bag in one step. The largest has {largest_bag:,} rows, and this network has room "
+            f"for {most:,}. Use narrower `hidden` layers, or the architecture 'linear', which has no such limit."
+        )
+        raise Refusal("bag_too_large", detail, pointer("architecture"))
+    if (architecture.batch_size or 0) > most:
+        detail = f"This network has room for {most:,} rows in a step. Lower `batch_size`."
+        raise Refusal("network_too_large", detail, pointer("architecture", "batch_size"))

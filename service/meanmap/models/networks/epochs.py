@@ -1,0 +1,117 @@
+"""Training a network, and stopping when supervision that it has not seen is no longer explained any better."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from meanmap.core.batch import Batch
+from meanmap.core.links import contrast, softmax
+from meanmap.core.matrix import Floats
+from meanmap.core.problems import Refusal, pointer
+from meanmap.core.progress import Progress
+from meanmap.core.rows import Rows
+from meanmap.models.networks.architecture import DenseLayers
+from meanmap.models.networks.batches import CHUNK_ENTRIES, Minibatches
+from meanmap.models.networks.predictor import NetworkPredictor
+from meanmap.optim.holdout import Holdout
+from meanmap.optim.objective import Objective
+from meanmap.optim.validation import HeldOut, Validation
+
+if TYPE_CHECKING:
+    from meanmap.models.networks.torch_network import TorchNetwork
+
+_PATIENT_STEPS, _PATIENT_EPOCHS, _PATIENT_SHARE = 300, 2, 0.25  # without progress; the last, of the steps so far
+_PROGRESS = 0.001  # the share of its gain over a constant by which the held-out loss must fall
+_BLIND_STEPS = 300  # when nothing can be held out
+_ROWS_FOR_GAINS = 20_000
+
+
+@dataclass(frozen=True)
+class TrainingConfig:
+    layers: DenseLayers  # resolved
+    weight_decay: float
+    seed: int
+
+
+@dataclass(frozen=True)
+class Trained:
+    predictor: NetworkPredictor
+    history: list[float]  # the mean training loss in each epoch
+    kept_epoch: int  # from 1
+    settled: bool  # whether it stopped of its own accord
+    held_out: HeldOut | None
+    device: str
+
+    @property
+    def objective(self) -> float:
+        return self.history[self.kept_epoch - 1]
+
+
+def train(
+    objective: Objective, rows: Rows, validation: Validation, config: TrainingConfig, progress: Progress
+) -> Trained:
+    network, epochs = _start(objective, rows, config), config.layers.epochs
+    holdout, random = Holdout(rows, objective.unit, config.seed), np.random.default_rng([config.seed, 1])
+    minibatches, held = Minibatches(holdout), holdout.held
+    mean_weight = holdout.training_weight / holdout.training_count
+    constant = validation.constant_losses(objective, held) if len(held) else None
+    history, validation_losses = list[float](), list[float]()
+    to_beat, last_progress, settled = np.inf, (0, 0), False
+    with network.threads():
+        for epoch in range(epochs):
+            progress(epoch / epochs, f"epoch {epoch + 1} of at most {epochs}")
+            batches = minibatches.epoch(epoch, config.layers.batch_size or 1, random)
+            total = sum(network.step(batch, objective, mean_weight) for batch in batches)
+            history.append(_finite(total) / holdout.training_weight)
+            if constant is None:
+                best, settled = network.snapshot(), network.steps >= _BLIND_STEPS
+            else:
+                scores = network.scores(held.x)
+                _finite(scores.sum())
+                validation_losses.append(loss := validation.losses(softmax(scores), held).mean)
+                if loss <= min(validation_losses):
+                    best = network.snapshot()
+                if loss < to_beat:
+                    to_beat, last_progress = loss - _PROGRESS * abs(constant.mean - loss), (epoch, network.steps)
+                waited = network.steps - last_progress[1] >= max(_PATIENT_STEPS, _PATIENT_SHARE * network.steps)
+                settled = waited and epoch - last_progress[0] >= _PATIENT_EPOCHS
+            if settled:
+                break
+    return Trained(
+        network.predictor(best),
+        history,
+        len(history) - int(np.argmin(validation_losses[::-1] or [0])),
+        settled,
+        None if constant is None else HeldOut(constant.count, min(validation_losses) * constant.count, constant.total),
+        network.device.type,
+    )
+
+
+def _start(objective: Objective, rows: Rows, config: TrainingConfig) -> "TorchNetwork":
+    try:
+        from meanmap.models.networks.torch_network import TorchNetwork
+    except ImportError as error:
+        detail = "A network needs PyTorch, which this process cannot import. Run pip install '.[neural]' for it."
+        raise Refusal("missing_extra", detail, pointer("architecture")) from error
+    sample = rows.sample(min(_ROWS_FOR_GAINS, CHUNK_ENTRIES * rows.count // max(rows.entries, 1)), config.seed)
+    # An estimated prior can put a class near zero, where it would get too little gradient to come back.
+    biases = contrast(np.log(objective.constant + 1 / len(objective.constant)))
+    return TorchNetwork(sample.x, _gains(sample), biases, config.layers, config.weight_decay, config.seed)
+
+
+def _gains(sample: Batch) -> Floats:
+    """Standardising makes a feature huge where it is seldom other than zero, as at an image's edge. This undoes that.
+
+    A normal feature keeps its scale, and a rare indicator comes down to about 1.7.
+    """
+    squares = sample.x.dense**2
+    gains: Floats = np.sqrt(3 / np.maximum(sample.row_weights @ squares**2 / sample.weight, 3))
+    return gains
+
+
+def _finite(total: float) -> float:
+    if not np.isfinite(total):
+        detail = "The network's weights overflowed. Lower `learning_rate`, or rescale features that are very large."
+        raise Refusal("diverged", detail, pointer("architecture", "learning_rate"))
+    return total

@@ -1,0 +1,44 @@
+"""A fitted function from encoded rows to scores. It needs no extra, so that any replica can serve it."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import ClassVar
+
+from meanmap.core.links import LINKS, Link
+from meanmap.core.matrix import Floats, Matrix
+
+
+@dataclass(frozen=True, eq=False)
+class Predictor(ABC):
+    link: Link | None
+
+    architecture: ClassVar[str]  # the name of the learner that can load it
+
+    @abstractmethod
+    def scores(self, x: Matrix) -> Floats:
+        """(m, k)."""
+
+    @abstractmethod
+    def arrays(self) -> dict[str, Floats]:
+        """Its stored form, which `Learner.load` reads."""
+
+    def probabilities(self, scores: Floats) -> Floats | None:
+        """(m, K), or None for a loss with no link."""
+        return None if self.link is None else LINKS[self.link](scores)
+
+    @property
+    def coefficients(self) -> Floats | None:
+        """θ, (d, k), if the scores are X·θ."""
+        return None
+
+    @property
+    def layers(self) -> tuple[Floats, ...] | None:
+        """The same function as affine layers with a ReLU between each two, if it is one.
+
+        Each is (inputs + 1, outputs), with the bias last. This is what version 1 of the stored form can hold.
+        """
+        return None
+
+    def outline(self) -> str | None:
+        """A sentence on its shape, for a report that has no coefficients to show."""
+        return None

@@ -1,0 +1,1 @@
+"""Preconditioned L-BFGS for risk + penalty, as a function of θ. It knows nothing of losses or supervision."""

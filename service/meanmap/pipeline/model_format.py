@@ -1,0 +1,123 @@
+"""A model as it is stored and exported. Neither form holds a pickle.
+
+Stored, it is a JSON document and an .npz of arrays. Exported, the arrays are in the JSON too.
+
+version 1   a stack of dense layers, which is what `linear` and `mlp` are
+version 2   the name of an architecture, and whatever arrays it needs. Only what version 1 cannot hold is written so.
+"""
+
+from collections.abc import Callable
+from itertools import pairwise
+from typing import Annotated, Any, Literal
+
+import numpy as np
+import orjson
+from pydantic import Field
+
+from meanmap.core.links import Link
+from meanmap.core.matrix import Matrix
+from meanmap.core.names import quote
+from meanmap.core.problems import Conflict, Refusal, pointer
+from meanmap.core.spec import Spec
+from meanmap.core.tally import ClassValue
+from meanmap.features.encoder import Encoder
+from meanmap.models.predictor import Predictor
+from meanmap.models.registry import LEARNERS, from_layers
+from meanmap.pipeline.arrays import pack, unpack
+from meanmap.pipeline.model import Model
+
+FORMAT, NEWEST_VERSION = "meanmap-model", 2
+
+
+def model_documents(model: Model) -> dict[str, bytes]:
+    layers = model.predictor.layers
+    arrays = model.predictor.arrays() if layers is None else {str(at): layer for at, layer in enumerate(layers)}
+    return {"model": orjson.dumps(_head(model)), "weights": pack(arrays)}
+
+
+def read_model(document: Callable[[str], bytes], name: str) -> Model:
+    """From a function that gives each of the model's documents."""
+    head = orjson.loads(document("model"))
+    if head["version"] > NEWEST_VERSION or (head["version"] > 1 and head["architecture"] not in LEARNERS):
+        raise Conflict("format_too_new", f"{name} was made by a newer meanmap. Upgrade this one.")
+    arrays, link = unpack(document("weights")), head["link"]
+    if head["version"] == 1:
+        predictor = from_layers(list(arrays.values()), link)
+    else:
+        predictor = LEARNERS[head["architecture"]].load(arrays, link)
+    return Model(Encoder.from_json(head["encoder"]), predictor, head["classes"])
+
+
+def export_model(model: Model) -> dict[str, Any]:
+    if (layers := model.predictor.layers) is None:
+        return _head(model) | {"arrays": {name: array.tolist() for name, array in model.predictor.arrays().items()}}
+    return _head(model) | {"layers": [{"weights": each[:-1].tolist(), "bias": each[-1].tolist()} for each in layers]}
+
+
+def _head(model: Model) -> dict[str, Any]:
+    predictor = model.predictor
+    version = {"version": 2, "architecture": predictor.architecture} if predictor.layers is None else {"version": 1}
+    return {
+        "format": FORMAT,
+        **version,
+        "classes": model.classes,
+        "link": predictor.link,
+        "encoder": model.encoder.to_json(),
+    }
+
+
+class Layer(Spec):
+    weights: list[list[float]]
+    """A list for each input, with a number for each output."""
+    bias: Annotated[list[float], Field(min_length=1)]
+
+
+class Export(Spec):
+    """A whole model. In version 1, encode a row and apply the layers in turn, with a ReLU between each two."""
+
+    format: Literal["meanmap-model"]
+    version: Literal[1, 2]
+    classes: Annotated[list[ClassValue], Field(min_length=2)]
+    link: Link | None
+    encoder: dict[str, Any]
+    layers: Annotated[list[Layer], Field(min_length=1)] | None = None
+    """In version 1, which is what every `linear` and `mlp` model is exported as."""
+    architecture: str | None = None
+    """In version 2, which is for models that are no stack of dense layers."""
+    arrays: dict[str, list[float] | list[list[float]]] | None = None
+    """In version 2: what that architecture needs, by name."""
+
+    def to_model(self) -> Model:
+        if len(set(self.classes)) < len(self.classes):
+            raise _invalid("A class is named twice.", "classes")
+        encoder, outputs = Encoder.from_json(self.encoder), 1 if len(self.classes) == 2 else len(self.classes)
+        read = self._from_layers if self.version == 1 else self._from_arrays
+        return Model(encoder, read(encoder.width - 1, outputs), self.classes)
+
+    def _from_layers(self, features: int, outputs: int) -> Predictor:
+        if self.layers is None:
+            raise _invalid("Version 1 needs `layers`.", "layers")
+        widths = [features, *(len(layer.bias) for layer in self.layers[:-1]), outputs]
+        for number, (layer, (inputs, units)) in enumerate(zip(self.layers, pairwise(widths), strict=True)):
+            if len(layer.weights) != inputs or any(len(row) != units for row in [*layer.weights, layer.bias]):
+                raise _invalid(f"Layer {number} should have {inputs} inputs and {units} outputs.", "layers", number)
+        return from_layers([np.array([*layer.weights, layer.bias]) for layer in self.layers], self.link)
+
+    def _from_arrays(self, features: int, outputs: int) -> Predictor:
+        if self.architecture is None or self.arrays is None:
+            raise _invalid("Version 2 needs `architecture` and `arrays`.", "version")
+        if self.architecture not in LEARNERS:
+            detail = f"There is no architecture {quote(self.architecture)} here. Upgrade this meanmap."
+            raise Refusal("invalid_export", detail, pointer("architecture"))
+        try:  # whether the arrays fit together shows in scoring a row
+            arrays = {name: np.array(values, float) for name, values in self.arrays.items()}
+            predictor = LEARNERS[self.architecture].load(arrays, self.link)
+            if predictor.scores(Matrix(np.zeros((1, features)))).shape == (1, outputs):
+                return predictor
+        except (LookupError, ValueError):
+            pass
+        raise _invalid(f"The arrays do not turn {features:,} features into {outputs} scores.", "arrays")
+
+
+def _invalid(cause: str, *path: str | int) -> Refusal:
+    return Refusal("invalid_export", f"{cause} Send the export unchanged.", pointer(*path))

@@ -1,0 +1,135 @@
+"""What a request learns from, and the checks of it that are quick enough to make before any job."""
+
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import NoReturn, Self, TypeVar
+
+from meanmap.core.problems import Notice, Refusal, pointer
+from meanmap.core.spec import Spec
+from meanmap.core.tally import ClassValue
+from meanmap.features.features import Features, choose_columns
+from meanmap.features.fitting import fit_encoder
+from meanmap.models.registry import Recipe
+from meanmap.pipeline.model import Model
+from meanmap.supervision.base import Supervision, UnitSupervision
+from meanmap.supervision.descriptor import DatasetDescriptor, Descriptor, MomentsDescriptor
+from meanmap.supervision.registry import AnyDescriptor
+from meanmap.tables.datasets import Datasets, FrameTable, NeedsScan
+
+DATASET = pointer("dataset")
+
+
+class Sources(Spec):
+    dataset: str | None = None
+    supervision: AnyDescriptor | None = None
+    """The dataset's own by default."""
+    features: Features | None = None
+    """By default, every column that the supervision does not use."""
+
+    def named_datasets(self) -> list[str]:
+        theirs = self.supervision.named_datasets() if self.supervision else []
+        return [*([self.dataset] if self.dataset else []), *theirs]
+
+
+Asked = TypeVar("Asked", bound=Sources)
+
+
+class FitRequest(Recipe, Sources):
+    """Sources, and a recipe."""
+
+    @property
+    def recipe(self) -> Recipe:
+        return Recipe(**{name: getattr(self, name) for name in Recipe.model_fields})
+
+
+@dataclass(frozen=True)
+class BoundTable:
+    """A table, weighted as its supervision asks, and that supervision checked against it."""
+
+    table: FrameTable
+    supervision: Supervision
+
+    @classmethod
+    def of(cls, table: FrameTable, descriptor: Descriptor, model_classes: list[ClassValue] | None = None) -> Self:
+        """With `model_classes`, the table is held out from a model that has those."""
+        if not isinstance(descriptor, DatasetDescriptor):
+            detail = f"`{descriptor.kind}` names its own data, so it cannot describe one dataset. Leave out `dataset`."
+            raise Refusal("conflicting_fields", detail, pointer("supervision"))
+        table = table.weighted_by(descriptor.weight_column, pointer("supervision", "weight_column"))
+        if model_classes is None:
+            return cls(table, descriptor.bind(table, table.datasets.limits))
+        return cls(table, descriptor.bind_held_out(table, table.datasets.limits, model_classes))
+
+    @property
+    def reserved(self) -> list[str]:
+        """The columns that can be no features."""
+        weights = [] if self.table.weights is None else [self.table.weights.name]
+        return [*(reading.column for reading in self.supervision.tally.readings), *weights]
+
+    @property
+    def warnings(self) -> tuple[Notice, ...]:
+        of_weights = () if self.table.weights is None else self.table.weights.warnings
+        return (*of_weights, *self.supervision.tally.warnings, *self.supervision.warnings)
+
+
+def check(datasets: Datasets, sources: Sources) -> tuple[Supervision | None, tuple[Notice, ...]]:
+    """Refuse what can be judged quickly. With no supervision in the answer, the rest is left to the job."""
+    datasets, features = replace(datasets, quick=True), sources.features or Features()
+    if sources.dataset is None and isinstance(sources.supervision, MomentsDescriptor):
+        try:
+            supervision = sources.supervision.check(datasets, features)
+        except NeedsScan:
+            return None, ()
+        return supervision, supervision.warnings
+    table, descriptor = open_table(datasets, sources)
+    try:
+        bound = BoundTable.of(table, descriptor)
+    except NeedsScan:
+        choose_columns(table.frame.profile, features, ())
+        return None, ()
+    choose_columns(table.frame.profile, features, bound.reserved)
+    if not bound.supervision.tally.readings:  # supervision that reads no column speaks of the features themselves
+        with suppress(NeedsScan):
+            encoder, _ = fit_encoder(table.frame, features, bound.reserved, bound.table.weights, _no_scan)
+            bound.supervision.check_features(encoder.units.names)
+    return bound.supervision, bound.warnings
+
+
+def check_held_out(datasets: Datasets, sources: Sources, model: Model) -> None:
+    """The same for an evaluation."""
+    with suppress(NeedsScan):
+        bind_held_out(replace(datasets, quick=True), sources, model)
+
+
+def bind_held_out(datasets: Datasets, sources: Sources, model: Model) -> tuple[BoundTable, UnitSupervision]:
+    table, descriptor = open_table(datasets, sources)
+    model.encoder.check(table.frame.profile)
+    bound = BoundTable.of(table, descriptor, model.classes) if isinstance(descriptor, DatasetDescriptor) else None
+    if bound is None or not isinstance(bound.supervision, UnitSupervision):
+        detail = "This kind of supervision says nothing of which rows are in which class. Send labels, or bag totals."
+        raise Refusal("cannot_evaluate", detail, pointer("supervision", "kind"))
+    return bound, bound.supervision
+
+
+def labels_to_audit(sources: Sources) -> DatasetDescriptor:
+    """The supervision under which to look for wrong labels among those that a model was fitted to."""
+    descriptor = sources.supervision
+    if isinstance(descriptor, DatasetDescriptor) and (doubted := descriptor.for_label_audit()) is not None:
+        return doubted
+    origin = "was imported" if descriptor is None else "did not learn from a label on each of its rows"
+    detail = f"There are no labels to audit: this model {origin}. Name one that was fitted here to labels."
+    raise Refusal("no_labels_to_audit", detail, pointer("model"))
+
+
+def open_table(datasets: Datasets, sources: Sources) -> tuple[FrameTable, Descriptor]:
+    if sources.dataset is None:
+        raise Refusal("dataset_required", "Name the `dataset` to learn from.", DATASET)
+    table = datasets.table(sources.dataset, DATASET)
+    if sources.supervision is None:
+        detail = 'This dataset has no supervision of its own. Send one, such as {"kind": "labels", "column": "y"}.'
+        raise Refusal("supervision_required", detail, pointer("supervision"))
+    return table, sources.supervision
+
+
+def _no_scan(*_: object) -> NoReturn:
+    raise NeedsScan

@@ -1,0 +1,153 @@
+"""The steps from a table to a model, and from a model to what can be measured of it.
+
+table → bind the supervision → fit the encoder → rows → step 1 (μ) → step 2 (any architecture) → verdict
+"""
+
+from dataclasses import dataclass, replace
+
+from meanmap.core.problems import Notice
+from meanmap.core.progress import Progress, between
+from meanmap.core.rows import MemoryRows, Rows
+from meanmap.diagnostics.evaluation import Evaluation, measure_accuracy
+from meanmap.diagnostics.label_audit import Suspects, audit_recipe, rank_labels
+from meanmap.diagnostics.verdict import Assessment, assess
+from meanmap.features.encoder import Encoder
+from meanmap.features.features import Features
+from meanmap.features.fitting import fit_encoder
+from meanmap.features.leaks import label_leaks
+from meanmap.models.registry import Recipe
+from meanmap.optim.estimate import Estimate
+from meanmap.pipeline.loading import RowReader, load_rows
+from meanmap.pipeline.model import Model
+from meanmap.pipeline.runtime import Runtime
+from meanmap.pipeline.sources import BoundTable, Sources, bind_held_out, labels_to_audit, open_table
+from meanmap.supervision.base import Supervision
+from meanmap.supervision.context import Context
+from meanmap.supervision.descriptor import MomentsDescriptor
+from meanmap.supervision.study import Study
+from meanmap.tables.datasets import Datasets
+from meanmap.training import Fitted, classifier_for, resolve, train
+
+_NOISE_ESTIMATED = Notice(
+    code="noise_estimated",
+    detail="The model takes its labels as correct, so the noise was estimated for this audit. The order of the rows "
+    "is more reliable than their probabilities.",
+)
+_NO_NOISE = Notice(
+    code="no_noise_found",
+    detail="The labels are taken to have no noise, so `probability_wrong` is 0. The rows are in order of how "
+    "unlikely a model of the other rows finds their label.",
+)
+
+
+@dataclass(frozen=True)
+class Earlier:
+    """What an earlier run settled, to be used in place of fitting it again."""
+
+    encoder: Encoder
+    estimate: Estimate | None = None
+
+
+@dataclass(frozen=True)
+class Loaded:
+    supervision: Supervision
+    encoder: Encoder
+    rows: Rows
+    warnings: tuple[Notice, ...]
+
+
+@dataclass(frozen=True)
+class Statistic:
+    """The result of step 1."""
+
+    study: Study
+    encoder: Encoder
+    warnings: tuple[Notice, ...]
+
+
+@dataclass(frozen=True)
+class Outcome:
+    statistic: Statistic
+    fit: Fitted
+    assessment: Assessment
+    warnings: tuple[Notice, ...]
+
+    @property
+    def model(self) -> Model:
+        return Model(self.statistic.encoder, self.fit.predictor, self.statistic.study.supervision.classes)
+
+
+def load(datasets: Datasets, sources: Sources, runtime: Runtime, encoder: Encoder | None = None) -> Loaded:
+    """Bind the supervision and encode the rows. A given encoder is used in place of a new one."""
+    features = sources.features or Features()
+    if sources.dataset is None and isinstance(sources.supervision, MomentsDescriptor):
+        supervision, encoder = sources.supervision.bind(datasets, features)
+        return Loaded(supervision, encoder, MemoryRows.none(encoder.width), supervision.warnings)
+
+    bound = BoundTable.of(*open_table(datasets, sources))
+    frame, reader, warnings = bound.table.frame, RowReader.of(bound.table, bound.supervision), bound.warnings
+    if encoder is None:
+        weights = None if reader.counts_every_row_once else reader.weights
+        encoder, of_features = fit_encoder(frame, features, bound.reserved, weights, runtime.part_mapper(frame))
+        labels = [reading.column for reading in bound.supervision.tally.readings if reading.role == "label"]
+        warnings += (*of_features, *(label_leaks(frame, encoder, labels[0], bound.table.weights) if labels else ()))
+    return Loaded(bound.supervision, encoder, load_rows(frame, encoder, reader, runtime), warnings)
+
+
+def estimate(
+    datasets: Datasets, sources: Sources, recipe: Recipe, runtime: Runtime, earlier: Earlier | None = None
+) -> Statistic:
+    """Step 1. Of the recipe it needs the seed, and for some supervision the architecture."""
+    runtime.progress(0, "loading")
+    with runtime.timing("load"):
+        loaded = load(datasets, sources, runtime, earlier.encoder if earlier else None)
+    supervision, encoder, rows = loaded.supervision, loaded.encoder, loaded.rows
+    classifier = classifier_for(resolve(recipe, supervision)) if supervision.uses_classifier else None
+    context = Context(encoder.units, recipe.seed, classifier, between(runtime.progress, 0.1, 0.5))
+    runtime.progress(0.1, "estimating μ")
+    with runtime.timing("estimate"):
+        found = earlier.estimate if earlier and classifier is None else None
+        found = found or supervision.estimate(rows, context)
+    return Statistic(Study(supervision, rows, context, found), encoder, (*loaded.warnings, *found.warnings))
+
+
+def fit(
+    datasets: Datasets, sources: Sources, recipe: Recipe, runtime: Runtime, earlier: Earlier | None = None
+) -> Outcome:
+    statistic = estimate(datasets, sources, recipe, runtime, earlier)
+    with runtime.timing("solve"):
+        fitted = train(statistic.study, recipe, _after_step_one(runtime, statistic.study))
+    warnings = (*statistic.warnings, *fitted.warnings)
+    runtime.progress(0.9, "weighing the evidence")
+    with runtime.timing("evidence"):
+        return Outcome(statistic, fitted, assess(statistic.study, fitted, warnings), warnings)
+
+
+def evaluate(datasets: Datasets, sources: Sources, model: Model, runtime: Runtime) -> Evaluation:
+    """On a dataset that the model has not seen."""
+    runtime.progress(0, "loading")
+    with runtime.timing("load"):
+        bound, supervision = bind_held_out(datasets, sources, model)
+        rows = load_rows(bound.table.frame, model.encoder, RowReader.of(bound.table, supervision), runtime)
+    runtime.progress(0.5, "scoring")
+    with runtime.timing("score"):
+        evaluation = measure_accuracy(rows, supervision, model.predictor, model.classes, Context(model.encoder.units))
+    return replace(evaluation, warnings=[*bound.warnings, *evaluation.warnings])
+
+
+def audit_labels(
+    datasets: Datasets, sources: Sources, recipe: Recipe, runtime: Runtime, earlier: Earlier
+) -> tuple[Suspects, list[Notice]]:
+    """Of the labels that a model was fitted to, by this recipe and from this step 1."""
+    doubted, recipe, warnings = labels_to_audit(sources), audit_recipe(recipe), []
+    if doubted is not sources.supervision:
+        sources, earlier = sources.model_copy(update={"supervision": doubted}), Earlier(earlier.encoder)
+        warnings.append(_NOISE_ESTIMATED)
+    study = estimate(datasets, sources, recipe, runtime, earlier).study
+    with runtime.timing("solve"):
+        suspects = rank_labels(study, recipe, _after_step_one(runtime, study))
+    return suspects, warnings if suspects.probability_wrong.any() else [*warnings, _NO_NOISE]
+
+
+def _after_step_one(runtime: Runtime, study: Study) -> Progress:
+    return between(runtime.progress, 0.2 if study.context.classifier is None else 0.5, 0.9)

@@ -1,0 +1,1 @@
+"""What totals can show of a fit's errors, of its faults and of its accuracy."""

@@ -1,0 +1,110 @@
+"""`method: likelihood` for bags. Every architecture trains on it, and is validated by it.
+
+It is not convex. For a linear model, descending straight from a constant rate finds minima as good as a path of
+falling penalties does, in half the time.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cache, cached_property, partial
+from typing import Self
+
+import numpy as np
+
+from meanmap.core.batch import Batch
+from meanmap.core.folds import Unit, sample_groups
+from meanmap.core.links import contrast, softmax
+from meanmap.core.matrix import Floats
+from meanmap.core.rows import MemoryRows, Rows
+from meanmap.optim.objective import PRIOR_PRECISION, Objective, Solving
+from meanmap.optim.solvers.lbfgs import minimise
+from meanmap.optim.solvers.preconditioner import RowHessians
+from meanmap.optim.solvers.risk import EmpiricalRisk, Risk
+from meanmap.optim.solvers.solution import Penalty, Solution
+from meanmap.supervision.bags.likelihood import CountLikelihood, batch_losses
+from meanmap.supervision.bags.prior import Reshaped, penalty_metric
+from meanmap.supervision.bags.sums import present_bags
+from meanmap.supervision.bags.totals import Totals
+
+SEARCH_MARGIN = 1.0  # in standard errors; bags are few, and their losses have heavier tails than those of rows
+
+_ROUGH_NATS = 0.02  # the tolerance on the total NLL of a fit that is only scored, or only a start
+_TOLERANCE = 1e-8  # on the mean over rows; the saddlepoint is solved only a little more exactly
+_SAMPLE_ROWS, _SAMPLE_ENTRIES, _SAMPLE_BAGS = 100_000, 10_000_000, 1000
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class BagLikelihood(Objective):
+    totals: Totals  # of every bag, as the likelihood should read them
+    penalty_metric: Callable[[], Floats | None]  # as in `prior`; only a linear model asks for it
+
+    unit = Unit.GROUP
+
+    @classmethod
+    def of(cls, totals: Totals, rows: Rows, class_prior: Floats, seed: int) -> Self:
+        return cls(
+            class_prior=class_prior,
+            default_l2=PRIOR_PRECISION / rows.weight,
+            search_margin=SEARCH_MARGIN,
+            totals=totals,
+            penalty_metric=cache(partial(penalty_metric, rows, totals, seed)),
+        )
+
+    def loss_and_gradient(self, scores: Floats, batch: Batch) -> tuple[Floats, Floats]:
+        losses = batch_losses(scores, batch, self.totals)
+        return losses.by_bag, batch.weighted(losses.gradient(scores, batch.groups))
+
+    def hessian(self, scores: Floats, batch: Batch) -> Floats:
+        return _hessian(self._information, scores, batch)
+
+    def risk(self, rows: Rows) -> "BagRisk":
+        likelihood = CountLikelihood(self.totals, present_bags(rows, self.totals.sizes))
+        return BagRisk(rows, likelihood, partial(_hessian, self._information))
+
+    def solve(self, rows: Rows, penalty: Penalty, how: Solving) -> Solution:
+        risk: Risk = self.risk(rows)
+        if (metric := self.penalty_metric()) is not None:
+            risk = Reshaped(risk, metric, penalty.l2)
+        start = self._start(rows, penalty, how) if how.start is None else how.start
+        tolerance = _ROUGH_NATS / rows.weight if how.rough else _TOLERANCE
+        return minimise(risk, penalty, start, tolerance=tolerance, progress=how.progress)
+
+    def _start(self, rows: Rows, penalty: Penalty, how: Solving) -> Floats:
+        """A constant rate; or the fit to a sample of the bags, if they are so many that it saves passes."""
+        share = min(_SAMPLE_ROWS / rows.count, _SAMPLE_ENTRIES / max(rows.entries, 1))
+        if how.rough or share > 1 / 3 or share * len(self.totals) < _SAMPLE_BAGS:
+            return np.vstack([np.zeros((rows.width - 1, self.outputs)), contrast(np.log(self.totals.prior))])
+        sample = MemoryRows.of(sample_groups(rows, share, how.seed))
+        heavier = replace(penalty, l2=max(penalty.l2, PRIOR_PRECISION / sample.weight))
+        return self.solve(sample, heavier, Solving(rough=True)).theta
+
+    @cached_property
+    def _information(self) -> Floats:
+        """What each bag's total tells of one row's score, against what that row's own label would, (G,)."""
+        totals = self.totals
+        information: Floats = 1 / (totals.sizes + totals.variances.mean(axis=1) / (1 - totals.prior @ totals.prior))
+        return information
+
+
+@dataclass(frozen=True)
+class BagRisk(EmpiricalRisk):
+    """The total NLL, divided by the rows. A bag may span batches, so the gradient takes a second pass."""
+
+    likelihood: CountLikelihood
+    hessians: RowHessians
+
+    def evaluate(self, theta: Floats) -> tuple[float, Floats]:
+        losses = self.likelihood(self.rows, lambda x: x.scores(theta))
+        by_score = losses.gradient
+        gradient = self.rows.sum_tiles(
+            lambda tile: tile.x.weighted_sum(tile.weighted(by_score(tile.x.scores(theta), tile.groups)))
+        )
+        return float(losses.by_bag.sum()) / self.rows.weight, gradient / self.rows.weight
+
+    def row_hessians(self) -> RowHessians:
+        return self.hessians
+
+
+def _hessian(information: Floats, scores: Floats, batch: Batch) -> Floats:
+    probabilities = softmax(scores)[:, -scores.shape[1] :]
+    return batch.weighted(probabilities * (1 - probabilities) * information[batch.groups, None])

@@ -1,0 +1,22 @@
+"""What step 1 may need beside the rows."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TypeAlias
+
+from meanmap.core.matrix import Floats, Matrix, Units
+from meanmap.core.progress import Progress, no_progress
+from meanmap.core.rows import Rows
+from meanmap.optim.objective import Objective
+from meanmap.optim.validation import Validation
+
+# Minimises an objective with the model that the user asked for, and gives the function from rows to scores.
+Classifier: TypeAlias = Callable[[Objective, Rows, Validation, Progress], Callable[[Matrix], Floats]]
+
+
+@dataclass(frozen=True)
+class Context:
+    units: Units
+    seed: int = 0
+    classifier: Classifier | None = None  # None if that model is linear, or if none was asked for
+    progress: Progress = no_progress

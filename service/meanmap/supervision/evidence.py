@@ -1,0 +1,69 @@
+"""What supervision can say of its own errors and faults. Whatever it cannot measure is withheld, with the reason."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Literal
+
+from meanmap.core.batch import Batch
+from meanmap.core.findings import Finding
+from meanmap.core.matrix import Floats, Matrix
+from meanmap.core.rows import Rows
+from meanmap.core.withholding import Withheld
+from meanmap.optim.curvature import Ridge
+from meanmap.optim.estimate import Estimate, Targets
+from meanmap.optim.objective import LinearObjective
+from meanmap.supervision.context import Context
+from meanmap.supervision.row_sample import representative_sample
+
+
+@dataclass(frozen=True)
+class MuError:
+    standard_errors: Floats  # (d − 1, k), in the uploaded units
+    assumption: str
+
+
+@dataclass(frozen=True)
+class ThetaError:
+    covariance: Floats  # (p, p), with p = d·k
+    inverse_hessian: Floats  # (p, p), of the objective
+    freedom: int  # of Student's t
+    method: Literal["sandwich", "jackknife"]
+    assumption: str
+
+
+@dataclass(frozen=True, eq=False)
+class Evidence:
+    """For one step 1. It caches the samples that several figures share. A method may also raise `Withheld`."""
+
+    rows: Rows
+    estimate: Estimate
+    context: Context
+
+    def mu_error(self) -> MuError | Withheld:
+        return Withheld("This μ came from no labels or totals that are held here, so its error cannot be measured.")
+
+    def theta_error(self, objective: LinearObjective, theta: Floats, ridge: Ridge) -> ThetaError | Withheld:
+        """Of the θ that minimises `objective` plus the ridge."""
+        return Withheld("The labels behind this model are not held here, so the error of θ cannot be measured.")
+
+    def findings(self) -> list[Finding]:
+        """What is doubtful about the supervision itself, whatever the model."""
+        return []
+
+    def unbiased_targets(self) -> Targets | None:
+        """Targets by group that are right on average for any function of a row, if there are any."""
+        return None
+
+    def exhibits(self, probabilities: Callable[[Matrix], Floats]) -> dict[str, Any]:
+        """JSON documents, by name, for a model's report to draw, from its class probabilities (m, K)."""
+        return {}
+
+    def class_means_by_bag(self, wanted: bool) -> Mapping[str, Floats] | None:
+        """Each bag's mean row of each class, (K, d − 1), in uploaded units. Unless `wanted`, only if few."""
+        return None
+
+    @cached_property
+    def row_sample(self) -> Batch:
+        """A bounded sample whose weights make it stand for all the rows."""
+        return representative_sample(self.rows, None, self.context.seed)

@@ -1,0 +1,1 @@
+"""Estimating T: from rows that were checked, or from the features and the noisy labels alone."""

@@ -1,0 +1,1 @@
+"""Step 1 was done elsewhere, by whoever holds the labels."""

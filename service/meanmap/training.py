@@ -1,0 +1,101 @@
+"""Where supervision meets an architecture: choose the method, build its objective, and let the learner minimise it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import cast
+
+from meanmap.core.matrix import Floats, Matrix
+from meanmap.core.names import listing, quote
+from meanmap.core.problems import Refusal, pointer
+from meanmap.core.progress import Progress, no_progress
+from meanmap.core.rows import Rows
+from meanmap.models.learner import Fit
+from meanmap.models.registry import Recipe
+from meanmap.optim.losses import loss_named
+from meanmap.optim.losses.base import Loss
+from meanmap.optim.losses.rho import DEFAULT_RHO
+from meanmap.optim.objective import LinearObjective, Objective
+from meanmap.optim.options import check_penalty, choose_solver
+from meanmap.optim.validation import Validation
+from meanmap.supervision.base import Supervision
+from meanmap.supervision.context import Classifier
+from meanmap.supervision.methods import Method
+from meanmap.supervision.study import Study
+
+
+@dataclass(frozen=True, kw_only=True)
+class Fitted(Fit):
+    """A fit, with what it was fitted to."""
+
+    recipe: Recipe  # with no `auto` left
+    loss: Loss
+    objective: LinearObjective
+    validation: Validation | None
+
+
+def resolve(recipe: Recipe, supervision: Supervision) -> Recipe:
+    """Settle every choice but `l2`, or refuse a recipe that cannot work. It reads no rows, and is idempotent."""
+    name = recipe.loss or supervision.default_loss
+    loss = loss_named(name, recipe.rho)
+    recipe = recipe.model_copy(update={"loss": name, "rho": recipe.rho or (DEFAULT_RHO if name == "rho" else None)})
+    if recipe.l2 != "auto":
+        check_penalty(loss, recipe.l2)
+    if recipe.l2 == 0 and supervision.weak:
+        raise Refusal(
+            "l2_required",
+            "Under weak supervision the objective usually has no minimum when `l2` is 0, as no labelling of the rows "
+            "agrees with the supervision exactly. Give a positive `l2`, or 'auto'.",
+            pointer("l2"),
+        )
+    method = _method(recipe, supervision)
+    solver = choose_solver(loss, recipe.solver, recipe.l1) if recipe.architecture.linear else "auto"
+    return recipe.model_copy(update={"method": method.name, "solver": solver})
+
+
+def train(study: Study, recipe: Recipe, progress: Progress = no_progress) -> Fitted:
+    recipe = resolve(recipe, study.supervision)
+    assert recipe.loss is not None
+    method, loss = _method(recipe, study.supervision), loss_named(recipe.loss, recipe.rho)
+    objective, validation = study.objective(method, loss), study.validation(method, loss)
+    # Only a linear learner is paired with a method whose objective is a function of θ alone, and it accepts one.
+    fit = recipe.architecture.fit(cast(Objective, objective), study.rows, validation, recipe, progress)
+    settled = recipe.model_copy(update={"l2": fit.l2, "architecture": fit.learner})
+    return Fitted(**vars(fit), recipe=settled, loss=loss, objective=objective, validation=validation)
+
+
+def classifier_for(recipe: Recipe) -> Classifier | None:
+    """The recipe's model, for a step 1 that needs one. Step 1 makes linear fits by itself."""
+    if recipe.architecture.linear:
+        return None
+    learner = recipe.architecture.for_step_one()
+
+    def classifier(
+        objective: Objective, rows: Rows, validation: Validation, progress: Progress
+    ) -> Callable[[Matrix], Floats]:
+        return learner.fit(objective, rows, validation, recipe, progress).predictor.scores
+
+    return classifier
+
+
+def _method(recipe: Recipe, supervision: Supervision) -> Method:
+    learner, methods = recipe.architecture, list(supervision.methods())
+    if not learner.linear:
+        # A likelihood is bounded below, so a flexible model is safer with it.
+        methods = sorted((each for each in methods if not each.linear_only), key=lambda each: each.name != "likelihood")
+    if not methods:
+        detail = (
+            f"The architecture {quote(learner.name)} cannot learn from this supervision, which gives sums over the "
+            "rows and says nothing of any one of them. Use 'linear'."
+        )
+        raise Refusal("incompatible_architecture", detail, pointer("architecture"))
+    objections = []
+    for method in methods:
+        if recipe.method in ("auto", method.name):
+            if (objection := learner.objection(recipe) or method.objection(recipe)) is None:
+                return method
+            objections.append(objection)
+    unsuited = (
+        f"The method {quote(recipe.method)} does not apply to this kind of supervision with the architecture "
+        f"{quote(learner.name)}. Use one of {listing(['auto', *(method.name for method in methods)])}."
+    )
+    raise Refusal("incompatible_method", objections[0] if objections else unsuited, pointer("method"))
