@@ -14,7 +14,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, check_consistent_length, check_is_fitted, column_or_1d, validate_data
 
 from meanmap.core.classes import ClassIndex
-from meanmap.core.names import quote
+from meanmap.core.names import fold, quote
 from meanmap.exchange.data import as_table, is_frame
 from meanmap.exchange.errors import MeanmapError
 from meanmap.exchange.predictions import Predictions
@@ -22,6 +22,7 @@ from meanmap.local import fit
 from meanmap.local.inputs import tabular
 from meanmap.optim.losses import LOSSES
 from meanmap.supervision.registry import DESCRIPTORS
+from meanmap.tables.spelling.dialect import Dialect
 
 __all__ = ["MeanMapClassifier"]
 
@@ -73,12 +74,13 @@ class MeanMapClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         request.pop("supervision", None)
         with _as_value_errors():
             table = self._table(X, reset=True)
-            if (field := self._field_for_y(table.column_names)) is not None:
-                y = self._checked_y(y, X)
+            field = self._field_for_y(table.column_names)
+            y = None if field is None else self._checked_y(y, X)
+            if field is not None and y is not None:
                 table = _with_column(table, supervision, field, "y", y)
             if sample_weight is not None:
                 table = _with_column(table, supervision, "weight_column", "weight", _checked_weights(sample_weight, X))
-            self.model_ = fit(table, supervision, **request)
+            self.model_ = fit(table, supervision, options=_options_for(y), **request)
         self.classes_, self._order = _classes(self.model_.classes, y if field == "column" else None)
         return self
 
@@ -167,6 +169,12 @@ class MeanMapClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         check_consistent_length(X, y)
         check_classification_targets(y)
         return np.asarray(y)
+
+
+def _options_for(y: NDArray[Any] | None) -> dict[str, Any]:
+    """Every value of y is a class, even one such as "NA" that a file's reader would take for a missing value."""
+    names = set() if y is None else {fold(str(value)) for value in np.unique(y)}
+    return {"missing": ()} if names & Dialect().gaps(among_values=False) else {}
 
 
 def _checked_weights(sample_weight: Any, X: Any) -> NDArray[np.float64]:

@@ -25,7 +25,7 @@ def test_the_public_names_stay():
 def test_importing_it_loads_nothing_of_the_server():
     script = "import sys, meanmap.client; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
-    assert {name.split(".")[1] for name in loaded if name.startswith("meanmap.")} == {"client"}
+    assert {name.split(".")[1] for name in loaded if name.startswith("meanmap.")} == {"client", "exchange"}
     assert not {"fastapi", "sqlalchemy", "pydantic", "numpy", "pyarrow", "pandas"} & set(loaded)
 
 

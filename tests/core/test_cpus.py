@@ -1,9 +1,10 @@
 import threading
 
+import psutil
 import pytest
 from threadpoolctl import threadpool_info
 
-from meanmap.core import cpus
+from meanmap.core import cgroups, cpus
 
 
 @pytest.mark.parametrize(
@@ -22,7 +23,7 @@ def test_reads_the_tightest_quota(tmp_path, files, expected):
     for name, text in {**files, "membership": "0::/pod/box"}.items():
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text(text + "\n")
-    assert cpus.cpu_quota(tmp_path, tmp_path / "membership") == expected
+    assert cgroups.cpu_quota(tmp_path, tmp_path / "membership") == expected
 
 
 @pytest.mark.parametrize(("quota", "asked", "expected"), [(None, "", 64), (4, "", 4), (4, "2", 2), (4, "0", 4)])
@@ -59,3 +60,18 @@ def test_an_error_reaches_the_reader_and_stops_the_rest(two_cores):
     with pytest.raises(ZeroDivisionError):
         list(cpus.parallel_map(lambda number: 1 / number, items))
     assert next(items) < 10
+
+
+@pytest.mark.parametrize(
+    ("files", "expected"),
+    [
+        ({"memory.max": "max", "pod/memory.max": "3000", "pod/box/memory.max": "8000", "other/memory.max": "1"}, 3000),
+        ({"memory/memory.limit_in_bytes": "4000"}, 4000),
+        ({"memory.max": "max"}, psutil.virtual_memory().total),
+    ],
+)
+def test_reads_the_tightest_memory_limit(tmp_path, files, expected):
+    for name, text in {**files, "membership": "0::/pod/box"}.items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(text + "\n")
+    assert cgroups.memory_limit(tmp_path, tmp_path / "membership") == expected

@@ -24,6 +24,7 @@ def add_flags(command: argparse.ArgumentParser) -> None:
     group.add_argument("--labels", metavar="COLUMN", help="each row has a label, taken as right unless said otherwise")
     group.add_argument("--bags", metavar="COLUMN", help="each row is in a bag, and only the bags' totals are known")
     group.add_argument("--supervision", type=json_object, metavar="JSON", help="any kind; see docs/supervision.md")
+    command.add_argument("--weights", metavar="COLUMN", help="each row counts as this many")
 
     labels = command.add_argument_group("with --labels")
     group = labels.add_mutually_exclusive_group()
@@ -58,6 +59,10 @@ def supervision_of(flags: argparse.Namespace) -> dict[str, Any]:
     for flag, needed in _NEEDS.items():
         if getattr(flags, flag) is not None and getattr(flags, needed) is None:
             raise _misuse(f"--{flag.replace('_', '-')} goes with --{needed}.")
+    return _kind(flags) | ({} if flags.weights is None else {"weight_column": flags.weights})
+
+
+def _kind(flags: argparse.Namespace) -> dict[str, Any]:
     if flags.bags is not None:
         return {"kind": "proportions", "bag_column": flags.bags} | _totals(flags)
     if flags.labels is not None:

@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterable, Mapping
 from datetime import date, time, timedelta
 from decimal import Decimal
+from pathlib import PurePath
 from typing import Any
 from uuid import UUID
 
@@ -31,7 +32,7 @@ def plain(value: Any) -> Any:
         return value.total_seconds()
     if isinstance(value, Decimal):
         return plain(float(value))
-    if isinstance(value, UUID):
+    if isinstance(value, UUID | PurePath):
         return str(value)
     if hasattr(value, "dtype") and hasattr(value, "tolist"):
         in_microseconds = {"M": "datetime64[us]", "m": "timedelta64[us]"}.get(value.dtype.kind)  # else, bare integers

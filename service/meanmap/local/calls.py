@@ -8,10 +8,9 @@ from typing import Any
 import orjson
 
 from meanmap import pipeline
-from meanmap.core.problems import Refusal
+from meanmap.core.problems import Refusal, pointer
 from meanmap.core.validation_errors import validated
-from meanmap.exchange.values import plain
-from meanmap.local.inputs import ROWS, LocalData, matrix_of, naming_totals, workbench
+from meanmap.local.inputs import ROWS, LocalData, as_json, matrix_of, naming_totals, workbench
 from meanmap.local.model import Model
 from meanmap.local.reporting import announced, public_errors
 from meanmap.pipeline import results
@@ -35,7 +34,10 @@ def fit(
     `POST /v1/models`, such as `loss`, `features` or `architecture`.
     """
     with public_errors(), workbench(data, totals, options) as bench:
-        body = plain(request) | {"dataset": None if data is None else ROWS, "supervision": plain(supervision)}
+        if "dataset" in request:
+            detail = "A local fit has no stored datasets. Give the rows themselves as `data`."
+            raise Refusal("conflicting_fields", detail, pointer("dataset"))
+        body = as_json(request | {"dataset": None if data is None else ROWS, "supervision": supervision})
         asked = naming_totals(validated(FitRequest, body), totals)
         if (checked := pipeline.check(bench.datasets, asked)[0]) is not None:
             resolve(asked.recipe, checked)  # to refuse a recipe before the rows are encoded

@@ -1,5 +1,6 @@
 """The caller's data as tables. It goes through the reader of uploads, so that it gives the service's model."""
 
+import json
 import sys
 import tempfile
 from collections.abc import Iterator, Mapping
@@ -117,6 +118,11 @@ def matrix_of(data: LocalData | None) -> tuple[str, int] | None:
     }
     matrices = [(name, each.shape[1]) for name, each in arrays.items() if each.ndim == 2]
     return matrices[0] if len(matrices) == 1 else None
+
+
+def as_json(value: Any) -> Any:
+    """Part of a request as the service would receive it: keys are text, and so are paths."""
+    return json.loads(json.dumps(plain(value)))
 
 
 def naming_totals(sources: Asked, totals: LocalData | None) -> Asked:

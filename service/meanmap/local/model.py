@@ -3,11 +3,12 @@
 import os
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 import orjson
 from pydantic_core import to_jsonable_python
+from scipy.sparse import issparse
 
 from meanmap import pipeline
 from meanmap.core.matrix import Matrix
@@ -17,7 +18,7 @@ from meanmap.core.validation_errors import validated
 from meanmap.exchange.data import as_file, as_rows, is_frame
 from meanmap.exchange.predictions import Predictions
 from meanmap.exchange.values import plain
-from meanmap.local.inputs import LIMITS, ROWS, LocalData, matrix_of, naming_totals, tabular, workbench
+from meanmap.local.inputs import LIMITS, ROWS, LocalData, as_json, matrix_of, naming_totals, tabular, workbench
 from meanmap.local.reporting import announced, public_errors
 from meanmap.pipeline import Sources, results
 from meanmap.pipeline.model_format import export_model
@@ -78,7 +79,7 @@ class Model(dict[str, Any]):
     ) -> dict[str, Any]:
         """Its accuracy on rows that it has not seen, with the fields of the service's evaluation."""
         with public_errors(), workbench(data, totals, options) as bench:
-            sources = naming_totals(validated(Sources, {"dataset": ROWS, "supervision": plain(supervision)}), totals)
+            sources = naming_totals(validated(Sources, {"dataset": ROWS, "supervision": as_json(supervision)}), totals)
             evaluation = pipeline.evaluate(bench.datasets, sources, self._model, bench.runtime)
         fields: dict[str, Any] = to_jsonable_python(evaluation)
         return fields | {"warnings": announced([*bench.warnings, *evaluation.warnings])}
@@ -106,11 +107,13 @@ class Model(dict[str, Any]):
 
     def _encode(self, data: LocalData, options: ReadOptions) -> tuple[Matrix, list[Notice]]:
         encoder = self._model.encoder
-        if self._matrix and matrix_of(data) and not isinstance(data, Mapping):
-            name, width = self._matrix
-            if np.shape(cast(Any, data))[1] != width:
-                raise Refusal("wrong_shape", f"The model was fitted to an array of {width:,} columns. Give as many.")
-            data = {name: data}
+        given = None if isinstance(data, Mapping) else matrix_of(data)
+        if self._matrix and given and given[1] == self._matrix[1]:
+            data = {self._matrix[0]: data}
+        elif self._matrix and issparse(data):
+            raise Refusal(
+                "wrong_shape", f"The model was fitted to a matrix of {self._matrix[1]:,} columns. Give as many."
+            )
         elif isinstance(data, np.ndarray) and not data.dtype.names:
             return encoder.encode_array(data)
         data = tabular(data)

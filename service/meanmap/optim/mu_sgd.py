@@ -9,12 +9,13 @@ Each round takes twice the steps of the last and averages its iterates, until a 
 """
 
 from collections.abc import Iterator
+from itertools import islice
 
 import numpy as np
 
 from meanmap.core.batch import Batch
 from meanmap.core.cpus import single_threaded_blas
-from meanmap.core.matrix import Floats
+from meanmap.core.matrix import Floats, Ints
 from meanmap.core.progress import Progress, no_progress
 from meanmap.optim.factored import FactoredLoss, FactoredRisk
 from meanmap.optim.solvers.penalised import PenalisedRisk
@@ -67,13 +68,21 @@ def _round(
 
 
 def _minibatches(pool: Batch, steps: int, random: np.random.Generator) -> Iterator[Batch]:
-    """Rows come up in proportion to their weights, so each counts as one."""
+    count = max(1, len(pool) // _MINIBATCH)
+    epochs = -(-steps // count)
     if pool.weights is not None:
-        return (pool[drawn] for drawn in random.choice(len(pool), (steps, _MINIBATCH), p=pool.weights / pool.weight))
-    shuffled, count = pool[random.permutation(len(pool))], max(1, len(pool) // _MINIBATCH)
+        drawn = (rows for _ in range(epochs) for rows in np.array_split(_by_weight(pool.weights, random), count))
+        return (pool[rows] for rows in islice(drawn, steps))
+    shuffled = pool[random.permutation(len(pool))]
     batches = [shuffled[number::count] for number in range(min(count, steps))]
-    order = np.concatenate([random.permutation(len(batches)) for _ in range(-(-steps // len(batches)))])
+    order = np.concatenate([random.permutation(len(batches)) for _ in range(epochs)])
     return (batches[number] for number in order[:steps])
+
+
+def _by_weight(weights: Floats, random: np.random.Generator) -> Ints:
+    """An epoch in which rows come up in proportion to their weights. A systematic sample is the least noisy."""
+    points = (np.arange(len(weights)) + random.random()) * weights.mean()
+    return random.permutation(np.searchsorted(np.cumsum(weights[:-1]), points, side="right"))
 
 
 def _steepest(factored: FactoredLoss) -> float:

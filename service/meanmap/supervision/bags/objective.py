@@ -55,11 +55,13 @@ class BagLikelihood(Objective):
         return losses.by_bag, batch.weighted(losses.gradient(scores, batch.groups))
 
     def hessian(self, scores: Floats, batch: Batch) -> Floats:
-        return _hessian(self._information, scores, batch)
+        """That of the rows' own labels, which a total's never exceeds (Louis 1982)."""
+        probabilities = softmax(scores)[:, -self.outputs :]
+        return batch.weighted(probabilities * (1 - probabilities))
 
     def risk(self, rows: Rows) -> "BagRisk":
         likelihood = CountLikelihood(self.totals, present_bags(rows, self.totals.sizes))
-        return BagRisk(rows, likelihood, partial(_hessian, self._information))
+        return BagRisk(rows, likelihood, partial(_usual_hessian, self._information))
 
     def solve(self, rows: Rows, penalty: Penalty, how: Solving) -> Solution:
         risk: Risk = self.risk(rows)
@@ -105,6 +107,7 @@ class BagRisk(EmpiricalRisk):
         return self.hessians
 
 
-def _hessian(information: Floats, scores: Floats, batch: Batch) -> Floats:
+def _usual_hessian(information: Floats, scores: Floats, batch: Batch) -> Floats:
+    """For the preconditioner. Most directions of θ move a bag's rows apart, which its total hardly sees."""
     probabilities = softmax(scores)[:, -scores.shape[1] :]
     return batch.weighted(probabilities * (1 - probabilities) * information[batch.groups, None])

@@ -29,7 +29,9 @@ class QuadraticRisk(Risk):
 
     def strategy(self, outputs: int) -> Strategy:
         def exact(theta: Floats, l2: float) -> Preconditioner:
-            return DensePreconditioner(2 * self.second_moments[None], l2)  # every class has the same Hessian
+            shared = DensePreconditioner(2 * self.second_moments[None], l2)  # every class has the same Hessian
+            shared.diagonal = np.broadcast_to(shared.diagonal, theta.shape)
+            return shared
 
         return Strategy(exact, patience=sys.maxsize)
 

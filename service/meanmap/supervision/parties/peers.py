@@ -80,7 +80,7 @@ class Peers(MomentsDescriptor):
     def check(self, datasets: Datasets, features: Features) -> PartySupervision:
         if self.summaries is not None:
             if features != Features():
-                detail = "A summary's columns are settled. Choose them when the party writes it, and omit `features`."
+                detail = "A summary's columns are settled. Choose them at the party, with --include or --exclude."
                 raise Refusal("conflicting_fields", detail, pointer("features"))
             return self.bind_summaries(self.summaries, datasets.limits)
 
@@ -146,7 +146,7 @@ class Peers(MomentsDescriptor):
             if summary.estimator != self.estimator.name:
                 detail = (
                     f"Party {number} was summarised for {quote(summary.estimator)}. Name that as the `estimator`, "
-                    f"or summarise it again for {quote(self.estimator.name)}."
+                    f"or summarise it again with --estimator {self.estimator.name}."
                 )
                 raise Refusal("wrong_summary", detail, place)
         held = [[group.label for group in each.groups] for each in summaries]

@@ -34,7 +34,7 @@ class Exposure(Refusal):
     """There are too few rows to hide anyone among them."""
 
     def __init__(self, *causes: str) -> None:
-        remedy = "Add rows, or lower the least size of a group if exposure is acceptable."
+        remedy = "Add rows, or lower --min-rows if exposure is acceptable."
         super().__init__("group_too_small", " ".join([*causes, remedy]))
 
 

@@ -1,0 +1,58 @@
+"""A simulation for each kind of supervision that has rows: from x and the true y, its JSON and its columns."""
+
+import json
+
+import numpy as np
+
+from harness.labels import corrupt, pair_flip, stated, supplied
+
+
+def labels(x, y):
+    return {"kind": "labels", "column": "y"}, {"y": y}
+
+
+def proportions(x, y):
+    """A row's bag depends on its class alone, so the bags are homogeneous."""
+    draws = np.random.default_rng(1)
+    bags = corrupt(y, draws.dirichlet(np.ones(40), size=y.max() + 1))
+    counts = {
+        str(bag): dict(enumerate(np.bincount(y[bags == bag], minlength=y.max() + 1).tolist())) for bag in set(bags)
+    }
+    supervision = {"kind": "proportions", "bag_column": "bag", "counts": json.loads(json.dumps(counts))}
+    return supervision, {"bag": bags.astype(str)}
+
+
+def noise_rates(x, y):
+    rates = np.array([0.1, 0.3, 0.2][: y.max() + 1])
+    transition = np.where(np.eye(len(rates)), 1 - rates[:, None], rates[:, None] / (len(rates) - 1))
+    supervision = {"kind": "noise_rates", "column": "y", "rates": {str(c): rate for c, rate in enumerate(rates)}}
+    return supervision, {"y": corrupt(y, transition)}
+
+
+def transition_matrix(x, y):
+    return stated(pair_flip(0.3, y.max() + 1)), {"y": corrupt(y, pair_flip(0.3, y.max() + 1))}
+
+
+def unknown_noise(x, y):
+    return {"kind": "unknown_noise", "column": "y"}, {"y": corrupt(y, pair_flip(0.25, y.max() + 1))}
+
+
+def positive_unlabeled(x, y):
+    supervision = {"kind": "positive_unlabeled", "column": "y", "positive": 1, "design": "single_sample"}
+    return supervision, {"y": y * (np.random.default_rng(1).random(len(y)) < 0.5)}
+
+
+def mean_operator(x, y):
+    return supplied(x, y), {}
+
+
+# Each with the numbers of classes that it takes.
+SIMULATIONS = {
+    "labels": (labels, (2, 3)),
+    "proportions": (proportions, (2, 3)),
+    "noise_rates": (noise_rates, (2, 3)),
+    "transition_matrix": (transition_matrix, (2, 3)),
+    "unknown_noise": (unknown_noise, (2, 3)),
+    "positive_unlabeled": (positive_unlabeled, (2,)),
+    "mean_operator": (mean_operator, (2, 3)),
+}

@@ -1,0 +1,76 @@
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+from sklearn.decomposition import PCA
+from sklearn.feature_extraction.text import CountVectorizer
+from sklearn.model_selection import GridSearchCV, cross_val_score
+from sklearn.pipeline import make_pipeline
+from sklearn.utils.estimator_checks import check_dataframe_column_names_consistency, parametrize_with_checks
+
+import meanmap
+from harness.labels import blobs, corrupt, flip_rates
+from meanmap.sklearn import MeanMapClassifier
+
+X, Y = blobs(600)
+
+
+@parametrize_with_checks([MeanMapClassifier()])
+def test_scikit_learns_own_checks(estimator, check):
+    check(estimator)
+
+
+def test_scikit_learns_check_of_column_names():
+    check_dataframe_column_names_consistency("MeanMapClassifier", MeanMapClassifier())
+
+
+def test_it_is_the_model_of_meanmap_fit_on_a_frame_of_any_types():
+    frame = pd.DataFrame({"a": np.where(X[:, 2] > 1, np.nan, X[:, 0]), "b": np.where(X[:, 1] > 1, "high", "low")})
+    labels, supervision = corrupt(Y, flip_rates(0.1, 0.3)), {"kind": "noise_rates", "rates": {0: 0.1, 1: 0.3}}
+    classifier = MeanMapClassifier(supervision, seed=2).fit(frame, labels)
+    model = meanmap.fit(frame.assign(y=labels), supervision | {"column": "y"}, seed=2)
+    assert classifier.model_.export() == model.export()
+    assert_allclose(classifier.predict_proba(frame), model.predict(frame).probabilities)
+
+
+def test_it_works_in_a_pipeline_a_cross_validation_and_a_search():
+    assert cross_val_score(make_pipeline(PCA(3), MeanMapClassifier()), X, Y, cv=3).min() > 0.88
+    search = GridSearchCV(MeanMapClassifier(), {"l2": [1e-3, 1e3]}, cv=2, scoring="neg_log_loss").fit(X, Y)
+    assert search.best_params_ == {"l2": 1e-3}
+    texts = [f"{'good' if label else 'bad'} film {number % 7}" for number, label in enumerate(Y)]
+    assert make_pipeline(CountVectorizer(), MeanMapClassifier()).fit(texts, Y).predict(["a good one"]) == [1]
+
+
+@pytest.mark.parametrize(
+    "names", [["a", "B"], ["b", "a", "C"], [True, False], ["10", "9", "x"], ["NA", "None"], [2.0, -1.0]]
+)
+def test_classes_are_ys_own_values_in_scikit_learns_order(names):
+    x, y = blobs(300, len(names), distance=6)
+    labels = np.array(names)[y]
+    classifier = MeanMapClassifier().fit(x, labels)
+    assert classifier.classes_.tolist() == sorted(names) and classifier.score(x, labels) > 0.98
+    assert (classifier.classes_[classifier.predict_proba(x).argmax(axis=1)] == classifier.predict(x)).all()
+    scores = x @ classifier.coef_.T + classifier.intercept_
+    assert_allclose(scores.squeeze(), classifier.decision_function(x), atol=1e-9)
+
+
+def test_classes_that_would_be_merged_are_refused():
+    with pytest.raises(ValueError, match="only in case"):
+        MeanMapClassifier().fit(X, np.where(Y, "yes", np.where(X[:, 2] > 0, "no", "No")))
+
+
+def test_bags_are_given_as_y_or_in_a_frame():
+    bags = np.arange(600) // 5
+    supervision = {"kind": "proportions", "counts": dict(enumerate(np.bincount(bags, Y)))}
+    as_y = MeanMapClassifier(supervision).fit(X, bags)
+    frame = pd.DataFrame(X).add_prefix("x")
+    in_frame = MeanMapClassifier(supervision | {"bag_column": "bag"}).fit(frame.assign(bag=bags))
+    assert as_y.classes_.tolist() == [0, 1] and as_y.score(X, Y) > 0.9
+    for rows in (frame, frame.assign(bag=bags)):
+        assert_allclose(in_frame.decision_function(rows), as_y.decision_function(X), atol=1e-6)
+
+
+def test_a_loss_with_no_link_has_no_probabilities_and_a_refusal_is_a_value_error():
+    assert not hasattr(MeanMapClassifier(loss="double_hinge"), "predict_proba")
+    with pytest.raises(ValueError, match="double_hinge"):
+        MeanMapClassifier(loss="hinge").fit(X, Y)

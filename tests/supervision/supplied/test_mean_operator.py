@@ -1,0 +1,56 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from harness.arrays import fitted
+from harness.labels import blobs, supplied, true_operator
+from meanmap.core.matrix import Units
+from meanmap.core.problems import Refusal
+from tests.support.steps import estimated, supervised
+
+X, Y = blobs(400, distance=1.5)
+EXACT = supplied(X, Y)
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+@pytest.mark.parametrize("options", [{}, {"l1": 0.02}, {"loss": "square"}, {"loss": "double_hinge"}], ids=str)
+def test_the_exact_mu_gives_the_model_of_the_labels(classes, options):
+    x, y = blobs(400, classes)
+    from_mu = fitted(x, supplied(x, y), options | {"l2": 0.01})
+    from_labels = fitted(x, {"kind": "labels", "column": "y"}, options | {"l2": 0.01}, y=y)
+    np.testing.assert_allclose(from_mu.predictor.coefficients, from_labels.predictor.coefficients, atol=1e-6)
+
+
+def test_mu_and_its_error_are_read_in_the_uploaded_units():
+    centres, scales = np.array([40, -3, 0, 1e4]), np.array([12, 0.5, 1, 900])
+    errors = {f"x[{number}]": 0.1 * scale for number, scale in enumerate(scales)}
+    bound, rows, context = supervised(X, supplied(centres + scales * X, Y) | {"standard_error": errors})
+    estimate = bound.estimate(rows, replace(context, units=Units(context.units.names, centres, scales)))
+    np.testing.assert_allclose(estimate.operator, true_operator(X, Y), atol=1e-12)
+    assert estimate.suggested_l2 == pytest.approx(0.1 + 1 / 400)
+
+
+def test_a_mu_that_no_labelling_gives_is_warned_of():
+    assert not estimated(X, EXACT).warnings
+    estimate = estimated(X, EXACT | {"mu": dict.fromkeys(EXACT["mu"], 0.9)})
+    assert [warning.code for warning in estimate.warnings] == ["unattainable_mu"]
+
+
+@pytest.mark.parametrize(
+    ("changes", "code", "place"),
+    [
+        ({"mu": EXACT["mu"] | {"x[9]": 0}}, "unknown_feature", "mu/x[9]"),
+        ({"mu": {"x[0]": 0}}, "missing_feature", "mu"),
+        ({"mu": EXACT["mu"] | {"x[1]": 400 * EXACT["mu"]["x[1]"]}}, "unattainable_mu", "mu/x[1]"),
+        ({"mu": EXACT["mu"] | {"x[1]": [0, 1]}}, "mu_shape", "mu/x[1]"),
+        ({"standard_error": {"x[9]": 1}}, "unknown_feature", "standard_error/x[9]"),
+        ({"label_mean": -1}, "impossible_class_prior", "label_mean"),
+        ({"classes": [0, 1, 2]}, "mu_shape", "label_mean"),
+        ({"classes": [0, 1, 2], "label_mean": [0.5, 0.4, 0.3]}, "impossible_class_prior", "label_mean"),
+    ],
+)
+def test_refusals(changes, code, place):
+    with pytest.raises(Refusal) as caught:
+        estimated(X, EXACT | changes)
+    assert (caught.value.code, caught.value.places[0].pointer) == (code, f"/supervision/{place}")
