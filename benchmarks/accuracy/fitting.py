@@ -1,18 +1,22 @@
-"""Fits and scores. Ours run in this process, through the same code as a job."""
+"""Fits and scores. Ours run in this process, through the same pipeline as a job."""
 
 import numpy as np
 from sklearn.metrics import roc_auc_score
 
+from harness.arrays import fitted
 from meanmap.core.matrix import Matrix
-from tests.learn.support import fitted
 
 LABELS = {"kind": "labels", "column": "y"}
+UNKNOWN = {"kind": "unknown_noise", "column": "y"}
 
 
 def ours(split, supervision, options=None, **columns):
     """The test rows' class probabilities. `columns` are those that the supervision names."""
-    predictor = fitted(split.x, supervision, options, **columns).predictor
-    return predictor.probabilities(predictor.scores(Matrix(split.test_x)))
+    return class_probabilities(fitted(split.x, supervision, options, **columns), split.test_x)
+
+
+def class_probabilities(fit, x):
+    return fit.predictor.probabilities(fit.predictor.scores(Matrix(x)))
 
 
 def scores(split, probabilities):

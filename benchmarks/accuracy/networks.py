@@ -1,7 +1,6 @@
 """Networks under pair-flip noise, and on bags. It also redraws docs/networks.svg."""
 
 import warnings
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -11,13 +10,10 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 
 from benchmarks.accuracy.chart import line_charts
 from benchmarks.accuracy.data import load, split
-from benchmarks.accuracy.fitting import LABELS, ours, scores
+from benchmarks.accuracy.fitting import LABELS, UNKNOWN, class_probabilities, ours, scores
 from benchmarks.accuracy.report import print_table
-from meanmap.core.matrix import Matrix
-from meanmap import training
-from meanmap.optim.options import Recipe
-from meanmap.models.learner import Task
-from tests.learn.support import corrupt, fitted, pair_flip, stated, supervised
+from harness.arrays import fitted
+from harness.labels import corrupt, pair_flip, stated
 
 DATASETS = ("satimage", "letter", "mnist5k")
 RATES = (0.0, 0.2, 0.3, 0.4)
@@ -32,11 +28,11 @@ class OurNetwork(ClassifierMixin, BaseEstimator):
     """The same network, with no correction, for cleanlab to wrap."""
 
     def fit(self, x, y):
-        self.classes_, self.predictor_ = np.unique(y), fitted(x, LABELS, MLP, y=y).predictor
+        self.classes_, self.fit_ = np.unique(y), fitted(x, LABELS, MLP, y=y)
         return self
 
     def predict_proba(self, x):
-        return self.predictor_.probabilities(self.predictor_.scores(Matrix(x)))
+        return class_probabilities(self.fit_, x)
 
     def predict(self, x):
         return self.classes_[self.predict_proba(x).argmax(axis=1)]
@@ -59,7 +55,8 @@ def run(data, seeds):
     print_table(f"Random bags of {BAG_ROWS} rows", bags, "method", "dataset", "accuracy")
     drawn = pd.DataFrame(curves).query("method in @DRAWN")
     CHART.write_text(
-        line_charts(drawn, panel="dataset", line="method", x="rate", y="accuracy", x_title="pair-flip rate")
+        line_charts(drawn, panel="dataset", line="method", x="rate", y="accuracy", x_title="pair-flip rate"),
+        encoding="utf-8",
     )
 
 
@@ -73,7 +70,7 @@ def under_noise(rows, rate, seed):
     predictions = {
         "no correction": ours(rows, LABELS, MLP, y=labels),
         "known T": ours(rows, stated(transition), MLP, y=labels),
-        "estimated T": with_estimated_noise(rows, labels),
+        "estimated T": ours(rows, UNKNOWN, MLP, y=labels),
     }
     if rate == RATES[-1]:
         predictions["known T, `two_step`"] = ours(rows, stated(transition), MLP | {"method": "two_step"}, y=labels)
@@ -81,15 +78,6 @@ def under_noise(rows, rate, seed):
         with warnings.catch_warnings(action="ignore"):
             predictions["cleanlab around the same network"] = cleanlab.fit(rows.x, labels).predict_proba(rows.test_x)
     return predictions
-
-
-def with_estimated_noise(rows, labels):
-    """A job would first estimate T linearly, for its statistic. The network never reads that, so it is skipped."""
-    signal, encoded, context = supervised(rows.x, {"kind": "unknown_noise", "column": "y"}, y=labels)
-    as_given = supervised(rows.x, LABELS, y=labels)[0].estimate(encoded, context)
-    task = Task(encoded, signal, replace(as_given, transition=np.eye(rows.classes)), Recipe(**MLP), context)
-    predictor = training.fit(task).predictor
-    return predictor.probabilities(predictor.scores(Matrix(rows.test_x)))
 
 
 def from_bags(rows):

@@ -5,7 +5,7 @@ import numpy as np
 from benchmarks.accuracy.data import load, split
 from benchmarks.accuracy.noisy_methods import AUTO, CLEANLAB, compare
 from benchmarks.accuracy.report import print_table
-from tests.learn.support import corrupt, pair_flip
+from harness.labels import corrupt, pair_flip
 
 DATASETS = ("vehicle", "satimage", "letter")
 FIRST_SEED = 100

@@ -6,11 +6,10 @@ import numpy as np
 from cleanlab.classification import CleanLearning
 from sklearn.linear_model import LogisticRegression
 
-from benchmarks.accuracy.fitting import LABELS, ours, scores
-from meanmap.core.matrix import Matrix
-from tests.learn.support import fitted, stated
+from benchmarks.accuracy.fitting import LABELS, UNKNOWN, class_probabilities, ours, scores
+from harness.arrays import fitted
+from harness.labels import stated
 
-UNKNOWN = {"kind": "unknown_noise", "column": "y"}
 AUTO, CLEANLAB = "**`unknown_noise`, `auto`**", "cleanlab"
 AUDITED_SHARE = 0.1
 
@@ -22,7 +21,7 @@ def compare(split, labels, transition, seed):
     anchors = UNKNOWN | {"estimator": {"name": "anchor_points"}}
     predictions = {
         "true labels": ours(split, LABELS, y=split.y),
-        "no correction": plain.predictor.probabilities(plain.predictor.scores(Matrix(split.test_x))),
+        "no correction": class_probabilities(plain, split.test_x),
         CLEANLAB: cleanlab(split, labels, seed, 1.0),
         "cleanlab, with our l2": cleanlab(split, labels, seed, 1 / (plain.recipe.l2 * len(labels))),
         AUTO: ours(split, UNKNOWN, y=labels),

@@ -1,12 +1,15 @@
 """Columns dealt at random among parties that cannot be joined. Every model is for the square loss."""
 
+import logging
+
 import numpy as np
 from sklearn.linear_model import RidgeClassifier
 
+import meanmap
 from benchmarks.accuracy.data import Split, load
 from benchmarks.accuracy.report import print_table
+from harness.parties import gaussian, summary_of
 from meanmap.supervision.parties.summarising import LEAST_ROWS
-from tests.learn.peers.parties import bind, encode, gaussian, summary_of, weights_for
 
 DATASETS = ("breast-cancer", "australian", "german", "heart", "ionosphere", "sonar", "adult")
 SETTINGS = {  # parties, shared columns, and whether they hold the same rows
@@ -19,6 +22,7 @@ SPLITS_A_SEED = 2  # the sets are small, and a deal of columns is one more thing
 
 
 def run(data, seeds):
+    logging.getLogger("meanmap").setLevel(logging.ERROR)  # or each pooled level in the test rows is reported
     made_up, public = [], []
     for seed in range(300, 300 + seeds * SPLITS_A_SEED):
         random = np.random.default_rng(seed)
@@ -66,6 +70,7 @@ def ridge(train, test):
 def from_summaries(frames, shared, estimator, test):
     """With small groups pooled, as `meanmap summarize` does by default."""
     summaries = [summary_of(frame.loc[:, frame.nunique() > 1], estimator, shared, LEAST_ROWS) for frame in frames]
-    signal = bind(summaries, shared, estimator={"name": estimator})
-    scores = encode(test, signal.alignment.columns) @ weights_for(signal)
-    return np.mean((scores[:, 0] > 0) == (test.y > 0))
+    sent = [summary.model_dump(mode="json") for summary in summaries]
+    parties = {"kind": "peers", "column": "y", "shared": shared, "summaries": sent, "estimator": {"name": estimator}}
+    labels = meanmap.fit(None, parties).predict(test.drop(columns="y")).labels
+    return np.mean(labels == test.y.to_numpy())

@@ -5,7 +5,8 @@ import numpy as np
 from benchmarks.accuracy.data import load, split
 from benchmarks.accuracy.fitting import LABELS, ours, scores
 from benchmarks.accuracy.report import print_table
-from tests.learn.support import fitted, supplied
+from harness.arrays import fitted
+from harness.labels import supplied
 
 DATASETS = ("diabetes", "adult", "satimage")
 NOISE = 0.01  # in standardised units
@@ -28,7 +29,7 @@ def run(data, seeds):
             results += [{"method": key, "dataset": name, **scores(rows, each)} for key, each in predictions.items()]
             for options in SOLVERS:
                 from_mu, from_labels = fitted(rows.x, exact, options), fitted(rows.x, LABELS, options, y=rows.y)
-                gaps.append(np.abs(from_mu.predictor.layers[0] - from_labels.predictor.layers[0]).max())
+                gaps.append(np.abs(from_mu.predictor.coefficients - from_labels.predictor.coefficients).max())
     print_table("A supplied μ", results, "method", "dataset", "accuracy", "log-loss")
     print(f"\nAt the same penalty, θ from the exact μ is within {max(gaps):.0e} of θ from the labels.")
 

@@ -1,7 +1,7 @@
 """Two classes, with each flipped at its own rate (p₋, p₊)."""
 
 from benchmarks.accuracy.noise import measure, report
-from tests.learn.support import flip_rates
+from harness.labels import flip_rates
 
 DATASETS = ("australian", "breast-cancer", "diabetes", "german", "heart", "ionosphere", "adult", "bank", "mushroom")
 RATES = {"no noise": (0, 0), "(0.2, 0.2)": (0.2, 0.2), "(0.2, 0.4)": (0.2, 0.4), "(0.3, 0.1)": (0.3, 0.1)}
