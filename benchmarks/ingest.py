@@ -30,7 +30,6 @@ from harness.service import Api, ok
 from meanmap.core.limits import Limits
 from meanmap.features.features import Features
 from meanmap.features.fitting import fit_encoder
-from meanmap.store.blobs import mapped
 from meanmap.tables import Frame, ReadOptions, read_table, write_tables
 
 ROWS = 20_000  # written at a time
@@ -126,7 +125,7 @@ def encoding(columns, rows):
         random = np.random.default_rng(0)
         tables = (pa.table(columns(random, start)) for start in range(0, rows, ROWS))
         upload = write_tables(tables, Path(folder), Limits())
-        frame = Frame(upload.profile, [partial(mapped, part.path) for part in upload.parts])
+        frame = Frame.of(upload)
         start = time.perf_counter()
         encoder, _ = fit_encoder(frame, Features(), [])
         encoded = sum(len(encoder.encode(table)) for table in frame.tables())

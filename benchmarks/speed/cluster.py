@@ -11,26 +11,28 @@ from benchmarks.speed import problems
 from benchmarks.speed.figures import Figure, best_of
 from benchmarks.speed.solves import as_rows
 from benchmarks.speed.uploads import LABELS, served_weights, timed_model, upload
-from meanmap.pipeline.cluster import Cluster
-from meanmap.optim.factored import FactoredRisk
-from meanmap.optim.losses import loss_named
-from meanmap.core.rows import Block, MemoryRows, Rows
 from harness.dask import loopback_cluster
+from meanmap.core.batch import Batch
+from meanmap.core.rows import MemoryRows, Rows
+from meanmap.optim.factored import FactoredLoss, FactoredRisk
+from meanmap.optim.losses import loss_named
+from meanmap.pipeline.cluster import Cluster
 
 _PASSES = 30
 
 
-def _made_up_part(rows: int, seed: int) -> list[Block]:
-    return list(as_rows(problems.dense(rows, 100, seed=seed)).blocks)
+def _made_up_part(rows: int, seed: int) -> list[Batch]:
+    return list(as_rows(problems.dense(rows, 100, seed=seed)).batches)
 
 
 def _one_pass(rows: Rows) -> tuple[float, float]:
     """Seconds, and bytes over loopback with every protocol's headers."""
-    risk, weights = FactoredRisk(loss_named("logistic"), np.zeros((101, 2))), np.full((101, 1), 0.01)
+    risk = FactoredRisk(rows, FactoredLoss(loss_named("logistic"), classes=2), np.zeros((101, 2)))
+    theta = np.full((101, 1), 0.01)
     passes = []
     for _ in range(_PASSES):
         before = psutil.net_io_counters().bytes_sent
-        seconds, _ = best_of(1, lambda: risk.evaluate(rows, weights))
+        seconds, _ = best_of(1, lambda: risk.evaluate(theta))
         passes.append((seconds, psutil.net_io_counters().bytes_sent - before))
     return min(seconds for seconds, _ in passes), min(sent for _, sent in passes)  # the counter is the machine's
 
@@ -55,7 +57,7 @@ def _passes(address: str) -> Figure:
     with cluster.client:
         overhead, _ = _one_pass(cluster.rows([partial(_made_up_part, 10, seed) for seed in range(2)]))
         spread, sent = _one_pass(cluster.rows(sources))
-    alone, _ = _one_pass(MemoryRows([block for source in sources for block in source()]))
+    alone, _ = _one_pass(MemoryRows([batch for source in sources for batch in source()]))
     ours = f"{spread * 1e3:.0f} ms and {sent / 1e3:.0f} kB; {overhead * 1e3:.0f} ms on 20 rows"
     work = "one pass on 2 Dask workers, 1,000,000 × 100"
     return Figure(work, ours, f"2 threads, {alone * 1e3:.0f} ms", spread / alone, "times the time")
