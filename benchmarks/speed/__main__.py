@@ -4,7 +4,7 @@ import argparse
 import signal
 from collections.abc import Callable, Iterable
 
-from benchmarks.speed import cluster, jobs, scale, serving, solves
+from benchmarks.speed import cluster, jobs, scale, serving, solves, weights
 from benchmarks.speed.figures import Figure, markdown, note
 
 SECTIONS: dict[str, Callable[[], Iterable[Figure]]] = {
@@ -14,6 +14,7 @@ SECTIONS: dict[str, Callable[[], Iterable[Figure]]] = {
     "softmax": solves.softmax,
     "noise": jobs.unknown_noise,
     "bags": jobs.bags,
+    "weights": weights.weighted_rows,
     "serving": serving.predictions,
     "rows": scale.rows,
     "bag-count": scale.bag_count,

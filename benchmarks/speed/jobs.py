@@ -11,7 +11,7 @@ from benchmarks.speed.peers import SAME_OBJECTIVE, clean_learning
 from benchmarks.speed.problems import Problem
 from benchmarks.speed.solves import dense_comparison
 from benchmarks.speed.uploads import LABELS, served_weights, timed_model, upload
-from meanmap.models.predictor import decide
+from meanmap.core.links import decide
 
 _BAG_SIZE = 10
 
@@ -55,10 +55,10 @@ def unknown_noise() -> Iterator[Figure]:
     )
 
 
-def bagged(y: np.ndarray) -> tuple[np.ndarray, dict]:
-    """Each row's bag, drawn at random so that bags span parts, and the supervision that counts them."""
-    bags = np.random.default_rng(1).permutation(len(y)) // _BAG_SIZE
-    counts = {str(bag): int(count) for bag, count in enumerate(np.bincount(bags, y))}
+def bagged(positives: np.ndarray) -> tuple[np.ndarray, dict]:
+    """Each row's bag, drawn at random so that bags span parts, and the supervision that totals `positives`."""
+    bags = np.random.default_rng(1).permutation(len(positives)) // _BAG_SIZE
+    counts = {str(bag): int(count) for bag, count in enumerate(np.bincount(bags, positives))}
     return bags, {"kind": "proportions", "bag_column": "bag", "counts": counts}
 
 
