@@ -3072,7 +3072,9 @@ components:
           title: Format
         version:
           type: integer
-          const: 1
+          enum:
+          - 1
+          - 2
           title: Version
         classes:
           items:
@@ -3098,11 +3100,36 @@ components:
           type: object
           title: Encoder
         layers:
-          items:
-            $ref: '#/components/schemas/Layer'
-          type: array
-          minItems: 1
+          anyOf:
+          - items:
+              $ref: '#/components/schemas/Layer'
+            type: array
+            minItems: 1
+          - type: 'null'
           title: Layers
+          description: In version 1, which is what every `linear` and `mlp` model is exported as.
+        architecture:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Architecture
+          description: In version 2, which is for models that are no stack of dense layers.
+        arrays:
+          anyOf:
+          - additionalProperties:
+              anyOf:
+              - items:
+                  type: number
+                type: array
+              - items:
+                  items:
+                    type: number
+                  type: array
+                type: array
+            type: object
+          - type: 'null'
+          title: Arrays
+          description: 'In version 2: what that architecture needs, by name.'
       additionalProperties: false
       type: object
       required:
@@ -3111,9 +3138,8 @@ components:
       - classes
       - link
       - encoder
-      - layers
       title: Export
-      description: A whole model. Encode a row, then apply the layers in turn, with a ReLU between each two.
+      description: A whole model. In version 1, encode a row and apply the layers in turn, with a ReLU between each two.
     Failure:
       properties:
         type:
@@ -3619,6 +3645,17 @@ components:
       title: LabelAuditRequest
     Labels:
       properties:
+        kind:
+          type: string
+          const: labels
+          title: Kind
+        weight_column:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Weight Column
+          description: A column of counts. A row of weight n counts as n rows, and a row of weight 0 as none. It is never
+            a feature.
         column:
           type: string
           title: Column
@@ -3635,15 +3672,11 @@ components:
           - type: 'null'
           title: Classes
           description: The order of the classes; with two, the second is y = +1. By default they are sorted.
-        kind:
-          type: string
-          const: labels
-          title: Kind
       additionalProperties: false
       type: object
       required:
-      - column
       - kind
+      - column
       title: Labels
       description: Each row has its true class.
       examples:
@@ -3767,6 +3800,13 @@ components:
           type: string
           const: mean_operator
           title: Kind
+        weight_column:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Weight Column
+          description: A column of counts. A row of weight n counts as n rows, and a row of weight 0 as none. It is never
+            a feature.
         classes:
           items:
             anyOf:
@@ -4288,7 +4328,7 @@ components:
           - alternating
           - likelihood
           title: Method
-          description: '`two_step` estimates μ and then minimises the loss. `likelihood` fits the chance of the supervision
+          description: '`two_step` estimates μ and then minimises the loss. `likelihood` fits the probability of the supervision
             itself.
 
             `alternating` relabels the rows of each bag until they settle. `auto` is the likelihood wherever it applies.'
@@ -4466,6 +4506,17 @@ components:
       description: In the units of the uploaded columns.
     NoiseRates:
       properties:
+        kind:
+          type: string
+          const: noise_rates
+          title: Kind
+        weight_column:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Weight Column
+          description: A column of counts. A row of weight n counts as n rows, and a row of weight 0 as none. It is never
+            a feature.
         column:
           type: string
           title: Column
@@ -4482,10 +4533,6 @@ components:
           - type: 'null'
           title: Classes
           description: The order of the classes; with two, the second is y = +1. By default they are sorted.
-        kind:
-          type: string
-          const: noise_rates
-          title: Kind
         rates:
           additionalProperties:
             type: number
@@ -4500,8 +4547,8 @@ components:
       additionalProperties: false
       type: object
       required:
-      - column
       - kind
+      - column
       - rates
       title: NoiseRates
       description: Each row has a label that was flipped with a known chance, which depends on its true class alone.
@@ -4865,6 +4912,13 @@ components:
           type: string
           const: positive_unlabeled
           title: Kind
+        weight_column:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Weight Column
+          description: A column of counts. A row of weight n counts as n rows, and a row of weight 0 as none. It is never
+            a feature.
         column:
           type: string
           title: Column
@@ -5010,6 +5064,13 @@ components:
           type: string
           const: proportions
           title: Kind
+        weight_column:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Weight Column
+          description: A column of counts. A row of weight n counts as n rows, and a row of weight 0 as none. It is never
+            a feature.
         bag_column:
           type: string
           title: Bag Column
@@ -5938,9 +5999,20 @@ components:
       additionalProperties: false
       type: object
       title: TotalsTable
-      description: Totals kept in a second table, a row a bag. Give either `counts` or `proportions`.
+      description: Totals kept in a second table, one row per bag. Give either `counts` or `proportions`.
     TransitionMatrix:
       properties:
+        kind:
+          type: string
+          const: transition_matrix
+          title: Kind
+        weight_column:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Weight Column
+          description: A column of counts. A row of weight n counts as n rows, and a row of weight 0 as none. It is never
+            a feature.
         column:
           type: string
           title: Column
@@ -5957,10 +6029,6 @@ components:
           - type: 'null'
           title: Classes
           description: The order of the classes; with two, the second is y = +1. By default they are sorted.
-        kind:
-          type: string
-          const: transition_matrix
-          title: Kind
         matrix:
           oneOf:
           - additionalProperties:
@@ -5982,11 +6050,11 @@ components:
       additionalProperties: false
       type: object
       required:
-      - column
       - kind
+      - column
       - matrix
       title: TransitionMatrix
-      description: Each row has a label that was drawn, with known chances, from its true class alone.
+      description: Each row has a label that was drawn, with known probabilities, from its true class alone.
       examples:
       - column: animal
         kind: transition_matrix
@@ -5998,6 +6066,17 @@ components:
             dog: 1
     UnknownNoise:
       properties:
+        kind:
+          type: string
+          const: unknown_noise
+          title: Kind
+        weight_column:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Weight Column
+          description: A column of counts. A row of weight n counts as n rows, and a row of weight 0 as none. It is never
+            a feature.
         column:
           type: string
           title: Column
@@ -6014,10 +6093,6 @@ components:
           - type: 'null'
           title: Classes
           description: The order of the classes; with two, the second is y = +1. By default they are sorted.
-        kind:
-          type: string
-          const: unknown_noise
-          title: Kind
         audit_column:
           anyOf:
           - type: string
@@ -6044,8 +6119,8 @@ components:
       additionalProperties: false
       type: object
       required:
-      - column
       - kind
+      - column
       title: UnknownNoise
       description: Each row has a label that may be wrong, at rates that depend on its true class alone and are not known.
       examples:

@@ -26,7 +26,7 @@ def whole_job() -> Iterator[Figure]:
             raise RuntimeError("The job did not reach the objective that the peer was timed to.")
         with_search, _ = timed_model(api, 2, **request)
     work = "whole job, dense 1,000,000 × 100"
-    yield Figure(work, f"{seconds:.2f} s", str(peer), peer.seconds / seconds, "times faster", at_least=1.5)
+    yield Figure(work, f"{seconds:.2f} s", str(peer), peer.seconds / seconds, "times faster", at_least=2.5)
     yield Figure(
         f"{work}, choosing l2 too", f"{with_search:.2f} s", str(peer), peer.seconds / with_search, "times faster"
     )

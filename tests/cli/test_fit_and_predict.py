@@ -49,7 +49,7 @@ def model(guarded):
         ("customers.csv --labels churned --positive yes --design single_sample --prior 0.5", {"prior": 0.5}),
         ("voters.csv --bags precinct --totals results.csv --count votes_for", {"bag_column": "precinct"}),
         ('customers.csv --supervision {"kind":"labels","column":"plan"}', {"column": "plan"}),
-        ("customers.csv --labels churned --weights age", {"kind": "labels", "weight_column": "age"}),
+        ("customers.csv --labels churned --weights tickets", {"kind": "labels", "weight_column": "tickets"}),
     ],
 )
 def test_flags_spell_the_supervision(guarded, run, flags, supervision):

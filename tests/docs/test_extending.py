@@ -27,13 +27,15 @@ ann, bo = corrupt(y, flip_rates(0.2, 0.2), 1), corrupt(y, flip_rates(0.3, 0.3), 
 rows = pd.DataFrame(x).add_prefix("x").assign(ann=ann, bo=pd.Series(bo, dtype="Int64").mask(np.arange(4000) % 3 == 0))
 rows = rows.assign(bag=np.arange(4000) // 5, y=y, n=1 + np.arange(4000) % 2)
 raters = {"kind": "raters", "error_rates": {"ann": 0.2, "bo": 0.3}, "weight_column": "n"}
-bags = {"kind": "proportions", "bag_column": "bag", "counts": {str(k): int(v) for k, v in rows.groupby("bag").y.sum().items()}}
+counts = {str(bag): int(count) for bag, count in rows.groupby("bag").y.sum().items()}
+bags = {"kind": "proportions", "bag_column": "bag", "counts": counts}
 noisy = {"kind": "unknown_noise", "column": "ann"}
 features, found = {"include": ["x0", "x1", "x2", "x3"]}, []
 with in_process(Path(sys.argv[1])) as api:
     train, test = api.upload(rows[:2000]), api.upload(rows[2000:], raters)
     for supervision, name in ((raters, "linear"), (raters, "stumps"), (bags, "stumps"), (noisy, "stumps")):
-        model = api.create("models", dataset=train, supervision=supervision, features=features, architecture={"name": name})
+        asked = {"supervision": supervision, "features": features, "architecture": {"name": name}}
+        model = api.create("models", dataset=train, **asked)
         path = "/v1/models/" + model["id"]
         imported = ok(api.post("/v1/models/import", json=(export := ok(api.get(path + "/export")))))
         answers = [api.predict(each["id"], rows[2000:]) for each in (model, imported)]

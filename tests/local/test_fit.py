@@ -35,7 +35,8 @@ def test_it_is_the_services_model_and_each_can_take_the_others(api, tmp_path, na
     ours = meanmap.fit(EXAMPLES / name, supervision, totals=totals and EXAMPLES / totals, seed=3)
 
     assert dict(ours) == {field: theirs[field] for field in ours}
-    assert ours.export() == (export := ok(api.get(f"/v1/models/{theirs['id']}/export")))
+    export = ok(api.get(f"/v1/models/{theirs['id']}/export"))
+    assert ours.export() == export
     assert {"model": theirs["id"], **ours.theta()} == ok(api.get(f"/v1/models/{theirs['id']}/theta"))
     assert ours.mu().items() <= ok(api.get(f"/v1/statistics/{theirs['statistic']}/mu")).items()
     evaluation = api.create("evaluations", model=theirs["id"], dataset=dataset)

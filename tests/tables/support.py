@@ -23,7 +23,8 @@ class Dataset:
     def __init__(self, upload):
         self.read_as, self.warnings = upload.read_as, {notice.code: notice.detail for notice in upload.warnings}
         self.profile = Profile.model_validate_json(upload.profile.model_dump_json())
-        self.frame = Frame(self.profile, [partial(pa.py_buffer, part.path.read_bytes()) for part in upload.parts])
+        parts = [partial(pa.py_buffer, part.path.read_bytes()) for part in upload.parts]
+        self.frame = Frame(self.profile, parts, [part.rows for part in upload.parts])
         self.types = {column.name: column.type for column in self.profile.summary()}
 
     def cells(self, name):

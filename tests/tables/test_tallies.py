@@ -6,6 +6,7 @@ import pytest
 from meanmap.core.problems import Refusal
 from meanmap.core.tally import Reading
 from meanmap.tables import Entries, Frame, Profile
+from meanmap.tables.tallies import is_in_profile
 from tests.tables.support import column, read
 
 
@@ -76,17 +77,17 @@ def test_merged_labels_are_reported():
 
 def test_several_readings_over_joined_uploads():
     first, second = read("bag,rate\nb,0.5\na,0.25\n,0.5\n"), read("RATE;Bag\n0,5;b\n0,75;c\n")
-    frame = Frame(Profile.concat([first.profile, second.profile]), [*first.frame.parts, *second.frame.parts])
+    frame = Frame(Profile.concat([first.profile, second.profile]), [*first.frame.parts, *second.frame.parts], [3, 2])
     readings = Reading("bag", "key"), Reading("rate", "number")
-    assert not frame.tally_is_quick(*readings)
+    assert not is_in_profile(frame.profile, readings)
     assert rows_by_tally(frame, *readings) == [["b", "a", None, "b", "c"], [0.5, 0.25, 0.5, 0.5, 0.75]]
     assert frame.tally(readings[1]).counts.tolist() == [1, 3, 1]
     assert frame.tally().counts.tolist() == [5]
 
 
 def test_a_quick_tally_reads_no_part():
-    frame = Frame(read(column(0, 1, 1)).profile, [lambda: pytest.fail("a part was fetched")])
-    assert frame.tally_is_quick(Reading("x", "label"))
+    frame = Frame(read(column(0, 1, 1)).profile, [lambda: pytest.fail("a part was fetched")], [3])
+    assert is_in_profile(frame.profile, [Reading("x", "label")])
     assert frame.tally(Reading("x", "label")).counts.tolist() == [1, 2]
 
 

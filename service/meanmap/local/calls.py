@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import orjson
 
 from meanmap import pipeline
@@ -44,7 +45,8 @@ def fit(
         outcome = pipeline.fit(bench.datasets, asked, asked.recipe, bench.runtime)
         mu = results.mu_fields(outcome.statistic)
     fields = results.model_fields(outcome) | {"warnings": announced([*bench.warnings, *outcome.warnings])}
-    return Model(outcome.model, fields, results.interval_fields(outcome), mu, matrix_of(data))
+    matrix = None if isinstance(data, np.ndarray) else matrix_of(data)  # a bare array holds the supervision too
+    return Model(outcome.model, fields, results.interval_fields(outcome), mu, matrix)
 
 
 def load(path: str | os.PathLike[str]) -> Model:

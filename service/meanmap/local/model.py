@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 import orjson
 from pydantic_core import to_jsonable_python
-from scipy.sparse import issparse
 
 from meanmap import pipeline
 from meanmap.core.matrix import Matrix
@@ -107,13 +106,11 @@ class Model(dict[str, Any]):
 
     def _encode(self, data: LocalData, options: ReadOptions) -> tuple[Matrix, list[Notice]]:
         encoder = self._model.encoder
-        given = None if isinstance(data, Mapping) else matrix_of(data)
-        if self._matrix and given and given[1] == self._matrix[1]:
-            data = {self._matrix[0]: data}
-        elif self._matrix and issparse(data):
-            raise Refusal(
-                "wrong_shape", f"The model was fitted to a matrix of {self._matrix[1]:,} columns. Give as many."
-            )
+        if self._matrix and not isinstance(data, Mapping) and (given := matrix_of(data)):
+            name, width = self._matrix
+            if given[1] != width:
+                raise Refusal("wrong_shape", f"The model was fitted to an array of {width:,} columns. Give as many.")
+            data = {name: data}
         elif isinstance(data, np.ndarray) and not data.dtype.names:
             return encoder.encode_array(data)
         data = tabular(data)

@@ -96,7 +96,7 @@ class Export(Spec):
 
     def _from_layers(self, features: int, outputs: int) -> Predictor:
         if self.layers is None:
-            raise _invalid("Version 1 needs `layers`.", "layers")
+            raise Refusal("invalid_request", "Version 1 needs `layers`. Send the export unchanged.", pointer("layers"))
         widths = [features, *(len(layer.bias) for layer in self.layers[:-1]), outputs]
         for number, (layer, (inputs, units)) in enumerate(zip(self.layers, pairwise(widths), strict=True)):
             if len(layer.weights) != inputs or any(len(row) != units for row in [*layer.weights, layer.bias]):
@@ -105,7 +105,8 @@ class Export(Spec):
 
     def _from_arrays(self, features: int, outputs: int) -> Predictor:
         if self.architecture is None or self.arrays is None:
-            raise _invalid("Version 2 needs `architecture` and `arrays`.", "version")
+            detail = "Version 2 needs `architecture` and `arrays`. Send the export unchanged."
+            raise Refusal("invalid_request", detail, pointer("version"))
         if self.architecture not in LEARNERS:
             detail = f"There is no architecture {quote(self.architecture)} here. Upgrade this meanmap."
             raise Refusal("invalid_export", detail, pointer("architecture"))
