@@ -7,8 +7,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, cast
 
-from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
-
+from meanmap.api.upgrades import DecliningProtocol
 from meanmap.core.limits import MIB
 
 _MOST_GATHERED_BYTES = 64 * 1024
@@ -36,7 +35,7 @@ class Gatherer:
             self._write(b"".join(held))
 
 
-class GatheringProtocol(HttpToolsProtocol):
+class GatheringProtocol(DecliningProtocol):
     """uvicorn sends an answer's head and its body apart, which wakes the caller twice."""
 
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
