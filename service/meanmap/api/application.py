@@ -12,6 +12,7 @@ from meanmap.api.errors import handle_errors
 from meanmap.api.gate import Gate
 from meanmap.api.inference import routes as inference
 from meanmap.api.inference.messages import InferenceRequest
+from meanmap.api.methods import HeadAsGet
 from meanmap.api.pages import routes as pages
 from meanmap.api.replica import Replica
 from meanmap.api.routes import (
@@ -73,5 +74,6 @@ def create_app(replica: Replica | None = None) -> FastAPI:
     handle_errors(app)
     app.openapi = cache(partial(describe, app, _BODIES_READ_BY_HAND))  # type: ignore[method-assign]
     if replica:
+        app.add_middleware(HeadAsGet)
         app.add_middleware(Gate, replica=replica)
     return app

@@ -9,6 +9,7 @@ from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 from starlette.types import Scope
 
+from meanmap.api.methods import allowed_methods
 from meanmap.core import problems
 from meanmap.core.names import quote
 from meanmap.core.problems import Failure, Problem
@@ -78,4 +79,5 @@ def handle_errors(app: FastAPI) -> None:
             return answer(request.scope, error.__cause__)
         detail = f"{error.detail}: {request.method} {quote(request.scope['path'])}. The routes are listed at /docs."
         problem = Problem(HTTPStatus(error.status_code).name.lower(), detail)
-        return answer(request.scope, problem, error.status_code, error.headers or {})
+        headers = {"Allow": ", ".join(allowed_methods(request.scope))} if error.status_code == 405 else error.headers
+        return answer(request.scope, problem, error.status_code, headers or {})

@@ -10,6 +10,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from meanmap.api.access import admit, required_scope
 from meanmap.api.errors import answer, route_path
+from meanmap.api.methods import METHODS
 from meanmap.api.replica import Replica
 from meanmap.api.tuning import Gatherer
 from meanmap.core.problems import Problem
@@ -18,7 +19,7 @@ from meanmap.logs import facts, line, write_out
 log = logging.getLogger("meanmap.requests")
 
 _USABLE_ID = re.compile(rb"[\w.:=/+-]{1,128}")
-_METHODS = frozenset({"GET", "HEAD", "POST", "PUT", "DELETE"})
+_LISTS = (b"prefer", b"if-match", b"if-none-match", b"content-encoding")
 _CLIENT_LEFT = 499  # nginx's
 
 
@@ -34,6 +35,9 @@ class Gate:
         start = time.perf_counter()
         scope["meanmap.replica"], scope["root_path"] = self._replica, self._replica.settings.root_path
         headers = scope["meanmap.headers"] = dict(scope["headers"])
+        if len(headers) < len(scope["headers"]):
+            scope["headers"] = _with_lists_joined(scope["headers"])
+            headers.update(scope["headers"])
         given = headers.get(b"x-request-id", b"")
         request_id = given if _USABLE_ID.fullmatch(given) else b"%016x" % random.getrandbits(64)
         status = None
@@ -63,7 +67,7 @@ class Gate:
     def _record(self, scope: Scope, request_id: str, status: int, seconds: float, is_probe: bool) -> None:
         # The route's pattern, not the path: that keeps users' text out of the log, and the labels few.
         route = getattr(scope.get("route"), "path", "other")
-        method = scope["method"] if scope["method"] in _METHODS else "other"
+        method = scope["method"] if scope["method"] in METHODS else "other"
         self._replica.metrics.observe(method, route, status, seconds)
         if log.isEnabledFor(logging.DEBUG if is_probe else logging.INFO):
             about: dict[str, object] = {
@@ -75,6 +79,13 @@ class Gate:
                 "client": (scope.get("client") or [None])[0],
             }
             self._log.write(line("debug" if is_probe else "info", log.name, "request", about))
+
+
+def _with_lists_joined(fields: list[tuple[bytes, bytes]]) -> list[tuple[bytes, bytes]]:
+    """Several lines of a field that holds a list mean the same as one line with commas (RFC 9110, 5.3)."""
+    lists = {name: [value for each, value in fields if each == name] for name in _LISTS}
+    joined = [(name, b", ".join(values)) for name, values in lists.items() if values]
+    return [*(field for field in fields if field[0] not in lists), *joined]
 
 
 def _as_problem(error: Exception, request_id: str) -> Problem:
