@@ -14,6 +14,7 @@ from fastapi.routing import APIRoute
 from starlette.concurrency import run_in_threadpool
 from starlette.requests import ClientDisconnect
 
+from meanmap.api.codings import ZLIB_CODINGS, inflate
 from meanmap.api.errors import Stalled
 from meanmap.api.replica import replica_of
 from meanmap.core.json_objects import with_distinct_keys
@@ -40,6 +41,10 @@ def header(request: Request, name: bytes) -> str:
 
 def media_type(request: Request) -> str:
     return header(request, b"content-type").partition(";")[0].strip().lower()
+
+
+def is_zlib_coded(request: Request) -> bool:
+    return header(request, b"content-encoding").lower() in ZLIB_CODINGS
 
 
 def too_large(limit: int, setting: str) -> TooLarge:
@@ -74,6 +79,14 @@ async def read_body(request: Request) -> bytes:
         if not message.get("more_body"):
             return b"".join(pieces)
     raise ClientDisconnect
+
+
+def expanded(content: bytes, limits: Limits) -> bytes:
+    """A gzip or deflate body, to which the limit applies again."""
+    content = inflate(content, limits.max_body_bytes + 1)
+    if len(content) > limits.max_body_bytes:
+        raise too_large(limits.max_body_bytes, "max_body_bytes")
+    return content
 
 
 def _limit(request: Request, setting: str) -> int:
@@ -140,6 +153,8 @@ class _JsonRequest(Request):
     async def body(self) -> bytes:
         if self._content is None:
             self._content = await read_body(self)
+            if is_zlib_coded(self) and sniff(self._content) == "file":
+                self._content = await run_in_threadpool(expanded, self._content, replica_of(self).settings)
         return self._content
 
     async def json(self) -> Any:

@@ -60,7 +60,8 @@ async def _pour(request: Request, write: Callable[[bytes], object], setting: str
 
 
 def _malformed() -> Refusal:
-    return Refusal("invalid_multipart", "The multipart body is malformed or cut short. Send it again.")
+    detail = "The multipart body is malformed or cut short. Send it again; compress the files in it, not the whole."
+    return Refusal("invalid_multipart", detail)
 
 
 class _Form:

@@ -1,13 +1,12 @@
 """One inference: from the body's bytes, through the scoring path of /v1, to the answer's."""
 
 import random
-import zlib
 from typing import Any
 
 import orjson
 from fastapi import Response
 
-from meanmap.api.bodies import quick_json, too_large
+from meanmap.api.bodies import expanded, quick_json
 from meanmap.api.inference.messages import InferenceRequest
 from meanmap.api.inference.tensors import Array, read_tensors, text_bytes
 from meanmap.app.serving.catalog import Served
@@ -25,7 +24,7 @@ JSON_LENGTH = "Inference-Header-Content-Length"
 
 def infer(name: str, served: Served, content: bytes, coding: str, json_length: str, limits: Limits) -> Response:
     """`coding` and `json_length` are the headers' values, or empty."""
-    body = memoryview(_expanded(content, coding.lower(), limits))
+    body = memoryview(content if coding.lower() in ("", "identity") else expanded(content, limits))
     length = json_length or str(len(body))
     if not (length.isascii() and length.isdecimal() and len(length) < 12 and int(length) <= len(body)):
         raise Refusal("invalid_header", f"{JSON_LENGTH} should be the length of the JSON that opens the body.")
@@ -47,21 +46,6 @@ def infer(name: str, served: Served, content: bytes, coding: str, json_length: s
     if not binary:
         return Response(head, media_type="application/json")
     return Response(b"".join([head, *binary]), 200, {JSON_LENGTH: str(len(head))}, "application/octet-stream")
-
-
-def _expanded(content: bytes, coding: str, limits: Limits) -> bytes:
-    if coding in ("", "identity"):
-        return content
-    inflater = zlib.decompressobj(zlib.MAX_WBITS | 32)  # gzip or deflate, by its header
-    try:
-        expanded = inflater.decompress(content, limits.max_body_bytes + 1)
-    except zlib.error:
-        expanded = b""
-    if len(expanded) > limits.max_body_bytes:
-        raise too_large(limits.max_body_bytes, "max_body_bytes")
-    if not inflater.eof:
-        raise Refusal("invalid_encoding", "The body is not whole gzip or deflate. Check Content-Encoding.")
-    return expanded
 
 
 def _encode(served: Served, arrays: dict[str, Array]) -> tuple[Matrix, list[Notice]]:

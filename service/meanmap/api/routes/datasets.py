@@ -1,3 +1,4 @@
+import re
 from itertools import chain
 from pathlib import Path
 from typing import Any, Literal
@@ -7,6 +8,7 @@ from fastapi.responses import StreamingResponse
 from starlette.concurrency import run_in_threadpool
 
 from meanmap.api.bodies import careful_json, media_type, options_in, sniff, too_large
+from meanmap.api.codings import codec_of, read_start
 from meanmap.api.conventions import Create, add_list_get_and_delete, collection, idempotency_of
 from meanmap.api.receiving import digest, receive_file, receive_parts
 from meanmap.api.replica import Here
@@ -25,6 +27,7 @@ from meanmap.tables import ColumnSummary, ReadAs, ReadOptions, export_csv, expor
 router = collection(Kind.DATASET)
 
 _PARTS = ["file", "supervision", "totals", "options"]
+_BEYOND_ROWS = re.compile(rb'"(?:supervision|options|concat)"\s*:')
 _FORM = {
     "type": "object",
     "required": ["file"],
@@ -98,7 +101,7 @@ def _create(workspace: Workspace, request: Request, parts: dict[str, File], key:
     fields = {"supervision": query.pop("supervision")} if "supervision" in query else {}
     if query:
         fields["options"] = query
-    if "body" in parts and (envelope := _envelope(parts["body"].path, media_type(request), limits)) is not None:
+    if "body" in parts and (envelope := _envelope(parts["body"].path, request, limits)) is not None:
         body = validated(DatasetRequest, _merged(envelope, fields))
         return create_from_json(workspace, body, idempotency_of(key, Kind.DATASET, body))
 
@@ -123,13 +126,19 @@ def _json_part(name: str, part: File, limits: Limits) -> Any:
     return careful_json(content, limits, f"The part `{name}`") if content.strip() else None
 
 
-def _envelope(path: Path, media: str, limits: Limits) -> dict[str, Any] | None:
+def _envelope(path: Path, request: Request, limits: Limits) -> dict[str, Any] | None:
     """The body, if it is the JSON form of the request and not a file that happens to hold JSON."""
-    with path.open("rb") as file:
-        if sniff(file.readline(2 * limits.max_cell_bytes) + file.read(4096), json_lines=True) == "file":
-            return None
-    if path.stat().st_size > limits.max_body_bytes:
+    codec = codec_of(path)
+    if sniff(read_start(path, codec, 2 * limits.max_cell_bytes + 4096), json_lines=True) == "file":
+        return None
+    content = read_start(path, codec, limits.max_body_bytes + 1)
+    if codec and not _BEYOND_ROWS.search(content):
+        return None  # the reader of files loses nothing of it, and is more lenient
+    if len(content) > limits.max_body_bytes:
         raise too_large(limits.max_body_bytes, "max_body_bytes")
-    body: dict[str, Any] = careful_json(path.read_bytes(), limits)
-    is_columns = bool(body) and media != "application/json" and not body.keys() & DatasetRequest.model_fields.keys()
+    body: dict[str, Any] = careful_json(content, limits)
+    if codec and not (("rows" in body and body.keys() & Description.model_fields.keys()) or "concat" in body):
+        return None
+    is_json = media_type(request) == "application/json"
+    is_columns = bool(body) and not is_json and not body.keys() & DatasetRequest.model_fields.keys()
     return None if is_columns else body
