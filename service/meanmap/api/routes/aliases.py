@@ -36,12 +36,21 @@ class Move(View):
     moved_at: Moment
 
 
-async def _expected(if_match: Annotated[str | None, Header(alias="If-Match")] = None) -> list[str] | None:
+def _tags(header: str | None) -> list[str] | None:
     # A proxy that compresses marks the tag as weak, and it is the same tag.
-    return None if if_match is None else [tag.strip().removeprefix("W/").strip('"') for tag in if_match.split(",")]
+    return None if header is None else [tag.strip().removeprefix("W/").strip('"') for tag in header.split(",")]
 
 
-Expected = Annotated[list[str] | None, Depends(_expected)]
+async def _expected(
+    if_match: Annotated[str | None, Header(alias="If-Match")] = None,
+    if_none_match: Annotated[
+        str | None, Header(alias="If-None-Match", description="With `*`, an alias that exists is left as it is.")
+    ] = None,
+) -> aliases.Expected:
+    return aliases.Expected(_tags(if_match), _tags(if_none_match))
+
+
+Expected = Annotated[aliases.Expected, Depends(_expected)]
 
 
 def _show(alias: records.Alias, response: Response | None = None) -> Alias:

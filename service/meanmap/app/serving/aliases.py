@@ -3,6 +3,7 @@
 import re
 import time
 from collections.abc import Collection
+from dataclasses import dataclass
 
 from sqlalchemy import delete, insert, select, update
 from sqlalchemy.exc import IntegrityError
@@ -18,8 +19,17 @@ from meanmap.store.records import Alias, AliasMove, new_id
 
 NAME = r"[A-Za-z0-9][A-Za-z0-9._-]{0,127}"
 
-# The moves that the caller believes to be the alias's latest; "*" stands for any, and None asks for no check.
-Expected = Collection[str] | None
+
+@dataclass(frozen=True)
+class Expected:
+    """What the caller believes of the alias's latest move. "*" stands for any move, and None asks for no check."""
+
+    one_of: Collection[str] | None = None
+    none_of: Collection[str] | None = None
+
+
+def is_among(alias: Alias | None, moves: Collection[str] | None) -> bool:
+    return alias is not None and not {"*", alias.move_id}.isdisjoint(moves or ())
 
 
 def resolve(session: Session, reference: str, place: Place | None = None) -> str:
@@ -95,8 +105,10 @@ def _locked(session: Session, name: str, expected: Expected) -> Alias | None:
     if re.fullmatch(NAME, name):  # an UPDATE, since SQLite has no SELECT FOR UPDATE
         session.execute(update(Alias).where(Alias.name == name).values(moved_at=Alias.moved_at))
     alias = _alias(session, name)
-    if expected is not None and (alias is None or not {"*", alias.move_id} & set(expected)):
+    if expected.one_of is not None and not is_among(alias, expected.one_of):
         raise Stale("alias_moved", f"{quote(name)} is not as If-Match expects. GET it again, and use that ETag.")
+    if is_among(alias, expected.none_of):
+        raise Stale("alias_exists", f"{quote(name)} exists, as If-None-Match rules out. To change it, send If-Match.")
     return alias
 
 
