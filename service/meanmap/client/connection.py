@@ -15,6 +15,7 @@ from urllib.parse import quote
 import httpx
 from tenacity import RetryCallState, Retrying, retry_if_result, wait_exponential, wait_random_exponential
 
+from meanmap.client.proxies import transport_to
 from meanmap.exchange.errors import MeanmapError, from_problem
 from meanmap.exchange.values import plain
 
@@ -27,7 +28,6 @@ _FIRST_CONTACT_SECONDS = 1  # a service that has never answered is more likely a
 # Pauses double from 0.25 s to 5 s. Half of each is random, so that clients do not all return at once.
 _BACKOFF = wait_exponential(0.125, max=2.5) + wait_random_exponential(0.125, max=2.5)
 _TIMEOUT = httpx.Timeout(900, connect=10)  # a large upload is read through before it is answered
-_NO_PROXY = dict.fromkeys(("all://localhost", "all://127.0.0.1", "all://[::1]"))
 
 
 def address(collection: str, name: str, *rest: str) -> str:
@@ -59,7 +59,7 @@ class Connection:
             )
         self.url = str(base.copy_with(userinfo=b"")).rstrip("/")
         headers = {b"Authorization": b"Bearer " + key.encode()} if key else {}
-        self._http = httpx.Client(base_url=base, headers=headers, timeout=_TIMEOUT, mounts=_NO_PROXY)
+        self._http = httpx.Client(base_url=base, headers=headers, timeout=_TIMEOUT, transport=transport_to(base))
         self._retry_seconds, self._has_answered = retry_seconds, False
 
     def close(self) -> None:
