@@ -11,12 +11,13 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Protocol
+from typing import Any, Protocol
 
 import obstore
 import pyarrow as pa
 from obstore.exceptions import BaseError as ObjectStoreError
-from obstore.store import ObjectStore, from_url
+from obstore.exceptions import PermissionDeniedError
+from obstore.store import ObjectStore, S3Store, from_url
 from sqlalchemy import delete, insert, select
 
 from meanmap.core.problems import Conflict, Problem, Unavailable
@@ -25,6 +26,15 @@ from meanmap.store.records import Blob
 from meanmap.tables.frame import mapped
 
 _SUFFIX = ".meanmap-part"  # nothing else in a folder or bucket is ever listed, and so never collected
+_CLIENT_OPTIONS = (
+    "allow_http",
+    "allow_invalid_certificates",
+    "connect_timeout",
+    "timeout",
+    "proxy_url",
+    "proxy_ca_certificate",
+    "proxy_excludes",
+)
 
 
 class BlobStore(Protocol):
@@ -112,10 +122,10 @@ class BucketStore:
     def _store(self) -> ObjectStore:
         if self.url.startswith("file:"):
             return from_url(self.url, mkdir=True)
-        endpoint = os.environ.get("AWS_ENDPOINT_URL") or os.environ.get("AWS_ENDPOINT", "")
-        return from_url(
+        return S3Store.from_url(
             self.url,
-            client_options={"allow_http": endpoint.startswith("http://"), "timeout": "300s"},
+            disable_bulk_delete=True,  # some stores refuse DeleteObjects, and we remove one part at a time
+            client_options=_client_options(),
             retry_config={"max_retries": 4},
         )
 
@@ -140,13 +150,24 @@ class BucketStore:
 
     def remove(self, name: str) -> None:
         with self._reaching() as store, suppress(FileNotFoundError):
-            obstore.delete(store, name)
+            try:
+                obstore.delete(store, name)
+            except PermissionDeniedError as error:
+                detail = "The object store refuses to delete a part. Allow s3:DeleteObject, or lift the object's lock."
+                raise Conflict("removal_refused", detail) from error
 
     def older_than(self, moment: float) -> list[str]:
         with self._reaching() as store:
             found = obstore.list_with_delimiter(store)["objects"]
         ours = (item for item in found if item["path"].endswith(_SUFFIX))
         return [item["path"] for item in ours if item["last_modified"].timestamp() < moment]
+
+
+def _client_options() -> Any:
+    """Options that are passed to obstore replace all those of the environment, so these repeat them."""
+    endpoint = next(filter(None, map(os.environ.get, ("AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL", "AWS_ENDPOINT"))), "")
+    given = {name: value for name in _CLIENT_OPTIONS if (value := os.environ.get(f"AWS_{name.upper()}"))}
+    return {"allow_http": endpoint.startswith("http://"), "timeout": "300s"} | given
 
 
 class Blobs:

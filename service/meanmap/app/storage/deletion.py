@@ -1,5 +1,6 @@
 """Deleting a resource, and with a dataset its rows."""
 
+import logging
 from collections.abc import Collection
 from contextlib import suppress
 
@@ -11,8 +12,11 @@ from meanmap.app.storage.kinds import Kind
 from meanmap.app.storage.resources import find
 from meanmap.app.workspace import Workspace
 from meanmap.core.names import listing
-from meanmap.core.problems import Conflict, Problem
+from meanmap.core.problems import Conflict, Problem, Unavailable
+from meanmap.logs import facts
 from meanmap.store.records import UNFINISHED, Alias, Part, Resource, Use
+
+log = logging.getLogger(__name__)
 
 
 def delete_resource(workspace: Workspace, kind: Kind, resource_id: str) -> None:
@@ -37,12 +41,16 @@ def delete_resource(workspace: Workspace, kind: Kind, resource_id: str) -> None:
 
 def discard_blobs(workspace: Workspace, keys: Collection[str]) -> None:
     """Remove those of these blobs that no dataset holds. Any that can't be now are collected later, as orphans."""
-    with suppress(Problem):
-        for key in keys:
+    for key in keys:
+        try:
             with workspace.transaction() as session:
                 held = session.scalar(select(Part.number).where(Part.blob_key == key).limit(1)) is not None
             if not held:
                 workspace.blobs.remove(key)
+        except Problem as problem:
+            log.warning("rows stay in storage for now", extra=facts(part=key, code=problem.code, cause=problem.detail))
+            if isinstance(problem, Unavailable):
+                return  # each of the others would wait as long
 
 
 def _companions(session: Session, dataset_id: str) -> list[str]:
