@@ -7,6 +7,8 @@ scattered data, which lets the scheduler make again those that a dead worker hel
 import time
 from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import CancelledError, ThreadPoolExecutor, wait
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import reduce
 from typing import Any, TypeVar
@@ -14,6 +16,7 @@ from typing import Any, TypeVar
 import cloudpickle  # type: ignore[import-untyped]
 import numpy as np
 from distributed import Client, Future, KilledWorker
+from distributed.comm.core import CommClosedError
 
 from meanmap.core.batch import Batch
 from meanmap.core.cpus import single_threaded_blas
@@ -24,6 +27,7 @@ from meanmap.pipeline.disk_rows import Source
 Item = TypeVar("Item")
 
 _WAIT_SECONDS = 30
+_LOOK_SECONDS = 1  # for workers, while waiting for results
 _MOST_PARTS_PER_SHARD = 16  # small enough for a worker that is short of memory to spill some and keep others
 _SECONDS_BETWEEN_REBALANCING = 5.0
 
@@ -31,6 +35,7 @@ _SECONDS_BETWEEN_REBALANCING = 5.0
 class Cluster:
     def __init__(self, address: str, wait_seconds: float = _WAIT_SECONDS) -> None:
         self.wait_seconds = wait_seconds
+        self._gathering = ThreadPoolExecutor()
         try:
             self.client: Any = Client(address, timeout=wait_seconds, set_as_default=False)  # type: ignore[no-untyped-call]
         except (OSError, ValueError) as error:
@@ -40,7 +45,7 @@ class Cluster:
     def threads(self) -> list[str]:
         """Each worker's address once for each of its threads, with the workers taking turns."""
         deadline = time.monotonic() + self.wait_seconds
-        while not (counts := self.client.nthreads()):
+        while not (counts := self._thread_counts()):
             if time.monotonic() > deadline:
                 detail = "The Dask cluster has no workers. Start some, or unset MEANMAP_DASK_SCHEDULER."
                 raise Unavailable("cluster_unavailable", detail)
@@ -52,7 +57,8 @@ class Cluster:
         packed, ahead = cloudpickle.dumps(function), 2 * len(self.threads())
         pending: deque[Future[Any]] = deque()
         for item in items:
-            pending.append(self.client.submit(_call, packed, item, pure=False))
+            with self.connected():
+                pending.append(self.client.submit(_call, packed, item, pure=False))
             if len(pending) > ahead:
                 yield from self.gather([pending.popleft()])
         yield from self.gather(list(pending))
@@ -61,11 +67,42 @@ class Cluster:
         return _LoadedRows(self, sources)
 
     def gather(self, futures: list[Future[Any]]) -> list[Any]:
+        """The scheduler would hold the tasks for ever if it lost every worker, so this keeps looking for some."""
+        results = self._gathering.submit(self.client.gather, futures)
         try:
-            return list(self.client.gather(futures))
+            with self.connected():
+                while not wait([results], _LOOK_SECONDS).done:
+                    self.threads()
+                return list(results.result())
+        except Unavailable:
+            for future in futures:
+                future.release()  # which frees the thread
+            raise
         except KilledWorker as error:
             detail = "Dask workers keep dying on this job. Give them more memory, or add workers."
             raise Problem("cluster_workers_died", detail) from error
+
+    @contextmanager
+    def connected(self) -> Iterator[None]:
+        """A client that has lost its scheduler cancels its futures, and raises errors of many kinds until it is back."""
+        try:
+            yield
+        except Exception as error:
+            if isinstance(error, CancelledError | CommClosedError) or self.client.status != "running":
+                raise _scheduler_lost() from error
+            raise
+
+    def _thread_counts(self) -> dict[str, int]:
+        with self.connected():
+            try:
+                return dict(self.client.nthreads(callback_timeout=self.wait_seconds))
+            except OSError as error:
+                raise _scheduler_lost() from error
+
+
+def _scheduler_lost() -> Unavailable:
+    detail = "The Dask scheduler stopped answering. Restart it, or unset MEANMAP_DASK_SCHEDULER."
+    return Unavailable("cluster_unavailable", detail)
 
 
 @dataclass(frozen=True)
@@ -92,7 +129,8 @@ class _ClusterRows(Rows):
         return _ClusterRows(self.cluster, self._on_shards(_derive, function))
 
     def _on_shards(self, task: Callable[..., Any], function: Callable[[Batch], Any]) -> list[Future[Any]]:
-        return list(self.cluster.client.map(task, self.shards, packed=cloudpickle.dumps(function), pure=False))
+        with self.cluster.connected():
+            return list(self.cluster.client.map(task, self.shards, packed=cloudpickle.dumps(function), pure=False))
 
 
 class _LoadedRows(_ClusterRows):
@@ -108,7 +146,8 @@ class _LoadedRows(_ClusterRows):
 
     def _load(self, number: int, worker: str) -> Any:
         submit = self.cluster.client.submit
-        return submit(_load, self.recipes[number], workers=[worker], allow_other_workers=True, pure=False)
+        with self.cluster.connected():
+            return submit(_load, self.recipes[number], workers=[worker], allow_other_workers=True, pure=False)
 
     def _on_shards(self, task: Callable[..., Any], function: Callable[[Batch], Any]) -> list[Future[Any]]:
         if time.monotonic() - self.checked >= _SECONDS_BETWEEN_REBALANCING:
@@ -121,7 +160,8 @@ class _LoadedRows(_ClusterRows):
         threads = self.cluster.threads()
         if set(threads) == self.workers:
             return
-        self.workers, holders = set(threads), self.cluster.client.who_has(self.shards)
+        with self.cluster.connected():
+            self.workers, holders = set(threads), self.cluster.client.who_has(self.shards)
         places = Counter(threads[number % len(threads)] for number in range(len(self.shards)))
         surplus = []
         for number, shard in enumerate(self.shards):
