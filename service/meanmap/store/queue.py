@@ -1,11 +1,13 @@
 """The job queue: DBOS, on our own database, so that a resource and its job commit together."""
 
 from dbos import DBOSClient, DBOSPortableJSONSerializer
-from sqlalchemy import delete, extract, func, select
+from sqlalchemy import column, delete, extract, func, select, table
 from sqlalchemy.orm import Session
 
+from meanmap.core.extras import EXTRAS
 from meanmap.store.database import Database, outages
-from meanmap.store.records import Heartbeat
+from meanmap.store.queue_schema import DEFAULT, queue_schema
+from meanmap.store.records import UNFINISHED, Heartbeat, Job
 
 GENERAL = "general"  # a worker also listens to one queue for each extra that it has, under the extra's name
 
@@ -22,6 +24,7 @@ class Queue:
     def __init__(self, database: Database) -> None:
         self._client = DBOSClient(
             system_database_engine=database.engine,
+            dbos_system_schema=queue_schema(database),
             application_name=APPLICATION,
             serializer=DBOSPortableJSONSerializer(),  # the default is pickle
             retry_connection_errors=False,  # or a call hangs for as long as an outage lasts
@@ -39,6 +42,20 @@ class Queue:
         with outages():
             found = self._client.list_workflows(workflow_ids=[job_id], load_input=False, load_output=False)
         return any(each.status == "PENDING" and each.executor_id == worker_id for each in found)
+
+
+def requeue_from_default(database: Database, schema: str) -> None:
+    """Queue in `schema` the unfinished jobs that it lacks, which date from when deployments shared DBOS's default."""
+    own, shared = (
+        table("workflow_status", column("workflow_uuid"), column("queue_name"), schema=each).c
+        for each in (schema, DEFAULT)
+    )
+    missing = select(Job.id).where(Job.status.in_(UNFINISHED), Job.id.not_in(select(own.workflow_uuid)))
+    queue = Queue(database)
+    with database.transaction() as session:
+        for job_id in session.scalars(missing.order_by(Job.serial)).all():
+            name = session.scalar(select(shared.queue_name).where(shared.workflow_uuid == job_id))
+            queue.enqueue(session, job_id, name if name in {extra.name for extra in EXTRAS} else GENERAL)
 
 
 def beat(session: Session, worker_id: str, queues: list[str], timeout_seconds: int) -> None:

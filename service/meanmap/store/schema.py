@@ -15,6 +15,8 @@ from sqlalchemy.exc import DBAPIError
 
 from meanmap.core.problems import Conflict, Unavailable
 from meanmap.store.database import Database, outages
+from meanmap.store.queue import requeue_from_default
+from meanmap.store.queue_schema import DEFAULT, choose_queue_schema
 
 _MIGRATION_LOCK = 0x6D65616E6D6170  # "meanmap"
 
@@ -24,6 +26,10 @@ def migrate(database: Database) -> None:
     _reach(database)
     with outages(), _exclusively(database):
         _revision(database)
+        schema = choose_queue_schema(database)
+        # First, since tables with no queue beside them would be taken for users of the default schema.
+        if schema != DEFAULT:
+            _migrate_queue(database, schema)
         with database.engine.begin() as connection:
             if database.file:
                 connection.exec_driver_sql("PRAGMA journal_mode = WAL")
@@ -31,13 +37,20 @@ def migrate(database: Database) -> None:
             config = _config()
             config.attributes["connection"] = connection
             command.upgrade(config, "head")
-        DBOS.migrate(database.url.render_as_string(hide_password=False))
+        if schema == DEFAULT:
+            _migrate_queue(database, schema)
+        else:
+            requeue_from_default(database, schema)
 
 
 def require_current(database: Database) -> None:
     _reach(database)
     if _revision(database) != ScriptDirectory.from_config(_config()).get_current_head():
         raise Conflict("schema_too_old", "The database's schema is missing or out of date. Run `meanmap migrate`.")
+
+
+def _migrate_queue(database: Database, schema: str) -> None:
+    DBOS.migrate(database.url.render_as_string(hide_password=False), schema=schema)
 
 
 def _reach(database: Database) -> None:

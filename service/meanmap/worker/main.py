@@ -17,6 +17,7 @@ from meanmap.logs import configure_logging, facts
 from meanmap.processes import when_parent_dies
 from meanmap.settings import Settings
 from meanmap.store import queue
+from meanmap.store.queue_schema import queue_schema
 from meanmap.store.records import new_id
 from meanmap.store.schema import require_current
 from meanmap.worker.supervisor import Supervisor
@@ -64,6 +65,7 @@ def _launch(workspace: Workspace, worker_id: str, queues: list[str], supervisor:
             "name": queue.APPLICATION,
             "system_database_url": database.url.render_as_string(hide_password=False),
             "system_database_engine": database.engine,
+            "dbos_system_schema": queue_schema(database),
             "executor_id": worker_id,  # with a shared id, a second worker would restart the first one's jobs
             "application_version": queue.WORKFLOW_VERSION,
             "serializer": DBOSPortableJSONSerializer(),
