@@ -44,7 +44,8 @@ class Metrics:
         shared: list[Metric] = []
         with suppress(Unavailable):
             shared = self._of_the_deployment() if self._catalog.database_is_up else []
-        yield GaugeMetricFamily("meanmap_database_up", "Whether the database answered.", value=bool(shared))
+        is_up = bool(shared) and self._catalog.database_takes_writes
+        yield GaugeMetricFamily("meanmap_database_up", "Whether the database answered, and takes writes.", value=is_up)
         yield from shared
 
     def _of_the_deployment(self) -> list[Metric]:

@@ -9,13 +9,14 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import orjson
-from sqlalchemy import URL, Engine, create_engine, event, exc, make_url
+from sqlalchemy import URL, Engine, create_engine, event, exc, func, make_url, select
 from sqlalchemy.orm import Session
 
 from meanmap.core.problems import Refusal, StorageFull, Unavailable
 from meanmap.settings import Settings
 
 _DISK_FULL = "53100"  # SQLSTATE
+_READ_ONLY, _NOT_PERMITTED, _UNTRANSLATABLE = "25006", "42501", "22P05"
 _SESSION_ENDED = "25P03"  # by idle_in_transaction_session_timeout
 
 Result = TypeVar("Result")
@@ -47,6 +48,9 @@ class Database:
             except Unavailable:
                 time.sleep(1)
 
+    def is_read_only(self, session: Session) -> bool:
+        return not self.file and session.scalar(select(func.current_setting("transaction_read_only"))) == "on"
+
     def forget_deleted(self) -> None:
         """Overwrite SQLite's old copies of deleted records. PostgreSQL's go when it next vacuums."""
         if self.file:
@@ -69,6 +73,15 @@ def outages() -> Iterator[None]:
         state = getattr(cause, "sqlstate", None)
         if state == _DISK_FULL or getattr(cause, "sqlite_errorcode", None) == sqlite3.SQLITE_FULL:
             raise StorageFull("storage_full", "The database's disk is full. Free some space and try again.") from error
+        if state == _READ_ONLY:
+            detail = "The database is read-only, as a standby is. Try again shortly, or connect meanmap to the primary."
+            raise Unavailable("database_unavailable", detail) from error
+        if state == _NOT_PERMITTED:
+            detail = "meanmap's role lacks a privilege in the database. Grant it those listed in docs/operations.md."
+            raise Unavailable("database_unavailable", detail) from error
+        if state == _UNTRANSLATABLE:
+            detail = "The database's encoding lacks a character in this request. Move meanmap to a UTF8 database."
+            raise Refusal("unstorable_text", detail) from error
         if isinstance(error, exc.OperationalError | exc.InterfaceError | exc.TimeoutError) or state == _SESSION_ENDED:
             raise Unavailable("database_unavailable", "The database is not answering. Try again shortly.") from error
         raise
@@ -82,7 +95,8 @@ def database_url(settings: Settings) -> URL:
     except (exc.ArgumentError, ValueError):
         url = URL.create("unknown")
     if url.get_backend_name() in ("postgres", "postgresql"):
-        return url.set(drivername="postgresql+psycopg")
+        # By default a connection has the database's encoding, and with SQL_ASCII the driver gives bytes for text.
+        return url.set(drivername="postgresql+psycopg").update_query_dict({"client_encoding": "utf8"})
     if url.get_backend_name() == "sqlite" and url.database and url.database != ":memory:":
         return url.set(database=str(Path(url.database).resolve()))
     raise Refusal("invalid_setting", "MEANMAP_DATABASE_URL must be postgresql://user@host/name or sqlite:///file.")

@@ -10,21 +10,40 @@ from alembic.config import Config
 from alembic.migration import MigrationContext
 from alembic.script import ScriptDirectory
 from dbos import DBOS
-from sqlalchemy import func, select
+from sqlalchemy import func, select, text
 from sqlalchemy.exc import DBAPIError
 
 from meanmap.core.problems import Conflict, Unavailable
 from meanmap.store.database import Database, outages
 from meanmap.store.queue import requeue_from_default
-from meanmap.store.queue_schema import DEFAULT, choose_queue_schema
+from meanmap.store.queue_schema import DEFAULT, choose_queue_schema, queue_schema
+from meanmap.store.records import Record
 
 _MIGRATION_LOCK = 0x6D65616E6D6170  # "meanmap"
+
+_GRANT = "Connect as the owner of meanmap's tables, or grant the privileges listed in docs/operations.md."
+_REMEDIES = {  # by SQLSTATE
+    "42501": _GRANT,
+    "25006": "Point MEANMAP_DATABASE_URL at the primary.",
+    "3F000": "Create the schema that search_path names, and grant USAGE and CREATE on it.",
+}
+_LACKING = text("""
+    SELECT 'USAGE', 'the schema ' || nspname FROM pg_namespace
+    WHERE nspname = :queue AND NOT has_schema_privilege(oid, 'USAGE')
+    UNION ALL
+    SELECT privilege, nspname || '.' || relname
+    FROM pg_class JOIN pg_namespace ON pg_namespace.oid = relnamespace,
+        unnest(ARRAY['SELECT', 'INSERT', 'UPDATE', 'DELETE']) AS privilege
+    WHERE NOT has_table_privilege(pg_class.oid, privilege) AND (
+        relname = ANY(:ours) AND pg_table_is_visible(pg_class.oid) OR relname = 'workflow_status' AND nspname = :queue
+    )
+""")
 
 
 def migrate(database: Database) -> None:
     """Safe to run from several places at once: they take turns, and all but the first find nothing to do."""
     _reach(database)
-    with outages(), _exclusively(database):
+    with _explained(), _exclusively(database):
         _revision(database)
         schema = choose_queue_schema(database)
         # First, since tables with no queue beside them would be taken for users of the default schema.
@@ -47,6 +66,8 @@ def require_current(database: Database) -> None:
     _reach(database)
     if _revision(database) != ScriptDirectory.from_config(_config()).get_current_head():
         raise Conflict("schema_too_old", "The database's schema is missing or out of date. Run `meanmap migrate`.")
+    if not database.file:
+        _require_privileges(database)
 
 
 def _migrate_queue(database: Database, schema: str) -> None:
@@ -63,8 +84,30 @@ def _reach(database: Database) -> None:
         raise Unavailable("database_unavailable", detail) from error
 
 
+@contextmanager
+def _explained() -> Iterator[None]:
+    """As in `_reach`, for statements that fail for how the database was set up."""
+    with outages():
+        try:
+            yield
+        except DBAPIError as error:
+            if remedy := _REMEDIES.get(getattr(error.orig, "sqlstate", "")):
+                cause = str(error.orig).partition("\n")[0]
+                raise Unavailable("database_unavailable", f"The database refuses: {cause}. {remedy}") from error
+            raise
+
+
+def _require_privileges(database: Database) -> None:
+    """Or a worker would start, and then wait for ever to claim a job."""
+    names = {"ours": list(Record.metadata.tables), "queue": queue_schema(database)}
+    with _explained(), database.engine.connect() as connection:
+        lacking = connection.execute(_LACKING, names).first()
+    if lacking:
+        raise Unavailable("database_unavailable", f"The database's role lacks {lacking[0]} on {lacking[1]}. {_GRANT}")
+
+
 def _revision(database: Database) -> str | None:
-    with outages(), database.engine.connect() as connection:
+    with _explained(), database.engine.connect() as connection:
         found = MigrationContext.configure(connection).get_current_revision()
     if found and found not in {script.revision for script in ScriptDirectory.from_config(_config()).walk_revisions()}:
         raise Conflict(

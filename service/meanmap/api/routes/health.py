@@ -30,7 +30,7 @@ async def get_health() -> Health:
 async def get_readiness(replica: Here) -> Readiness:
     """It can predict. That needs no worker, and holds through a database outage for `MEANMAP_OUTAGE_SECONDS`."""
     replica.require_ready()
-    return Readiness(database="up" if replica.catalog.database_is_up else "down")
+    return Readiness(database="up" if replica.catalog.database_takes_writes else "down")
 
 
 @router.get("/metrics", response_class=PlainTextResponse)

@@ -41,6 +41,7 @@ class Snapshot:
     scopes: dict[str, frozenset[str]] = field(default_factory=dict)  # by a key's digest
     needs_key: bool = True
     taken_at: float = float("-inf")
+    read_only: bool = False
 
 
 @dataclass(frozen=True)
@@ -76,6 +77,10 @@ class Catalog:
     @property
     def database_is_up(self) -> bool:
         return not self._failing and time.monotonic() - self._snapshot.taken_at < _OVERDUE_SECONDS
+
+    @property
+    def database_takes_writes(self) -> bool:
+        return self.database_is_up and not self._snapshot.read_only
 
     def require_current(self) -> None:
         if time.monotonic() - self._snapshot.taken_at > self._trusted_seconds:
@@ -144,13 +149,18 @@ class Catalog:
             aliases = dict(session.execute(select(Alias.name, Alias.model_id)).all())
             keys = session.execute(select(ApiKey.digest, ApiKey.scopes, ApiKey.revoked_at)).all()
             deleted = held - set(session.scalars(select(Resource.id).where(Resource.id.in_(held))))
+            read_only = self._workspace.database.is_read_only(session)
+        if read_only and not self._snapshot.read_only:
+            log.warning("the database is read-only; serving reads and predictions")
         with self._cache_lock:
             for model_id in deleted:
                 self._models.pop(model_id, None)
         scopes = {key.digest: frozenset(key.scopes) for key in keys if key.digest and key.revoked_at is None}
         if first := self._workspace.settings.api_key:
             scopes[digest(first.get_secret_value().encode())] = frozenset(SCOPES)
-        self._snapshot = Snapshot(aliases, scopes, needs_key=bool(keys or scopes), taken_at=taken_at)
+        self._snapshot = Snapshot(
+            aliases, scopes, needs_key=bool(keys or scopes), taken_at=taken_at, read_only=read_only
+        )
 
     def _keep_warm(self, stopped: threading.Event) -> None:
         """Load each alias's model before its first caller, or an outage, comes."""
