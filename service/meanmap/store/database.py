@@ -52,9 +52,14 @@ class Database:
         return not self.file and session.scalar(select(func.current_setting("transaction_read_only"))) == "on"
 
     def forget_deleted(self) -> None:
-        """Overwrite SQLite's old copies of deleted records. PostgreSQL's go when it next vacuums."""
+        """Overwrite SQLite's old copies of deleted records. PostgreSQL's go when it next vacuums.
+
+        A checkpoint blocks writers while it waits for readers, so this gives way to a long one, such as a backup.
+        """
         if self.file:
             with outages(), self.engine.connect() as connection:
+                connection.detach()  # its short timeout must not return to the pool
+                connection.exec_driver_sql("PRAGMA busy_timeout = 250")
                 connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
 
 
@@ -116,6 +121,12 @@ def _engine(url: URL, **options: Any) -> Engine:
 
 
 def _sqlite(url: URL) -> Engine:
+    if sqlite3.sqlite_version_info < (3, 35):  # the first with RETURNING
+        raise Refusal(
+            "sqlite_too_old",
+            f"This Python has SQLite {sqlite3.sqlite_version}, and meanmap needs 3.35 or later. "
+            "Use a Python with a newer one, or set MEANMAP_DATABASE_URL to PostgreSQL.",
+        )
     Path(url.database or "").parent.mkdir(parents=True, exist_ok=True)
     # IMMEDIATE makes writers queue for the lock, where a deferred transaction would fail to upgrade to it.
     engine = _engine(url, connect_args={"timeout": 30, "isolation_level": "IMMEDIATE"})

@@ -12,6 +12,7 @@ from meanmap.store.records import Job, Part
 def collect_orphans(workspace: Workspace) -> None:
     """Blobs are stored before their dataset is, so only those too old to belong to work under way are orphans."""
     workspace.scratch.sweep()
+    workspace.database.forget_deleted()  # a backup may have been in the way at the time
     with workspace.transaction() as session:
         began = session.scalar(select(func.min(Job.started_at)).where(Job.status == "running"))
     old = workspace.blobs.older_than((began or time.time()) - workspace.settings.orphan_seconds)
