@@ -17,7 +17,7 @@ WORKDIR /data
 VOLUME /data
 EXPOSE 8000
 HEALTHCHECK --interval=10s --timeout=5s --start-period=60s \
-    CMD ["python", "-c", "import http.client as h; c = h.HTTPConnection('127.0.0.1', 8000); c.request('GET', '/readyz'); raise SystemExit(c.getresponse().status != 200)"]
+    CMD ["python", "-m", "meanmap", "health", "--port", "8000"]
 ENTRYPOINT ["meanmap"]
 # Any address but loopback needs a key: pass MEANMAP_API_KEY.
 CMD ["serve", "--host", "0.0.0.0"]

@@ -49,7 +49,6 @@ services:
     <<: *meanmap
     command: [worker]
     mem_limit: 8g
-    healthcheck: { disable: true } # it has no port; meanmap_workers in /metrics counts those that live
 
   nginx:
     image: nginxinc/nginx-unprivileged:1.28-alpine

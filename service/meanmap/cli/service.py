@@ -40,8 +40,10 @@ def _api(arguments: argparse.Namespace) -> None:
 
 def _worker(_: argparse.Namespace) -> None:
     from meanmap.worker.main import run_worker
+    from meanmap.worker.pulse import Pulse
 
-    run_worker(open_workspace().settings)
+    settings = open_workspace().settings
+    run_worker(settings, Pulse(settings.data_dir))
 
 
 def _migrate(_: argparse.Namespace) -> None:

@@ -20,6 +20,7 @@ from meanmap.store import queue
 from meanmap.store.queue_schema import queue_schema
 from meanmap.store.records import new_id
 from meanmap.store.schema import require_current
+from meanmap.worker.pulse import Pulse
 from meanmap.worker.supervisor import Supervisor
 from meanmap.worker.upkeep import Upkeep
 
@@ -28,7 +29,7 @@ log = logging.getLogger(__name__)
 _EXTRA_POLLS_APART = 10  # polling is what an idle worker costs, and no fit that needs an extra is quick
 
 
-def run_worker(settings: Settings) -> NoReturn:
+def run_worker(settings: Settings, pulse: Pulse | None = None) -> NoReturn:
     """Run jobs until SIGTERM or Ctrl-C. Then give those under way `drain_seconds`, and hand back the rest."""
     configure_logging(settings.log_level)
     stop = threading.Event()
@@ -47,7 +48,10 @@ def run_worker(settings: Settings) -> NoReturn:
     log.info("worker ready", extra=facts(worker=worker_id, queues=queues))
 
     while not stop.wait(0.2):  # a signal that another thread catches is handled only when this one wakes
-        pass
+        if pulse:
+            pulse.keep_fresh()
+    if pulse:
+        pulse.remove()
     log.info("worker draining", extra=facts(worker=worker_id))
     upkeep.stop_helping()
     DBOS.destroy(workflow_completion_timeout_sec=settings.drain_seconds if supervisor.is_busy else 0)
