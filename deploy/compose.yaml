@@ -9,6 +9,8 @@ x-meanmap: &meanmap
   cap_drop: [ALL]
   restart: unless-stopped
   stop_grace_period: 40s
+  env_file:
+    - { path: .env, required: false } # any other MEANMAP_ or AWS_ setting
   environment:
     MEANMAP_DATABASE_URL: postgresql://meanmap:${POSTGRES_PASSWORD:?set it to letters and digits}@postgres/meanmap
     MEANMAP_API_KEY: ${MEANMAP_API_KEY:?set it to a long random secret}
@@ -56,8 +58,8 @@ services:
     ports: ["127.0.0.1:8000:8080"]
     volumes: [./nginx.conf:/etc/nginx/nginx.conf:ro]
     depends_on:
-      api-1: { condition: service_healthy, restart: true }
-      api-2: { condition: service_healthy, restart: true }
+      api-1: { condition: service_healthy }
+      api-2: { condition: service_healthy }
 
 volumes:
   postgres:

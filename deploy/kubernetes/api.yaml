@@ -55,7 +55,8 @@ spec:
           ports:
             - { name: http, containerPort: 8000 }
           resources:
-            requests: { cpu: 500m, memory: 1Gi, ephemeral-storage: 1Gi }
+            # Scratch holds an upload and its parts: this is room for two of MEANMAP_MAX_UPLOAD_BYTES at once.
+            requests: { cpu: 500m, memory: 1Gi, ephemeral-storage: 16Gi }
             limits: { cpu: "2", memory: 4Gi }
           startupProbe:
             httpGet: { path: /healthz, port: http }

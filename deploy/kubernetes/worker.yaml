@@ -51,5 +51,5 @@ spec:
             readOnlyRootFilesystem: true
             capabilities: { drop: [ALL] }
           resources: # a job's threads and memory limit follow from these
-            requests: { cpu: "1", memory: 8Gi, ephemeral-storage: 1Gi }
+            requests: { cpu: "1", memory: 8Gi, ephemeral-storage: 16Gi } # rows that pass the memory limit go to scratch
             limits: { cpu: "4", memory: 8Gi }

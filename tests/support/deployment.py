@@ -110,8 +110,8 @@ class Deployment:
         for theirs, ours in {
             "/tmp/": f"{folder}/",
             "listen 8080": f"listen 127.0.0.1:{port}",
-            "api-1:8000": f"127.0.0.1:{self.replicas[0].base_url.port}",
-            "api-2:8000": f"127.0.0.1:{self.replicas[1].base_url.port}",
+            "api-1:8000 resolve": f"127.0.0.1:{self.replicas[0].base_url.port}",
+            "api-2:8000 resolve": f"127.0.0.1:{self.replicas[1].base_url.port}",
         }.items():
             assert theirs in configuration
             configuration = configuration.replace(theirs, ours)
