@@ -76,7 +76,7 @@ class Cluster:
                 return list(results.result())
         except Unavailable:
             for future in futures:
-                future.release()  # which frees the thread
+                future.release()  # type: ignore[no-untyped-call]  # which frees the thread
             raise
         except KilledWorker as error:
             detail = "Dask workers keep dying on this job. Give them more memory, or add workers."
@@ -84,7 +84,7 @@ class Cluster:
 
     @contextmanager
     def connected(self) -> Iterator[None]:
-        """A client that has lost its scheduler cancels its futures, and raises errors of many kinds until it is back."""
+        """A client that has lost its scheduler cancels its futures, and then raises errors of many kinds."""
         try:
             yield
         except Exception as error:
