@@ -6,11 +6,11 @@ import psycopg
 import pytest
 
 from harness.processes import eventually
-from harness.service import ok, refused
+from harness.service import ok, refused, service
 from meanmap.app.workspace import Workspace
 from meanmap.core.problems import Unavailable
 from meanmap.settings import Settings
-from meanmap.store.schema import require_current
+from meanmap.store.schema import require_current, require_privileges
 from tests.support.in_process import in_process
 from tests.support.people import LABELS, customers
 from tests.support.stores import migrated_workspace
@@ -69,15 +69,17 @@ def test_a_migration_that_is_refused_says_why(postgres, tmp_path, setup, query, 
 def test_a_role_is_told_what_it_lacks_until_it_has_the_documented_privileges(postgres, tmp_path):
     role, limited = new_role(url := postgres.new_database())
     migrated_workspace(data_dir=tmp_path, database_url=url)
+    database = Workspace(Settings(data_dir=tmp_path, database_url=limited)).database
     for said, grant in (
         ("permission denied for table", "SELECT ON ALL TABLES IN SCHEMA public"),
         ("USAGE on the schema dbos", "USAGE ON SCHEMA dbos"),
         (r"lacks \w+ on ", "SELECT, INSERT, UPDATE, DELETE ON ALL TABLES IN SCHEMA public, dbos"),
     ):
         with pytest.raises(Unavailable, match=said):
-            require_current(Workspace(Settings(data_dir=tmp_path, database_url=limited)).database)
+            require_current(database)
+            require_privileges(database)
         sql(url, f"GRANT {grant} TO {role}")
-    with in_process(tmp_path, database_url=limited) as api:
+    with service(tmp_path, database_url=limited) as api:
         assert "privilege" in refused(api.post("/v1/datasets", content=CSV), 503)["detail"]
         sql(url, f"GRANT USAGE ON ALL SEQUENCES IN SCHEMA public, dbos TO {role}")
         assert api.fit(customers(100), LABELS, l2=1)["status"] == "succeeded"

@@ -66,8 +66,6 @@ def require_current(database: Database) -> None:
     _reach(database)
     if _revision(database) != ScriptDirectory.from_config(_config()).get_current_head():
         raise Conflict("schema_too_old", "The database's schema is missing or out of date. Run `meanmap migrate`.")
-    if not database.file:
-        _require_privileges(database)
 
 
 def _migrate_queue(database: Database, schema: str) -> None:
@@ -97,8 +95,10 @@ def _explained() -> Iterator[None]:
             raise
 
 
-def _require_privileges(database: Database) -> None:
-    """Or a worker would start, and then wait for ever to claim a job."""
+def require_privileges(database: Database) -> None:
+    """For a worker, which would otherwise wait for ever to claim a job. A replica can predict with fewer."""
+    if database.file:
+        return
     names = {"ours": list(Record.metadata.tables), "queue": queue_schema(database)}
     with _explained(), database.engine.connect() as connection:
         lacking = connection.execute(_LACKING, names).first()

@@ -19,7 +19,7 @@ from meanmap.settings import Settings
 from meanmap.store import queue
 from meanmap.store.queue_schema import queue_schema
 from meanmap.store.records import new_id
-from meanmap.store.schema import require_current
+from meanmap.store.schema import require_current, require_privileges
 from meanmap.worker.pulse import Pulse
 from meanmap.worker.supervisor import Supervisor
 from meanmap.worker.upkeep import Upkeep
@@ -39,6 +39,7 @@ def run_worker(settings: Settings, pulse: Pulse | None = None) -> NoReturn:
 
     workspace = Workspace(settings)
     require_current(workspace.database)
+    require_privileges(workspace.database)
     worker_id = new_id("wk")
     queues: list[str] = [queue.GENERAL, *(extra.name for extra in EXTRAS if extra.installed)]
     supervisor, upkeep = Supervisor(workspace, worker_id), Upkeep(workspace, worker_id, queues)
