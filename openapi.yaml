@@ -2190,6 +2190,16 @@ paths:
           - type: string
           - type: 'null'
           title: If-Match
+      - name: If-None-Match
+        in: header
+        required: false
+        schema:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: With `*`, an alias that exists is left as it is.
+          title: If-None-Match
+        description: With `*`, an alias that exists is left as it is.
       requestBody:
         required: true
         content:
@@ -2241,6 +2251,16 @@ paths:
           - type: string
           - type: 'null'
           title: If-Match
+      - name: If-None-Match
+        in: header
+        required: false
+        schema:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: With `*`, an alias that exists is left as it is.
+          title: If-None-Match
+        description: With `*`, an alias that exists is left as it is.
       responses:
         '204':
           description: Successful Response
@@ -2281,6 +2301,16 @@ paths:
           - type: string
           - type: 'null'
           title: If-Match
+      - name: If-None-Match
+        in: header
+        required: false
+        schema:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: With `*`, an alias that exists is left as it is.
+          title: If-None-Match
+        description: With `*`, an alias that exists is left as it is.
       responses:
         '200':
           description: Successful Response
