@@ -22,10 +22,10 @@ from meanmap.supervision.bags.reported.forms import (
     read_inline,
     read_table,
 )
-from meanmap.supervision.bags.reported.keys import match_keys
 from meanmap.supervision.bags.reported.options import read_edges, read_weights
 from meanmap.supervision.bags.supervision import BagSupervision
 from meanmap.supervision.descriptor import DatasetDescriptor
+from meanmap.supervision.keys import match_keys
 
 _FORMS = ("proportions", "counts", "proportion_column", "totals")
 

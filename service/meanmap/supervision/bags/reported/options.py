@@ -9,7 +9,7 @@ from meanmap.core.matrix import Floats, Ints
 from meanmap.core.names import listing, quote, suggestion
 from meanmap.core.problems import Notice, Refusal, pointer
 from meanmap.supervision.bags.mean_maps.similarity import Edges
-from meanmap.supervision.bags.reported.keys import match_keys
+from meanmap.supervision.keys import match_keys
 
 _PATH = ("supervision", "estimator")
 
