@@ -6,17 +6,22 @@ some of the rows; or it counts a larger population, of which the rows are a rand
     reading_j = (the rows' class counts) + an error with variances v_j, conditioned to sum to zero,
 
 and exact totals are the case v = 0. Readings are never clipped: that would bias every rare class upwards.
+
+A count may also be withheld as "fewer than k". Its reading is then the count to expect, with that guess's variance, and
+the likelihood uses the threshold itself (see `censoring`).
 """
 
 from dataclasses import dataclass, fields, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
-from meanmap.core.matrix import Floats, Ints
+from meanmap.core.matrix import Floats, Ints, Mask
+from meanmap.supervision.bags.withheld_counts import expected_counts, with_sum
 
 _LEAST_RELIABILITY = 0.02  # of a spread that is an estimate itself, so that no division by it explodes
 _NOTHING = 1e-30
+_SLACK = 1e-6  # of a count, for rounding
 _MOST_CLASSES, _MOST_COVARIANCES = 32, 2**25
 
 
@@ -29,6 +34,9 @@ class Totals:
     variances: Floats  # (G, K), of the readings
     scatter: Floats  # (G, K), the variances of the rows' counts round the reported shares
     share_noise: Floats  # (G,), the variance that noise or a partial count adds to the shares, summed over classes
+    noise_variance: float = 0  # of the privacy noise on each count
+    ceilings: Floats | None = None  # (G, K), what a withheld count lies below, scaled to the rows; infinite for others
+    ceiling_variances: Floats | None = None  # (G, K), of the error on a count when it was compared with its ceiling
 
     @classmethod
     def of(cls, sizes: Floats, shares: Floats, counted: Floats | None = None, noise_variance: float = 0) -> Self:
@@ -66,13 +74,65 @@ class Totals:
         readings = m * (shares + (widening - 1) * (shares - prior / prior.sum()))
         variances = undercount + scatter * widening + noise * widening**2
         share_noise = (undercount * (1 - smoothed) + noise * (1 - 1 / len(prior))).sum(axis=1) / sizes**2
-        return cls(sizes, counted, shares, readings, variances, undercount + scatter + noise, share_noise)
+        return cls(
+            sizes, counted, shares, readings, variances, undercount + scatter + noise, share_noise, noise_variance
+        )
+
+    def censored(self, withheld: Mask, below: float) -> Self:
+        """These totals, where each count marked in `withheld`, (G, K), is only known to be less than `below`.
+
+        The marked counts hold any placeholder above 0 that fits the bag. With two classes and one marked, the other is
+        the rest of the bag if the two add up to it. A count that the others settle is filled in, and is not censored.
+        """
+        if not withheld.any():
+            return self
+        m, given, noisy = self.sizes, self.shares * self.counted[:, None], self.noise_variance > 0
+        largest, marked, classes = np.ceil(below) - 1, withheld.sum(axis=1), withheld.shape[1]
+        counts, variances = expected_counts(given, withheld, self.counted, largest)
+        known, guesses, most = given * ~withheld, counts * withheld, withheld * np.minimum(largest, m)[:, None]
+        room, whole = m - known.sum(axis=1), np.abs(self.counted - m) <= _SLACK
+        rest = whole & (classes == 2) & (marked == 1) & (noisy | (room > _SLACK))
+        fits = (room >= -_SLACK) & (room <= marked * largest + _SLACK)
+        complete = (marked > 0) & np.where(noisy, whole, fits | rest)
+
+        # The room that the known counts leave is a reading of the withheld ones' sum, as good as those counts are.
+        guessed, doubt = guesses.sum(axis=1), variances.sum(axis=1) + _NOTHING
+        trust = np.where(rest, 0, doubt / (doubt + (classes - marked) * self.noise_variance))
+        pooled = np.clip(guessed + trust * (room - guessed), 0, np.where(rest, m * m / (m + 1), m))
+        guesses = np.where(complete[:, None], with_sum(np.minimum(guesses, most), most, pooled), guesses)
+        left = complete * (room - guesses.sum(axis=1)) / np.maximum(classes - marked, 1)
+        counts = guesses + known + ~withheld * left[:, None]
+        sums = counts.sum(axis=1)
+        changed = (marked > 0) & (sums > _SLACK)
+        counted = np.where(complete, m, np.where(changed, np.maximum(sums, 1), self.counted))
+        shares = np.where(changed[:, None], counts / np.maximum(sums, _SLACK)[:, None], self.shares)
+        filled = self.of(m, shares, counted, self.noise_variance)
+
+        settled = complete & ~rest & ((marked == 1) | (room <= _SLACK) | (room >= marked * largest - _SLACK))
+        open_ = withheld & (noisy | (~settled & (largest > 0)))[:, None]
+        if not open_.any():
+            return filled
+        scale = (m / counted)[:, None]
+        doubts = open_ * np.maximum(variances, _SLACK) * scale**2
+        if classes == 2:  # the two errors are one, which is half of each variance
+            doubts = np.repeat(2 * doubts.max(axis=1, keepdims=True), 2, axis=1)
+        # Whole counts below k are those below k − 1/2, which is where a smooth approximation should cut.
+        ceilings = np.where(open_, (below if noisy else largest + 0.5) * scale, np.inf)
+        return replace(
+            filled, variances=filled.variances + doubts, ceilings=ceilings, ceiling_variances=filled.variances
+        )
 
     def __len__(self) -> int:
         return len(self.sizes)
 
     def __getitem__(self, bags: Ints) -> Self:
-        return type(self)(*(getattr(self, each.name)[bags] for each in fields(self)))
+        values: dict[str, Any] = {each.name: getattr(self, each.name) for each in fields(self)}
+        return replace(self, **{name: value[bags] for name, value in values.items() if np.ndim(value)})
+
+    @property
+    def withheld(self) -> Mask:
+        """Which counts are censored, (G, K)."""
+        return np.zeros(self.shares.shape, bool) if self.ceilings is None else np.isfinite(self.ceilings)
 
     @property
     def weights(self) -> Floats:
@@ -131,7 +191,9 @@ class Totals:
         variances = doubts / np.maximum(1 - doubts / (m * floored), _LEAST_RELIABILITY)
         pulls = np.log(floored / prior)
         pulls -= np.average(pulls, axis=1, weights=variances + _NOTHING, keepdims=True)
-        return replace(self, readings=m * shares + variances * pulls, variances=variances)
+        censored = self.withheld.any(axis=1, keepdims=True)
+        readings = np.where(censored, self.readings, m * shares + variances * pulls)
+        return replace(self, readings=readings, variances=np.where(censored, self.variances, variances))
 
     def _reliabilities(self) -> Floats:
         """How much of the variance of each bag's shares is not noise, (G,)."""
