@@ -5,15 +5,17 @@ It knows nothing of a database or a server: the caller says where the datasets a
 sources            what a request learns from, and the checks that need no pass over the rows
 runtime            the memory, scratch folder and cluster that a run may use
 loading            a table → `Rows`, in memory, on disk (`disk_rows`) or on Dask (`cluster`)
-steps              load, step 1, fit, evaluate, audit
+steps              load, step 1, fit, audit
+evaluating         a model, or two, on held-out supervision
 model              a fitted model; `model_format` and `statistic_format` store and export
 results            what a run found, as JSON
 """
 
+from meanmap.pipeline.evaluating import evaluate
 from meanmap.pipeline.model import Model
 from meanmap.pipeline.runtime import Runtime
 from meanmap.pipeline.sources import Sources, check, check_held_out
-from meanmap.pipeline.steps import Earlier, Outcome, Statistic, audit_labels, estimate, evaluate, fit, load
+from meanmap.pipeline.steps import Earlier, Outcome, Statistic, audit_labels, estimate, fit, load
 
 __all__ = [
     "Earlier",

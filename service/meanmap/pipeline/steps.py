@@ -3,12 +3,11 @@
 table → bind the supervision → fit the encoder → rows → step 1 (μ) → step 2 (any architecture) → verdict
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from meanmap.core.problems import Notice
 from meanmap.core.progress import Progress, between
 from meanmap.core.rows import MemoryRows, Rows
-from meanmap.diagnostics.evaluation import Evaluation, measure_accuracy
 from meanmap.diagnostics.label_audit import Suspects, audit_recipe, rank_labels
 from meanmap.diagnostics.verdict import Assessment, assess
 from meanmap.features.encoder import Encoder
@@ -20,7 +19,7 @@ from meanmap.optim.estimate import Estimate
 from meanmap.pipeline.loading import RowReader, load_rows
 from meanmap.pipeline.model import Model
 from meanmap.pipeline.runtime import Runtime
-from meanmap.pipeline.sources import BoundTable, Sources, bind_held_out, labels_to_audit, open_table
+from meanmap.pipeline.sources import BoundTable, Sources, labels_to_audit, open_table
 from meanmap.supervision.base import Supervision
 from meanmap.supervision.context import Context
 from meanmap.supervision.descriptor import MomentsDescriptor
@@ -121,18 +120,6 @@ def fit(
     runtime.progress(0.9, "weighing the evidence")
     with runtime.timing("evidence"):
         return Outcome(statistic, fitted, assess(statistic.study, fitted, warnings), warnings)
-
-
-def evaluate(datasets: Datasets, sources: Sources, model: Model, runtime: Runtime) -> Evaluation:
-    """On a dataset that the model has not seen."""
-    runtime.progress(0, "loading")
-    with runtime.timing("load"):
-        bound, supervision = bind_held_out(datasets, sources, model)
-        rows = load_rows(bound.table.frame, model.encoder, RowReader.of(bound.table, supervision), runtime)
-    runtime.progress(0.5, "scoring")
-    with runtime.timing("score"):
-        evaluation = measure_accuracy(rows, supervision, model.predictor, model.classes, Context(model.encoder.units))
-    return replace(evaluation, warnings=[*bound.warnings, *evaluation.warnings])
 
 
 def audit_labels(
