@@ -2,12 +2,12 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from meanmap.supervision.bags.reported.keys import match_keys
 
 from harness.arrays import frame_of
 from meanmap.core.limits import Limits
 from meanmap.core.problems import Refusal
 from meanmap.supervision.bags.proportions import Proportions
+from meanmap.supervision.keys import match_keys
 from meanmap.tables.datasets import Datasets, FrameTable
 
 BAGS = list("aaaabbbbcccc")

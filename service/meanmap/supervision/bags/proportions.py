@@ -14,18 +14,14 @@ from meanmap.core.tally import ClassValue, Reading, Table, Tally
 from meanmap.supervision.bags.mean_maps.estimators import Automatic, Estimator, LaplacianMeanMap, MeanMap
 from meanmap.supervision.bags.mean_maps.similarity import Edges
 from meanmap.supervision.bags.reported.checks import check_information, check_values, known_totals, to_totals
-from meanmap.supervision.bags.reported.forms import (
-    ByBag,
-    ReportedTotals,
-    TotalsTable,
-    read_column,
-    read_inline,
-    read_table,
-)
+from meanmap.supervision.bags.reported.classes import ClassPlan
+from meanmap.supervision.bags.reported.forms import ByBag, read_column, read_inline
 from meanmap.supervision.bags.reported.options import read_edges, read_weights
+from meanmap.supervision.bags.reported.report import ReportedTotals
+from meanmap.supervision.bags.reported.tables import TotalsTable, read_table
 from meanmap.supervision.bags.supervision import BagSupervision
 from meanmap.supervision.descriptor import DatasetDescriptor
-from meanmap.supervision.keys import match_keys
+from meanmap.supervision.keys import KeyColumns, check_distinct, entry_keys, key_readings, match_keys
 
 _FORMS = ("proportions", "counts", "proportion_column", "totals")
 
@@ -52,8 +48,8 @@ class Proportions(DatasetDescriptor):
     y_field = "bag_column"
 
     kind: Literal["proportions"]
-    bag_column: str
-    """The column that says which bag a row is in."""
+    bag_column: KeyColumns
+    """The column or columns that say which bag a row is in. Write a key of several columns as `Wake|01`."""
     proportions: ByBag | None = None
     """By bag key: each class's share, or one number for the share of the second class."""
     counts: ByBag | None = None
@@ -91,8 +87,10 @@ class Proportions(DatasetDescriptor):
             raise Refusal("noise_needs_counts", detail, pointer("supervision", "count_noise_sd"))
         check_values(report, noise_sd)
 
-        keys, entry_bags, sizes = _bags_in(tally, limits)
-        sources, key_warnings = _join(report, keys, sizes, keyless=tally.counts[entry_bags < 0].sum())
+        columns = sum(reading.role == "key" for reading in tally.readings)
+        check_distinct(tally.readings)
+        keys, entry_bags, sizes = _bags_in(tally, columns, limits)
+        sources, key_warnings = _join(report, keys, columns, sizes, keyless=tally.counts[entry_bags < 0].sum())
         kept = sources >= 0
         totals, count_warnings = to_totals(report, sources[kept], sizes[kept], noise_sd)
         warnings = [*report.warnings, *key_warnings, *count_warnings, *check_information(totals, report)]
@@ -100,10 +98,10 @@ class Proportions(DatasetDescriptor):
         groups = np.where(kept, np.cumsum(kept) - 1, -1)
         estimator, weights, graph = self.estimator, None, None
         if isinstance(estimator, MeanMap | LaplacianMeanMap) and isinstance(estimator.bag_weights, dict):
-            weights, loose = read_weights(estimator.bag_weights, keys, groups)
+            weights, loose = read_weights(estimator.bag_weights, keys, columns, groups)
             warnings += loose
         if isinstance(estimator, LaplacianMeanMap) and isinstance(estimator.similarity, Edges):
-            graph, loose = read_edges(estimator.similarity, keys, groups, report.keys)
+            graph, loose = read_edges(estimator.similarity, keys, columns, groups, report.keys)
             warnings += loose
         return BagSupervision(
             classes=report.classes,
@@ -121,24 +119,25 @@ class Proportions(DatasetDescriptor):
         if len(forms := [form for form in _FORMS if getattr(self, form) is not None]) != 1:
             detail = f"Give exactly one of {listing(_FORMS)}." + (f" This has {listing(forms)}." if forms else "")
             raise Refusal("one_form_of_totals", detail, pointer("supervision"))
-        bag = Reading(self.bag_column, "key", pointer("supervision", "bag_column"))
+        bag, plan = key_readings(self.bag_column, "supervision", "bag_column"), ClassPlan(self.classes, limits)
         if self.proportion_column is not None:
             share = Reading(self.proportion_column, "number", pointer("supervision", "proportion_column"))
-            tally = table.tally(bag, share)
-            return tally, read_column(tally, self.classes, limits)
-        tally = table.tally(bag)
+            tally = table.tally(*bag, share)
+            return tally, read_column(tally, plan)
+        tally = table.tally(*bag)
         if self.totals is not None:
-            return tally, read_table(self.totals, table, self.bag_column, self.classes, limits)
+            return tally, read_table(self.totals, table, self.bag_column, plan)
         if self.counts is not None:
-            return tally, read_inline(self.counts, "counts", self.classes, limits)
-        return tally, read_inline(self.proportions or {}, "proportions", self.classes, limits)
+            return tally, read_inline(self.counts, "counts", len(bag), plan)
+        return tally, read_inline(self.proportions or {}, "proportions", len(bag), plan)
 
 
-def _bags_in(tally: Tally, limits: Limits) -> tuple[list[str], Ints, Floats]:
+def _bags_in(tally: Tally, columns: int, limits: Limits) -> tuple[list[str], Ints, Floats]:
     """The bags' keys, each entry's bag (−1 with no key), and the bags' sizes."""
     numbers: dict[str, int] = {}
     entry_bags = np.array(
-        [-1 if key is None else numbers.setdefault(str(key), len(numbers)) for key in tally.values[0]], dtype=np.int64
+        [-1 if key is None else numbers.setdefault(key, len(numbers)) for key in entry_keys(tally, columns)],
+        dtype=np.int64,
     )
     if len(numbers) > limits.max_bags:
         detail = f"There are {len(numbers):,} bags, and the limit is {limits.max_bags:,}. Merge some, or use fewer."
@@ -146,9 +145,11 @@ def _bags_in(tally: Tally, limits: Limits) -> tuple[list[str], Ints, Floats]:
     return list(numbers), entry_bags, np.bincount(entry_bags + 1, tally.counts, len(numbers) + 1)[1:].astype(float)
 
 
-def _join(report: ReportedTotals, keys: list[str], sizes: Floats, keyless: float) -> tuple[Ints, list[Notice]]:
+def _join(
+    report: ReportedTotals, keys: list[str], columns: int, sizes: Floats, keyless: float
+) -> tuple[Ints, list[Notice]]:
     """For each bag in the rows, the place of its total in the report, or −1; and what matched on one side only."""
-    match, known = match_keys(report.keys, keys), known_totals(report)
+    match, known = match_keys(report.keys, keys, columns), known_totals(report)
     used = known & (match.bags >= 0)
     if not known.any():
         raise Refusal("no_totals", "No bag has a total. Give totals for at least two bags.", report.place)

@@ -8,7 +8,7 @@ from meanmap.core.classes import class_key
 from meanmap.core.matrix import Floats, Ints, Mask
 from meanmap.core.names import listing, quote
 from meanmap.core.problems import Notice, Refusal
-from meanmap.supervision.bags.reported.forms import ReportedTotals
+from meanmap.supervision.bags.reported.report import ReportedTotals
 from meanmap.supervision.bags.totals import Totals, between_bag_variance
 
 _FLOAT_SLACK = 1e-6

@@ -9,17 +9,19 @@ from meanmap.core.matrix import Floats, Ints
 from meanmap.core.names import listing, quote, suggestion
 from meanmap.core.problems import Notice, Refusal, pointer
 from meanmap.supervision.bags.mean_maps.similarity import Edges
-from meanmap.supervision.keys import match_keys
+from meanmap.supervision.keys import match_keys, written_key
 
 _PATH = ("supervision", "estimator")
 
 
-def read_weights(weights: Mapping[str, float], keys: Sequence[str], groups: Ints) -> tuple[Floats, tuple[Notice, ...]]:
+def read_weights(
+    weights: Mapping[str, float], keys: Sequence[str], columns: int, groups: Ints
+) -> tuple[Floats, tuple[Notice, ...]]:
     """A weight a group. `keys` are all the bags in the rows, and `groups` has −1 for those that are left out."""
-    path, written = (*_PATH, "bag_weights"), [key.strip() for key in weights]
+    path, written = (*_PATH, "bag_weights"), [written_key(key, columns) for key in weights]
     if len(set(written)) < len(written):
         raise Refusal("duplicate_bag", "Two keys of `bag_weights` name the same bag. Keep one.", pointer(*path))
-    match = match_keys(written, keys)
+    match = match_keys(written, keys, columns)
     by_key = np.full(len(keys), np.nan)
     by_key[match.bags[match.bags >= 0]] = np.array(list(weights.values()))[match.bags >= 0]
     if len(missing := np.flatnonzero(np.isnan(by_key) & (groups >= 0))):
@@ -29,15 +31,18 @@ def read_weights(weights: Mapping[str, float], keys: Sequence[str], groups: Ints
 
 
 def read_edges(
-    similarity: Edges, keys: Sequence[str], groups: Ints, reported: Sequence[str]
+    similarity: Edges, keys: Sequence[str], columns: int, groups: Ints, reported: Sequence[str]
 ) -> tuple[csr_array, tuple[Notice, ...]]:
     """The graph between groups. An edge to a bag that is left out, or `reported` with no rows, is dropped."""
     path = (*_PATH, "similarity", "edges")
     written: dict[str, int] = {}
     ends = np.array(
-        [[written.setdefault(str(key).strip(), len(written)) for key in edge[:2]] for edge in similarity.edges]
+        [
+            [written.setdefault(written_key(str(key), columns), len(written)) for key in edge[:2]]
+            for edge in similarity.edges
+        ]
     )
-    names, match = list(written), match_keys(list(written), keys)
+    names, match = list(written), match_keys(list(written), keys, columns)
     if unknown := sorted({names[index] for index in np.flatnonzero(match.bags < 0)}.difference(reported)):
         edge, end = np.argwhere(ends == written[unknown[0]])[0].tolist()
         detail = f"There is no bag {quote(unknown[0])}. {suggestion(unknown[0], keys)}"

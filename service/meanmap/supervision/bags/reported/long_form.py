@@ -1,0 +1,112 @@
+"""Totals with a line for each bag and class, as election results are published."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+
+from meanmap.core.classes import ClassIndex, class_key
+from meanmap.core.matrix import Floats, Ints
+from meanmap.core.names import quote
+from meanmap.core.problems import Notice, Refusal, pointer
+from meanmap.core.tally import ClassValue, Tally
+from meanmap.supervision.bags.reported.classes import ClassPlan
+from meanmap.supervision.bags.reported.report import ReportedTotals, check_size
+
+TOTAL = re.compile(r"(?<![a-z])(sub)?totals?(?![a-z])", re.IGNORECASE)
+_NEARLY_ALL = 0.9  # published sums have slips
+_BEYOND_CHANCE = 20  # smaller counts may add up to one another by accident
+
+
+def read_lines(
+    tally: Tally, entry_keys: Sequence[str | None], ignored: Sequence[ClassValue], plan: ClassPlan
+) -> ReportedTotals:
+    """From a tally of the key, the class and the count. A class with no line in a bag has none of its rows."""
+    (*_, of_class, of_count), (*_, labels, counts) = tally.readings, tally.values
+    class_place, place = (each.place.model_copy(update={"column": each.column}) for each in (of_class, of_count))
+    bags, keys = _numbered(entry_keys)
+    columns, names = _numbered([None if label is None else class_key(label) for label in labels])
+    if not keys or not names:
+        detail = "No row of the totals has both a key and a class. Check `key` and `class_column`."
+        raise Refusal("no_totals", detail, class_place)
+    check_size(len(keys), len(names), plan.limits, class_place)
+
+    warnings = [*tally.warnings]
+    if classless := round(tally.counts[(bags >= 0) & (columns < 0)].sum()):
+        detail = f"{classless:,} of the rows in the table of totals have no {quote(of_class.column)}, and were ignored."
+        warnings.append(Notice(code="totals_without_class", detail=detail))
+    index = ClassIndex(names)
+    unwanted = [index.require(name, pointer("supervision", "totals", "ignore", at)) for at, name in enumerate(ignored)]
+    used = (bags >= 0) & (columns >= 0) & ~np.isin(columns, unwanted)
+    pairs = bags[used] * len(names) + columns[used]
+    values, of_repeats = _add_up(pairs, np.array(counts, dtype=float)[used], tally.counts[used], keys, names)
+
+    kept = [column for column in range(len(names)) if column not in unwanted]
+    if (total := _total_among(values[:, kept], [names[column] for column in kept], plan.given or [])) is not None:
+        detail = (
+            f"The rows for {quote(names[kept.pop(total)])} were taken for each bag's total, and ignored. "
+            "If that is a class, list it with the others in `classes`."
+        )
+        warnings.append(Notice(code="total_lines_ignored", detail=detail))
+    if not kept:
+        raise Refusal("no_totals", "`ignore` lists every class in the totals. Take some out.", class_place)
+
+    classes = plan.reported([names[column] for column in kept], class_place)
+    finder, by_class = ClassIndex(classes), np.zeros((len(keys), len(classes)))
+    found = [finder.require(names[column], class_place) for column in kept]
+    np.add.at(by_class.T, found, values.T[kept])
+    only = found[0] if len(classes) == 2 and len(found) == 1 else None
+    values = by_class if only is None else by_class[:, found]
+    return ReportedTotals(classes, "counts", keys, values, place, lambda _: place, only, (*warnings, *of_repeats))
+
+
+def _numbered(cells: Sequence[str | None]) -> tuple[Ints, list[str]]:
+    numbers: dict[str, int] = {}
+    found = [-1 if cell is None else numbers.setdefault(cell, len(numbers)) for cell in cells]
+    return np.array(found, dtype=np.int64), list(numbers)
+
+
+def _add_up(
+    pairs: Ints, counts: Floats, times: Floats, keys: list[str], names: list[str]
+) -> tuple[Floats, list[Notice]]:
+    """The count of each bag and class. Its lines may be ways of voting, and one of them may be the others' sum."""
+    size, empty = len(keys) * len(names), np.isnan(counts)
+    counts = np.where(empty, 0, counts)
+    sums, lines = np.bincount(pairs, counts * times, size).astype(float), np.bincount(pairs, times, size)
+    largest = np.zeros(size)
+    np.maximum.at(largest, pairs, counts)
+
+    def such_as(among: Ints) -> str:
+        bag, name = divmod(int(among[0]), len(names))
+        return f"{len(among):,} of the counts, such as that of {quote(names[name])} in bag {quote(keys[bag])}"
+
+    warnings, repeated = [], np.flatnonzero((lines > 1) & (sums != 0))
+    doubled = repeated[np.isclose(sums[repeated], 2 * largest[repeated], rtol=1e-9)]
+    unknown = np.bincount(pairs, empty * times, size)
+    if len(doubled) >= _NEARLY_ALL * len(repeated) and largest[doubled].sum() >= _BEYOND_CHANCE:
+        sums[doubled], unknown[doubled], repeated = largest[doubled], 0, np.setdiff1d(repeated, doubled)
+        detail = f"For {such_as(doubled)}, one row is the sum or a copy of the others. It alone was counted."
+        warnings.append(Notice(code="repeated_totals", detail=detail))
+    if len(repeated):
+        detail = (
+            f"There are several rows for {such_as(repeated)}, and they were added up. "
+            "If they belong to different bags or contests, add a column to the key, or keep one contest."
+        )
+        warnings.append(Notice(code="totals_added_up", detail=detail))
+    return np.where(unknown > 0, np.nan, sums).reshape(len(keys), len(names)), warnings
+
+
+def _total_among(values: Floats, names: list[str], listed: Sequence[ClassValue]) -> int | None:
+    """The class that is the sum of the others, or is named like a total and is at least that (with spoilt votes)."""
+    if len(names) < 2:
+        return None
+    values = np.nan_to_num(values)
+    column = int(values.sum(axis=0).argmax())
+    own = values[:, column]
+    others = values.sum(axis=1) - own
+    if TOTAL.search(names[column]):
+        fits = own >= others
+    else:
+        fits = np.isclose(own, others, rtol=1e-9) & (len(names) > 2 and own.sum() >= _BEYOND_CHANCE)
+    is_total = own.any() and fits[values.any(axis=1)].mean() >= _NEARLY_ALL
+    return column if is_total and ClassIndex(listed).find(names[column]) is None else None
