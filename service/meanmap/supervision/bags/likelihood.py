@@ -13,12 +13,11 @@ does not matter: at random, by their features, or by their class.
 
 A K × K matrix per bag is too dear with very many classes. Counts are then taken as Poisson, which is the limit of the
 above when each class is rare: NLL = Σ_c (k_c + v_c)·log((k_c + v_c)/(Σ p_ic + v_c)), with p_i = softmax(z_i).
-Source of the approximation: Daniels, Annals of Mathematical Statistics 1954.
+Source of the approximation: Daniels, Annals of Mathematical Statistics 1954. For withheld counts, see `censoring`.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import TypeAlias
+from functools import partial
 
 import numpy as np
 from scipy.special import xlogy
@@ -26,20 +25,14 @@ from scipy.special import xlogy
 from meanmap.core.batch import Batch
 from meanmap.core.matrix import Floats, Ints, Matrix
 from meanmap.core.rows import MemoryRows, Rows
+from meanmap.supervision.bags.censoring import censored_terms
+from meanmap.supervision.bags.losses import BagLosses, Term, sum_of_terms
 from meanmap.supervision.bags.shifts import solve_shifts, to_rows
 from meanmap.supervision.bags.sums import BagSums, numbering
 from meanmap.supervision.bags.tilting import Tilting
 from meanmap.supervision.bags.totals import Totals
 
-Gradient: TypeAlias = Callable[[Floats, Ints], Floats]  # from rows' scores and bags to ∂NLL/∂z at weight 1, (m, k)
-
 _TAU = 2 * np.pi
-
-
-@dataclass(frozen=True)
-class BagLosses:
-    by_bag: Floats  # (G,)
-    gradient: Gradient  # holds a few numbers per bag, and nothing of the rows
 
 
 def _saddlepoint(scores: Rows, tilting: Tilting) -> BagLosses:
@@ -89,14 +82,19 @@ class CountLikelihood:
     """The NLL of the totals of some bags."""
 
     def __init__(self, totals: Totals, bags: Ints) -> None:
-        self._places, self._tilting = numbering(bags), Tilting.of(totals[bags])
-        self._approximation = _saddlepoint if totals.affords_covariances else _poisson
+        own, approximation = totals[bags], _saddlepoint if totals.affords_covariances else _poisson
+        known = ~own.censored_bags
+        self._places, self._count = numbering(bags), len(bags)
+        self._terms: list[Term] = [] if known.all() else censored_terms(own, totals.affords_covariances)
+        if known.any():
+            tilting = Tilting.of(own if known.all() else own[np.flatnonzero(known)])
+            self._terms.append((known, partial(approximation, tilting=tilting)))
 
     def __call__(self, rows: Rows, score: Callable[[Matrix], Floats]) -> BagLosses:
         """The rows must be those bags, whole."""
         places = self._places
         scores = rows.keep(lambda batch: Batch(Matrix(score(batch.x)), places[batch.groups], batch.ids, batch.weights))
-        losses = self._approximation(scores, self._tilting)
+        losses = sum_of_terms(self._terms, self._count, scores)
         gradient = losses.gradient
         return BagLosses(losses.by_bag, lambda z, groups: gradient(z, places[groups]))
 

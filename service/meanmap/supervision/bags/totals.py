@@ -135,6 +135,11 @@ class Totals:
         return np.zeros(self.shares.shape, bool) if self.ceilings is None else np.isfinite(self.ceilings)
 
     @property
+    def censored_bags(self) -> Mask:
+        """Which bags have such a count, (G,)."""
+        return np.zeros(len(self), bool) if self.ceilings is None else np.isfinite(self.ceilings.min(axis=1))
+
+    @property
     def weights(self) -> Floats:
         """p_j."""
         return self.sizes / float(self.sizes.sum())
@@ -191,7 +196,7 @@ class Totals:
         variances = doubts / np.maximum(1 - doubts / (m * floored), _LEAST_RELIABILITY)
         pulls = np.log(floored / prior)
         pulls -= np.average(pulls, axis=1, weights=variances + _NOTHING, keepdims=True)
-        censored = self.withheld.any(axis=1, keepdims=True)
+        censored = self.censored_bags[:, None]
         readings = np.where(censored, self.readings, m * shares + variances * pulls)
         return replace(self, readings=readings, variances=np.where(censored, self.variances, variances))
 
