@@ -1,7 +1,7 @@
 """Encoded rows, as `features` makes them and the maths reads them."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Self, TypeAlias
 
 import numpy as np
@@ -121,6 +121,7 @@ class Units:
     names: Sequence[str]
     centres: Floats
     scales: Floats
+    pooled: Mapping[str, str] = field(default_factory=dict)  # the feature that each rare level is a part of
 
     def uploaded_means(self, means: Floats) -> Floats:
         """Restate mean(t·x), of shape (d, k), in the uploaded units. The constant's row stays last."""

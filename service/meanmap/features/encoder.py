@@ -17,10 +17,11 @@ from meanmap.core.names import listing
 from meanmap.core.problems import Notice, Refusal
 from meanmap.features.binding import Binding
 from meanmap.features.bodies import read_body
+from meanmap.features.crosses import Cross, Crossing
 from meanmap.features.layout import Entries, Layout, Slot
 from meanmap.features.open_spellings import OpenSpellings
-from meanmap.features.stored import dump_inputs, load_inputs
-from meanmap.features.transformers import Boolean, Input, Number, Vector
+from meanmap.features.stored import dump_encoder, load_encoder
+from meanmap.features.transformers import Boolean, Category, Input, Number, Vector
 from meanmap.features.transformers.base import DenseTransformer, OpenSpelling, SparseTransformer, Unreadable
 from meanmap.tables.cells import Cells
 from meanmap.tables.options import ReadOptions
@@ -32,11 +33,13 @@ _PLAIN = frozenset({float, int, type(None)})
 
 
 class Encoder:
-    def __init__(self, inputs: Iterable[Input]) -> None:
-        self.inputs = tuple(inputs)
+    def __init__(self, inputs: Iterable[Input], crosses: Iterable[Cross] = (), *, only_crosses: bool = False) -> None:
+        """The crosses' features follow the inputs' own, or with `only_crosses` take their place."""
+        self.inputs, self.crosses, self.only_crosses = tuple(inputs), tuple(crosses), only_crosses
         self._binding = Binding(item.name for item in self.inputs)
         self._layout = Layout(self.inputs)
         self._slots, self._dense_width = self._layout.slots, self._layout.dense_width
+        self._crossing = Crossing(self._layout, self.crosses) if self.crosses else None
 
         # A request's plain numbers are read all at once, and the other inputs one by one.
         plain = [slot for slot in self._slots if isinstance(slot.input, Number) and slot.input.missing is None]
@@ -48,20 +51,30 @@ class Encoder:
         self._plain_values = itemgetter(*self._plain_names) if len(plain) > 1 else None
 
     def to_json(self) -> dict[str, Any]:
-        return dump_inputs(self.inputs)
+        return dump_encoder(self.inputs, self.crosses, self.only_crosses)
 
     @classmethod
     def from_json(cls, stored: Any) -> Self:
-        return cls(load_inputs(stored))
+        found = load_encoder(stored)
+        return cls(found.inputs, found.crosses or (), only_crosses=bool(found.only_crosses))
 
     @property
     def width(self) -> int:
         """The number of features, with the constant."""
-        return self._dense_width + self._layout.sparse_width + 1
+        own = 0 if self.only_crosses else self._dense_width + self._layout.sparse_width
+        return own + (self._crossing.width if self._crossing else 0) + 1
 
     @cached_property
     def units(self) -> Units:
-        return self._layout.units()
+        own = Units([], np.zeros(0), np.zeros(0)) if self.only_crosses else self._layout.units()
+        crossed = self._crossing.names() if self._crossing else []
+        categories = [item for item in self.inputs if isinstance(item, Category)]
+        return Units(
+            [*own.names, *crossed],
+            np.concatenate([own.centres, np.zeros(len(crossed))]),
+            np.concatenate([own.scales, np.ones(len(crossed))]),
+            {name: feature for item in categories for name, feature in item.pooled_names().items()},
+        )
 
     @cached_property
     def numeric_width(self) -> int | None:
@@ -170,7 +183,7 @@ class Encoder:
                 raise item.refuse(row, column[row], str(error)) from None
 
         entries: list[Entries] = [(rows, positions, weights)] if rows else []
-        return self._layout.matrix(values, entries), notices + open_spellings.notices
+        return self._crossed(self._layout.matrix(values, entries)), notices + open_spellings.notices
 
     def _encode_cells(self, columns: Sequence[Cells], *, strict: bool) -> tuple[Matrix, list[Notice]]:
         dense = np.empty((len(columns[0]), self._dense_width), order="F")
@@ -193,7 +206,14 @@ class Encoder:
             if item.flags_missing or item.derives_indicators:
                 blocks.append(_indicators(item, values[:, 0], gaps))
         sparse = hstack(blocks, format="csr") if len(blocks) > 1 else blocks[0] if blocks else None
-        return Matrix(dense, sparse), notices
+        return self._crossed(Matrix(dense, sparse)), notices
+
+    def _crossed(self, x: Matrix) -> Matrix:
+        if self._crossing is None:
+            return x
+        return (
+            Matrix(np.zeros((len(x), 0)), self._crossing.block(x)) if self.only_crosses else self._crossing.extended(x)
+        )
 
 
 def _with_gaps_of(item: Input, cells: Cells) -> Cells:

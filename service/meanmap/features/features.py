@@ -1,14 +1,16 @@
 """Which columns become features, and as what type."""
 
 import re
-from collections.abc import Collection
-from dataclasses import dataclass
+from collections.abc import Callable, Collection
+from dataclasses import dataclass, field
+from typing import Annotated
 
 from pydantic import Field
 
 from meanmap.core.names import listing, quote
 from meanmap.core.problems import Notice, Place, Refusal, pointer
 from meanmap.core.spec import Spec
+from meanmap.features.crosses import MOST_CROSSES
 from meanmap.features.transformers.base import SMALLEST_SCALE
 from meanmap.tables.formats.scan import UNNAMED_INDEX
 from meanmap.tables.options import ColumnType
@@ -26,6 +28,8 @@ class Features(Spec):
     include: list[str] | None = None
     exclude: list[str] = Field(default_factory=list)
     types: dict[str, ColumnType] = Field(default_factory=dict)
+    crosses: list[Annotated[list[str], Field(min_length=2)]] | None = Field(default=None, max_length=MOST_CROSSES)
+    """Each adds an indicator for every combination of these columns' levels. They are read as categories."""
 
 
 @dataclass(frozen=True)
@@ -33,6 +37,7 @@ class Selection:
     types: dict[str, ColumnType]  # of the chosen columns, in order
     ids: list[str]
     constants: list[str]
+    crosses: list[tuple[str, ...]] = field(default_factory=list)
 
     def notices(self) -> list[Notice]:
         found = []
@@ -70,15 +75,19 @@ def select(profile: Profile, features: Features, reserved: Collection[str]) -> S
     excluded = {
         profile.column(name, pointer("features", "exclude", at)).name for at, name in enumerate(features.exclude)
     }
-    types = {}
+    types: dict[str, ColumnType] = {}
     for name, kind in features.types.items():
         column = find(name, place := pointer("features", "types", name))
         if not column.holds(kind):
             raise column.refuse_as(kind, "Choose another type, or set this one in the upload's option `types`.", place)
         types[column.name] = kind
 
-    selection, asked_for = Selection({}, [], []), {*included, *types}
-    for name in profile.by_name if features.include is None else dict.fromkeys(included):
+    crosses = [_cross(names, at, find, types, excluded) for at, names in enumerate(features.crosses or ())]
+    crossed = [name for names in crosses for name in names]
+    types |= dict.fromkeys(crossed, "category")
+
+    selection, asked_for = Selection({}, [], [], crosses), {*included, *types}
+    for name in profile.by_name if features.include is None else dict.fromkeys([*included, *crossed]):
         if name not in taken and name not in excluded:
             column = profile.by_name[name]
             if is_constant(column, kind := types.get(name, column.type)):
@@ -89,6 +98,33 @@ def select(profile: Profile, features: Features, reserved: Collection[str]) -> S
                 selection.types[name] = kind
     selection.require_some()
     return selection
+
+
+def _cross(
+    names: list[str],
+    number: int,
+    find: Callable[[str, Place], Column],
+    types: dict[str, ColumnType],
+    excluded: Collection[str],
+) -> tuple[str, ...]:
+    """Its columns, as the dataset spells them."""
+    columns: list[str] = []
+    for at, name in enumerate(names):
+        column = find(name, place := pointer("features", "crosses", number, at))
+        kind, shown = types.get(column.name, column.type), quote(column.name)
+        if column.name in columns:
+            raise Refusal("column_used_twice", f"This cross names column {shown} twice. Name it once.", place)
+        if column.name in excluded:
+            detail = f"Column {shown} is both crossed and in `features.exclude`. Take it out of one."
+            raise Refusal("conflicting_fields", detail, place)
+        if kind != "category" and (column.name in types or column.levels is None or kind in ("vector", "sparse")):
+            detail = (
+                f"Only categories can be crossed, and column {shown} has type {kind}. Group its values into bands, "
+                "or if they are codes, make it a category in `features.types`."
+            )
+            raise Refusal("wrong_type", detail, place, Place(column=column.name))
+        columns.append(column.name)
+    return tuple(columns)
 
 
 def is_constant(column: Column, kind: ColumnType) -> bool:

@@ -9,8 +9,10 @@ import numpy as np
 import pyarrow as pa
 
 from meanmap.core.problems import Notice
+from meanmap.features.cross_fitting import fit_crosses
+from meanmap.features.crosses import Cross
 from meanmap.features.encoder import Encoder
-from meanmap.features.features import Features, Selection, is_constant, select
+from meanmap.features.features import Features, is_constant, select
 from meanmap.features.statistics import ALL_LEVELS, RowWeights, Statistics
 from meanmap.features.transformers import TRANSFORMERS
 from meanmap.tables.frame import Frame
@@ -49,13 +51,25 @@ def fit_encoder(
             columns[name] = replace(merged, column=merged.column.changed(dialect=columns[name].column.dialect))
 
     varying = {name: each.kind for name, each in columns.items() if not is_constant(each.column, each.kind)}
-    selection = Selection(
-        varying, selection.ids, selection.constants + [name for name in columns if name not in varying]
-    )
+    constants = selection.constants + [name for name in columns if name not in varying]
+    selection = replace(selection, types=varying, constants=constants)
     selection.require_some()
     inputs = [TRANSFORMERS[kind].fit(columns[name]) for name, kind in varying.items()]
     notices += [notice for item in inputs for notice in item.notices(columns[item.name])]
-    return Encoder(inputs), (*selection.notices(), *at_most(notices))
+    crosses: list[Cross] = []
+    if wanted := _distinct_crosses(selection.crosses, varying):
+        crosses, rare = fit_crosses(wanted, inputs, weights, lambda count: map_parts(count, frame.parts))
+        notices += rare
+    return Encoder(inputs, crosses), (*selection.notices(), *at_most(notices))
+
+
+def _distinct_crosses(crosses: Iterable[tuple[str, ...]], varying: Collection[str]) -> list[tuple[str, ...]]:
+    """A constant column adds nothing to a cross, and nor does the order of its columns."""
+    found: dict[frozenset[str], tuple[str, ...]] = {}
+    for names in crosses:
+        if len(kept := tuple(name for name in names if name in varying)) > 1:
+            found.setdefault(frozenset(kept), kept)
+    return list(found.values())
 
 
 def _survey_part(

@@ -1,4 +1,8 @@
-"""The stored form of an encoder, which is also part of an exported model."""
+"""The stored form of an encoder, which is also part of an exported model.
+
+version 1   its inputs
+version 2   its crosses too. Only an encoder that has some is written so.
+"""
 
 from typing import Any, Literal
 
@@ -7,31 +11,45 @@ from pydantic import Field, ValidationError
 from meanmap.core.names import quote
 from meanmap.core.problems import Refusal
 from meanmap.core.spec import Spec
+from meanmap.features.crosses import MOST_CROSSES, Cross
 from meanmap.features.transformers import Input
 
 _MOST_FEATURES = 2**26
 
 
-class _Stored(Spec):
-    version: Literal[1]
+class StoredEncoder(Spec):
+    version: Literal[1, 2]
     inputs: tuple[Input, ...] = Field(min_length=1)
+    crosses: tuple[Cross, ...] | None = Field(default=None, min_length=1, max_length=MOST_CROSSES)
+    only_crosses: bool | None = None
+
+    def fault(self) -> str | None:
+        if len({item.name.strip() for item in self.inputs}) < len(self.inputs):
+            return "two inputs have one name"
+        if sum(item.sparse_width for item in self.inputs) > _MOST_FEATURES:
+            return f"it has over {_MOST_FEATURES:,} features"
+        if (self.version == 2) != bool(self.crosses) or (self.only_crosses and not self.crosses):
+            return "version 2, and no other, has crosses"
+        inputs = {item.name: item for item in self.inputs}
+        return next(filter(None, (cross.fault(inputs) for cross in self.crosses or ())), None)
 
 
-def dump_inputs(inputs: tuple[Input, ...]) -> dict[str, Any]:
-    return _Stored(version=1, inputs=inputs).model_dump(mode="json", exclude_none=True)
+def dump_encoder(inputs: tuple[Input, ...], crosses: tuple[Cross, ...], only_crosses: bool) -> dict[str, Any]:
+    if crosses:
+        stored = StoredEncoder(version=2, inputs=inputs, crosses=crosses, only_crosses=only_crosses)
+    else:
+        stored = StoredEncoder(version=1, inputs=inputs)
+    return stored.model_dump(mode="json", exclude_none=True)
 
 
-def load_inputs(stored: Any) -> tuple[Input, ...]:
+def load_encoder(document: Any) -> StoredEncoder:
+    cause: str | None
     try:
-        inputs = _Stored.model_validate(stored).inputs
+        stored = StoredEncoder.model_validate(document)
     except ValidationError as error:
         first = error.errors()[0]
         cause = f"{quote('.'.join(map(str, first['loc'])))}: {first['msg'][:200]}"
     else:
-        if len({item.name.strip() for item in inputs}) < len(inputs):
-            cause = "two inputs have one name"
-        elif sum(item.sparse_width for item in inputs) > _MOST_FEATURES:
-            cause = f"it has over {_MOST_FEATURES:,} features"
-        else:
-            return inputs
+        if (cause := stored.fault()) is None:
+            return stored
     raise Refusal("invalid_encoder", f"The model's encoder is not valid ({cause}). Export the model again.")

@@ -17,7 +17,7 @@ from meanmap.tables.profile import MOST_LEVELS, Column
 from meanmap.tables.spelling.dialect import Dialect
 
 OTHER = "(other)"
-_POOL_ABOVE_LEVELS, _RARE_BELOW_ROWS = 50, 5
+POOL_ABOVE_LEVELS, RARE_BELOW_ROWS = 50, 5
 
 
 class Category(SparseTransformer):
@@ -46,7 +46,7 @@ class Category(SparseTransformer):
         levels = statistics.levels
         if levels is None or len(levels.counts) > MOST_LEVELS:
             return cls(buckets=bucket_count(statistics.rows), **common)
-        least = _RARE_BELOW_ROWS if len(levels.counts) > _POOL_ABOVE_LEVELS else 0
+        least = RARE_BELOW_ROWS if len(levels.counts) > POOL_ABOVE_LEVELS else 0
         ordered = sorted(levels.counts, key=lambda level: (len(level) if level.isdecimal() else 99, level))
         rare = {level for level in ordered if levels.counts[level] < least}
         rare = rare if len(rare) < len(ordered) else set()  # pooling them all would leave a constant
@@ -70,7 +70,7 @@ class Category(SparseTransformer):
         notices = list(statistics.levels.notices(self.name) if statistics.levels else ())
         if self.pooled:
             detail = (
-                f"In column {quote(self.name)}, {len(self.pooled):,} levels with fewer than {_RARE_BELOW_ROWS} rows "
+                f"In column {quote(self.name)}, {len(self.pooled):,} levels with fewer than {RARE_BELOW_ROWS} rows "
                 "each share one feature, '(other)'."
             )
             notices.append(Notice(code="levels_pooled", detail=detail))
@@ -98,6 +98,10 @@ class Category(SparseTransformer):
         buckets = [f"#{bucket}" for bucket in range(self.buckets)]
         levels = [*buckets, *self.levels, *[OTHER] * bool(self.pooled), *[MISSING] * self.flags_missing]
         return [f"{self.name}={level}" for level in levels]
+
+    def pooled_names(self) -> dict[str, str]:
+        """The name that each pooled level would have as a feature, with that of the feature that it shares."""
+        return {f"{self.name}={level}": f"{self.name}={OTHER}" for level in self.pooled}
 
     def transform_value(self, value: Any, dialect: Dialect, unseen: set[str]) -> SparseRow:
         if type(value) is str and dialect.missing == self.missing and (entries := self._entries.get(value)):

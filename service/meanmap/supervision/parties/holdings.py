@@ -72,6 +72,9 @@ def own_names(holding: Holding, shared: Sequence[str]) -> list[str]:
 
 def divide_features(features: Features, frames: Sequence[Frame]) -> list[Features]:
     """Each party's part of `features`, in its own spelling."""
+    if features.crosses:
+        detail = "Parties' sums have no room for crosses. Add each cross as a column of the party that has its parts."
+        raise Refusal("conflicting_fields", detail, Place(pointer="/features/crosses"))
     asked = {"include": features.include or [], "exclude": features.exclude, "types": list(features.types)}
     spellings = [match({name for names in asked.values() for name in names}, each.profile.by_name) for each in frames]
     for field, names in asked.items():
