@@ -7,6 +7,7 @@ import pytest
 from meanmap.features.features import Features
 from meanmap.features.fitting import fit_encoder
 from meanmap.features.leaks import label_leaks
+from meanmap.features.statistics import Statistics
 from meanmap.tables.parts import columns_of
 from tests.tables.support import read
 
@@ -70,7 +71,12 @@ def assert_same(found, expected):
 @pytest.mark.parametrize("seed", range(8))
 def test_whole_weights_give_the_encoder_of_repeated_rows(seed, monkeypatch):
     table = random_table(seed)
-    expected, expected_notices = fit(repeated(table))
+    stored = fit(table[table.w > 0])[0]
+    with monkeypatch.context() as patch:  # only the width of a hash goes by the stored rows
+        widths = {item.name: getattr(item, "buckets", 0) for item in stored.inputs}
+        for bound in ("rows", "words"):
+            patch.setattr(Statistics, bound, property(lambda self: widths[self.name] - 1))
+        expected, expected_notices = fit(repeated(table))
     monkeypatch.setattr("meanmap.tables.parts.PART_BYTES", 20_000)
     found, notices = fit(table, by_column)
     assert_same(found, expected)
@@ -99,14 +105,25 @@ def test_a_level_is_rare_by_its_weight():
     assert fit(table, by_column)[0].inputs[0].pooled == ("b0",)
 
 
-def test_small_weights_do_not_narrow_a_hash():
-    table = pd.DataFrame({"note": ["one two three four", "five six seven eight"] * 1500, "w": 0.001})
-    assert fit(table, by_column)[0].inputs[0].buckets == fit(table)[0].inputs[0].buckets == 2**14
+@pytest.mark.parametrize("weight", [0.001, 1000])
+def test_the_width_of_a_hash_follows_the_stored_rows(weight):
+    notes, streets = ["one two three four", "five six seven eight"] * 1500, [f"s{n}" for n in range(3000)]
+    table = pd.DataFrame({"note": notes, "street": streets, "w": weight})
+    for weights in (by_column, None):
+        assert [item.buckets for item in fit(table, weights)[0].inputs] == [2**14, 2**12]
 
 
 def test_row_ids_are_judged_on_the_stored_rows():
     table = pd.DataFrame({"customer_id": range(50), "price": np.arange(50) % 7, "w": 3})
     assert fit(table, by_column)[0].units.names == ["price"]
+
+
+def test_a_category_with_one_weighted_row_per_level_is_kept_as_the_warning_says():
+    frame = read([{"city": f"c{n}", "price": n % 7, "w": 50} for n in range(40)]).frame
+    encoder, [notice] = fit_encoder(frame, Features(), ["w"], by_column)
+    assert (encoder.units.names, notice.code) == (["price"], "id_column") and "`features.types`" in notice.detail
+    encoder, notices = fit_encoder(frame, Features(types={"city": "category"}), ["w"], by_column)
+    assert (len(encoder.units.names), notices) == (41, ())
 
 
 @pytest.mark.parametrize(

@@ -42,7 +42,10 @@ class Selection:
     def notices(self) -> list[Notice]:
         found = []
         if self.ids:
-            detail = f"Left out as row ids: {listing(self.ids)}. To use one, name it in `features.include`."
+            detail = (
+                f"Left out as row ids: {listing(self.ids)}. To keep one, such as a category with one weighted row per "
+                "level, give its type in `features.types`, or list it with the other features in `features.include`."
+            )
             found.append(Notice(code="id_column", detail=detail))
         if self.constants:
             detail = f"Left out because every row has the same value: {listing(self.constants)}."
@@ -138,7 +141,11 @@ def is_constant(column: Column, kind: ColumnType) -> bool:
 
 
 def _is_row_id(column: Column) -> bool:
-    """Text with no value twice is an id. Numbers often have none twice, so they must also be named like one."""
+    """Text with no value twice is an id. Numbers often have none twice, so they must also be named like one.
+
+    Weights are no repeats here: nothing tells a weighted row per city from one per customer, and an id that became a
+    feature would spoil the model with no warning.
+    """
     if _INDEX_NAME.fullmatch(column.name):
         return True
     named = is_named_like_an_id(column.name)

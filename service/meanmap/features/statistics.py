@@ -17,7 +17,7 @@ from meanmap.tables.cells import Cells
 from meanmap.tables.options import ColumnType
 from meanmap.tables.profile import Column, level_budget
 from meanmap.tables.spelling.dialect import Levels
-from meanmap.tables.survey import survey, words_per_row
+from meanmap.tables.survey import survey
 
 RowWeights: TypeAlias = Callable[[pa.Table], Floats | Mask]
 """A finite weight of 0 or more for each row of a stored part. A row of weight 0 is left out."""
@@ -55,8 +55,6 @@ class _Moments:
 
 @dataclass(frozen=True)
 class _Totals:
-    rows: float
-    words: float
     spellings: Mapping[str, float]  # empty where there are too many to list
     moments: _Moments | None
 
@@ -64,26 +62,25 @@ class _Totals:
     def unweighted(cls, column: Column, kind: ColumnType) -> Self:
         found = column.moments(kind)
         moments = _Moments(found.count, np.array(found.means), np.divide(found.squares, found.count)) if found else None
-        return cls(column.rows, column.words, _listed(column), moments)
+        return cls(_listed(column), moments)
 
     @classmethod
     def weighted(cls, column: Column, kind: ColumnType, cells: Cells, weights: Floats) -> Self:
         if found := column.moments(kind):
-            return cls(weights.sum(), 0, {}, _Moments.of(_values(cells, kind, len(found.means)), weights))
+            return cls({}, _Moments.of(_values(cells, kind, len(found.means)), weights))
         spellings: dict[str, float] = {}
         if _listed(column):
             totals = np.bincount(cells.codes, weights)
             used = np.flatnonzero(totals)
             spellings = dict(zip(cells.coded.dictionary.take(used).to_pylist(), totals[used].tolist(), strict=True))
-        words = weights @ words_per_row(cells) if kind == "text" and column.words else 0
-        return cls(weights.sum(), float(words), spellings, None)
+        return cls(spellings, None)
 
     def followed_by(self, other: "_Totals", *, listed: bool) -> "_Totals":
         spellings = defaultdict[str, float](float)
         for cell, weight in (*self.spellings.items(), *other.spellings.items()) if listed else ():
             spellings[cell] += weight
         moments = self.moments + other.moments if self.moments and other.moments else self.moments or other.moments
-        return _Totals(self.rows + other.rows, self.words + other.words, spellings, moments)
+        return _Totals(spellings, moments)
 
 
 @dataclass(frozen=True)
@@ -122,13 +119,13 @@ class Statistics:
 
     @property
     def rows(self) -> int:
-        """A bound on the number of distinct cells, so weights below 1 do not lower it."""
-        return max(self.column.rows, int(self.weighted.rows) if self.weighted else 0)
+        """A bound on the number of distinct cells, which no weight changes."""
+        return self.column.rows
 
     @property
     def words(self) -> int:
         """Likewise a bound on the number of distinct words."""
-        return max(self.column.words, int(self.weighted.words) if self.weighted else 0)
+        return self.column.words
 
     @property
     def has_gaps(self) -> bool:

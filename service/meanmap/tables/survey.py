@@ -54,14 +54,6 @@ def survey(name: str, cells: Cells, most_levels: int, *, as_levels: bool = False
     return Column(name=name, rows=len(cells), dialect=cells.dialect, numbers=moments, **found)
 
 
-def words_per_row(cells: Cells) -> Ints:
-    """What each row adds to the profile's count of words."""
-    if pa.types.is_list(cells.values.type):
-        return np.asarray(pc.list_value_length(cells.values).fill_null(0))
-    words = np.where(_blanks_and_gaps(cells)[0], 0, _word_counts(cells.distinct))
-    return np.where(np.isnan(cells.numbers()), words[cells.codes], 0)
-
-
 def _blanks_and_gaps(cells: Cells) -> tuple[Mask, Mask]:
     """Which distinct cells are missing under any type, and which among numbers, dates or vectors."""
     text, dialect = cells.distinct, cells.dialect
