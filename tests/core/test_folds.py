@@ -2,8 +2,9 @@ import numpy as np
 import pytest
 
 from meanmap.core.batch import Batch
-from meanmap.core.folds import Folds, Unit
+from meanmap.core.folds import Folds, Observations, Unit
 from meanmap.core.matrix import Matrix
+from meanmap.core.rows import MemoryRows
 
 
 def batch_of(x, groups, weights=None):
@@ -44,3 +45,12 @@ def test_copies_of_one_observation_stay_together_and_count_once():
         assert not set(fold.held.ids % 50) & set(fold.training.collect().ids % 50)
         assert fold.training.weight == 30 * 80
     assert sum(fold.held.weight for fold in folds) == pytest.approx(50)
+
+
+@pytest.mark.parametrize(
+    ("weights", "observations"), [([10**6] + [1] * 99, 100), ([30] * 100, 100), ([1, 3] * 50, 80), (None, 100)]
+)
+def test_the_heaviest_rows_are_cut_down_and_common_weights_keep_their_proportions(weights, observations):
+    batch = batch_of(np.arange(100), np.arange(100) % 2, weights)
+    assert sum(fold.held.weight for fold in Folds(batch, Unit.ROW, 0)) == pytest.approx(observations)
+    assert Observations.of(MemoryRows.of(batch)) == Observations(pytest.approx(observations), are_counts=False)

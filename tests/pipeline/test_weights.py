@@ -130,6 +130,33 @@ def test_heavy_rows_with_random_labels_do_not_vouch_for_themselves(seed):
     assert meanmap.fit(data, LABELS | WEIGHTED).verdict["level"] == "unreliable"
 
 
+@pytest.mark.parametrize(("slope", "level"), [(2, "sound"), (0, "unreliable")])
+@pytest.mark.parametrize("heavy", ["one row", "a long tail"])
+def test_a_few_heavy_rows_neither_hide_a_signal_nor_pass_for_one(heavy, slope, level):
+    random = np.random.default_rng(0)
+    x, weights = random.normal(size=(3000, 3)), random.zipf(2, 3000) if heavy == "a long tail" else [9000] + [1] * 2999
+    data = {"x": x, "y": slope * x[:, 0] + random.logistic(size=3000) > 0, "n": weights}
+    assert meanmap.fit(data, LABELS | WEIGHTED).verdict["level"] == level
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+def test_weights_are_no_evidence_of_noise_in_clean_labels(classes):
+    random = np.random.default_rng(1)
+    x = random.normal(size=(400, 4))
+    data = {"x": x, "y": (2 * x[:, :classes] + random.gumbel(size=(400, classes))).argmax(axis=1)}
+    supervision = {"kind": "unknown_noise", "column": "y"} | WEIGHTED
+    light, heavy = (meanmap.fit(data | {"n": [n] * 400}, supervision, l2=0.01)["diagnostics"] for n in (2, 1024))
+    assert heavy["noise_rate"] == 0 and heavy["noise_evidence"] == pytest.approx(light["noise_evidence"])
+
+
+def test_a_large_table_of_counts_shows_a_gain_too_small_for_a_sample_of_it():
+    random = np.random.default_rng(0)
+    x = random.normal(size=7000)
+    yes = random.binomial(10**6, 0.5 + 0.001 * x)
+    table = {"x": np.tile(x, 2), "y": np.repeat([0, 1], 7000), "n": np.concatenate([10**6 - yes, yes])}
+    assert meanmap.fit(table, LABELS | WEIGHTED).verdict["level"] == "sound"
+
+
 @pytest.mark.parametrize(("rates", "level"), [([0.1, 0.5, 0.8], "sound"), ([0.4, 0.4, 0.4], "unreliable")])
 @pytest.mark.parametrize("people", [1000, 10**12])
 def test_a_table_of_six_counts_is_judged_as_the_people_in_it(rates, level, people):

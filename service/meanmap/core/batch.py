@@ -48,6 +48,10 @@ class Batch:
         """The same rows with other numbers in place of their features, such as their scores."""
         return replace(self, x=Matrix(dense))
 
+    def reweighted(self, weights: Floats) -> "Batch":
+        """The rows whose new weight is above 0."""
+        return replace(self, weights=weights)[weights > 0]
+
     def thinned(self, rates: float | Floats, seed: int) -> "Batch":
         """A sample in which each of the rows that these count as is kept with probability `rates`.
 

@@ -16,12 +16,13 @@ import numpy as np
 
 from meanmap.core.batch import Batch
 from meanmap.core.hashing import Stream, hash_uniform
-from meanmap.core.matrix import Ints, Mask
+from meanmap.core.matrix import Floats, Ints, Mask
 from meanmap.core.rows import MemoryRows, Rows
 
 FOLDS = 5
 ENOUGH_HELD_OUT = 2000  # units; a search for l2 fits no further fold
 _MOST_SAMPLE_ENTRIES = 20_000_000
+_MOST_LISTED_ROWS = 200_000  # to tell which of the two ways suits some weights
 _COPIED_ENTRIES = 500_000  # up to here a fold's training rows are one copy, which is quicker than shared pieces
 
 
@@ -41,8 +42,38 @@ class Unit(Enum):
         """Whole units, with weights that sum to the number of independent observations among them (Kish 1965)."""
         if self is Unit.GROUP or batch.weights is None or not len(batch):
             return batch
-        by_unit = np.bincount(np.unique(self.ids(batch), return_inverse=True)[1], batch.weights)
-        return replace(batch, weights=batch.weights * min(1.0, by_unit.sum() / (by_unit @ by_unit)))
+        return replace(batch, weights=_held_out_weights(batch, _members(self.ids(batch))))
+
+
+@dataclass(frozen=True)
+class Observations:
+    """How much independent evidence some rows hold."""
+
+    count: float  # as held-out rows are counted
+    are_counts: bool  # whether the weights count independent draws, and so are to be shared out
+
+    @classmethod
+    def of(cls, rows: Rows) -> "Observations":
+        share = min(_MOST_LISTED_ROWS / max(rows.count, 1), 1)
+
+        def listed(batch: Batch) -> Batch:
+            """With fingerprints for ids, and no features."""
+            batch = batch[:0] if batch.weights is None else batch
+            bare = replace(batch.with_x(np.zeros((len(batch), 0))), ids=Unit.ROW.ids(batch), arrays={})
+            return bare[hash_uniform(bare.ids, 0) < share]
+
+        if not len(sample := rows.collect(listed)):
+            return cls(rows.count, False)
+        if _counts_independent_draws(sample, members := _members(sample.ids)):
+            return cls(rows.weight, True)
+        return cls(float(_held_out_weights(sample, members).sum()) / share, False)
+
+
+def as_evidence(batch: Batch) -> Batch:
+    """Labelled rows, weighted for a test whose answer depends on how many independent observations there are."""
+    if batch.weights is None or _counts_independent_draws(batch, _members(Unit.ROW.ids(batch))):
+        return batch
+    return Unit.ROW.as_held_out(batch)
 
 
 @dataclass(frozen=True)
@@ -93,6 +124,21 @@ def _deal(order: Ints, count: int) -> Ints:
     dealt = np.empty(len(order), dtype=np.int64)
     dealt[order] = np.arange(len(order)) % count
     return dealt
+
+
+def _members(ids: Ints) -> Ints:
+    return np.unique(ids, return_inverse=True)[1]
+
+
+def _held_out_weights(batch: Batch, members: Ints) -> Floats:
+    """The heaviest √n units are first cut down to the next one's weight, or they would drown out all the others.
+
+    Weights that many units share, such as those that undo the sampling of a class, keep their proportions.
+    """
+    by_unit = np.bincount(members, batch.row_weights)
+    capped = np.minimum(by_unit, max(np.sort(by_unit)[::-1][: int(len(by_unit) ** 0.5) + 1][-1], 1))
+    weights: Floats = batch.row_weights * (capped / by_unit)[members] * min(1.0, capped.sum() / (capped @ capped))
+    return weights
 
 
 def _counts_independent_draws(batch: Batch, members: Ints) -> bool:

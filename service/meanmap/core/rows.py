@@ -55,6 +55,10 @@ class Rows(ABC):
         """The chosen rows, such as a fold. A batch may be left empty."""
         return _Chosen(self, choose)
 
+    def reweighted(self, weigh: Callable[[Batch], Floats]) -> "Rows":
+        """The same rows with other weights, such as what is left of each count. Those of weight 0 are left out."""
+        return _Reweighted(self, weigh)
+
     def collect(self, function: Callable[[Batch], Batch] = lambda batch: batch) -> Batch:
         """Bring what `function` makes of each batch into this process. It should leave a bounded number of rows."""
         return Batch.stack(self.sum(lambda batch: [function(batch)]))
@@ -90,6 +94,23 @@ class _Chosen(Rows):
     def _after_choosing(self, function: Callable[[Batch], Total]) -> Callable[[Batch], Total]:
         choose = self.choose  # the closure may travel, and `self` must not
         return lambda batch: function(batch[choose(batch)])
+
+
+class _Reweighted(Rows):
+    def __init__(self, rows: Rows, weigh: Callable[[Batch], Floats]) -> None:
+        self.rows, self.weigh = rows, weigh
+        (self.count, self.weight), self.width = self.sum(lambda batch: (len(batch), batch.weight)), rows.width
+        self.entries = rows.entries * self.count // max(rows.count, 1)
+
+    def sum(self, function: Callable[[Batch], Total]) -> Total:
+        return self.rows.sum(self._after_weighing(function))
+
+    def keep(self, function: Callable[[Batch], Batch]) -> Rows:
+        return self.rows.keep(self._after_weighing(function))
+
+    def _after_weighing(self, function: Callable[[Batch], Total]) -> Callable[[Batch], Total]:
+        weigh = self.weigh  # the closure may travel, and `self` must not
+        return lambda batch: function(batch.reweighted(weigh(batch)))
 
 
 class MemoryRows(Rows):

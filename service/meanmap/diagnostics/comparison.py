@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from meanmap.core.batch import Batch
-from meanmap.core.folds import Folds, Unit
+from meanmap.core.folds import Folds, Observations, Unit
 from meanmap.core.hashing import hash_uniform
 from meanmap.core.links import decide
 from meanmap.core.matrix import Floats
@@ -94,7 +94,9 @@ def training_losses(study: Study, fit: Fitted) -> tuple[HeldOut, float]:
     rows = study.rows.where(lambda batch: hash_uniform(unit.ids(batch), seed) < share) if share < 1 else study.rows
     if not rows.count:
         raise Withheld("The bags are too large to check.")
-    scored = unit.as_held_out(rows.scores(lambda x: x.scores(theta)).collect())
+    scored = rows.scores(lambda x: x.scores(theta)).collect()
+    if unit is Unit.ROW and scored.weights is not None and not Observations.of(rows).are_counts:
+        scored = unit.as_held_out(scored)
     losses = validation.score_losses(fit.objective.link, [(scored.x.dense, scored)])
     constant = validation.constant_losses(fit.objective, scored)
     return HeldOut.of(losses, constant), theta.size * rows.weight / study.rows.weight

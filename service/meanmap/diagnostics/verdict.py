@@ -9,7 +9,7 @@ import numpy as np
 from pydantic import BaseModel, Field
 
 from meanmap.core.findings import Finding, FindingLevel
-from meanmap.core.folds import Unit
+from meanmap.core.folds import Observations, Unit
 from meanmap.core.links import decide
 from meanmap.core.matrix import Floats, Matrix
 from meanmap.core.problems import Notice
@@ -19,6 +19,7 @@ from meanmap.diagnostics.bound import Bound, generalisation_bound
 from meanmap.diagnostics.comparison import Comparison, compare, training_losses
 from meanmap.diagnostics.intervals import Intervals, theta_intervals
 from meanmap.models.predictor import Predictor
+from meanmap.optim.validation import HeldOut
 from meanmap.supervision.base import UnitSupervision
 from meanmap.supervision.study import Study
 from meanmap.training import Fitted
@@ -99,13 +100,21 @@ def _from_trials(study: Study, fit: Fitted, trial: Comparison | Withheld | None)
         yield Finding(code="not_held_out", level="note", detail=str(trial))
         return
     finding = findings.against_constant(supervision, held_out)
-    units = study.rows.count if supervision.unit is Unit.ROW else len(supervision.group_weights)
-    if finding.level != "good" and held_out.units < units / 2 and fit.predictor.coefficients is not None:
-        own = or_withheld(lambda: training_losses(study, fit))
+    if finding.level != "good" and fit.predictor.coefficients is not None:
+        own = or_withheld(lambda: _beyond_the_sample(study, supervision, fit, held_out))
         finding = (None if isinstance(own, Withheld) else findings.beyond_chance(supervision, *own)) or finding
     yield finding
     if isinstance(trial, Comparison) and trial.over_baseline is not None:
         yield findings.against_baseline(supervision, trial.over_baseline)
+
+
+def _beyond_the_sample(
+    study: Study, supervision: UnitSupervision, fit: Fitted, held_out: HeldOut
+) -> tuple[HeldOut, float]:
+    units = Observations.of(study.rows).count if supervision.unit is Unit.ROW else len(supervision.group_weights)
+    if held_out.units >= units / 2:
+        raise Withheld("Most of the supervision was held out in turn, so the rest can show no more.")
+    return training_losses(study, fit)
 
 
 def _level(found: Sequence[Finding]) -> Level:

@@ -1,6 +1,7 @@
 """Scoring a model on supervision that it has not seen. No clean label is needed."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Self
 
@@ -10,7 +11,8 @@ from meanmap.core.batch import Batch
 from meanmap.core.folds import Unit
 from meanmap.core.links import LINKS, Link, softmax
 from meanmap.core.matrix import Floats
-from meanmap.core.rows import Rows
+from meanmap.core.problems import Refusal
+from meanmap.core.rows import MemoryRows, Rows
 from meanmap.optim.objective import LinearObjective
 
 _SCALES = (0.5, 1, 2, 4, 8)  # of the scores' standard deviation, for a loss that has no link
@@ -68,7 +70,15 @@ class Validation:
     objective_on: Callable[[Rows], LinearObjective]  # from some of the units alone; it may raise `Refusal`
 
     def constant_losses(self, objective: LinearObjective, held: Batch) -> UnitLosses:
-        return self.losses(np.tile(objective.constant, (len(held), 1)), held)
+        losses = self.losses(np.tile(objective.constant, (len(held), 1)), held)
+        if self.unit is Unit.ROW and held.weights is not None and held.weight > 1:
+            # A few heavy rows can set the prior and yet count for little here. Beating that prior would prove nothing.
+            with suppress(Refusal):
+                own = self.losses(np.tile(self.objective_on(MemoryRows.of(held)).constant, (len(held), 1)), held)
+                own = UnitLosses(own.values * own.count / (own.count - 1), own.weights)  # it has seen these labels
+                if (gain := losses - own).total > gain.standard_error / 2:
+                    return own
+        return losses
 
     def score_losses(self, link: Link | None, scored: Sequence[tuple[Floats, Batch]]) -> UnitLosses:
         """Over several held-out batches, each with its scores."""
@@ -79,5 +89,13 @@ class Validation:
         if link is not None:
             return through(LINKS[link])
         # These scores have no scale of their own, so they are judged at whichever suits them best.
-        deviation = float(np.concatenate([scores for scores, _ in scored]).std()) or 1.0
+        deviation = _deviation(scored) or 1.0
         return min((through(softmax, scale / deviation) for scale in _SCALES), key=lambda losses: losses.total)
+
+
+def _deviation(scored: Sequence[tuple[Floats, Batch]]) -> float:
+    scores = np.concatenate([scores for scores, _ in scored])
+    if all(held.weights is None for _, held in scored):
+        return float(scores.std())
+    weights = np.concatenate([held.row_weights for _, held in scored]).repeat(scores.shape[1])
+    return float(np.sqrt(np.cov(scores.ravel(), aweights=weights, ddof=0)))

@@ -3,7 +3,7 @@
 import numpy as np
 
 from meanmap.core.batch import Batch
-from meanmap.core.folds import ENOUGH_HELD_OUT, Fold, Folds, Unit
+from meanmap.core.folds import ENOUGH_HELD_OUT, Fold, Folds, Unit, as_evidence
 from meanmap.core.links import softmax
 from meanmap.core.matrix import Floats
 from meanmap.optim.grid_search import STEP, grid_search
@@ -22,6 +22,7 @@ class CrossFit:
     """One model per fold of a batch whose groups are its labels. Each call starts where the last one ended."""
 
     def __init__(self, batch: Batch, classes: int, seed: int) -> None:
+        self.batch = batch = as_evidence(batch)
         self.folds = Folds(batch, Unit.ROW, seed)
         self._each, self._prior = list(self.folds), batch.group_weights(classes) / batch.weight
         self._thetas = [np.zeros((batch.x.width, 1 if classes == 2 else classes)) for _ in self._each]

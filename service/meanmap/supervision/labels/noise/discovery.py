@@ -48,8 +48,8 @@ def discover_linearly(batch: Batch, classes: int, seed: int) -> Discovery:
             return Discovery(plain, *two_class_transition(plain))
         transition = _from_below(confident_joint(plain))
         corrected = models.predict(Channel.of(transition))
-        if batch.x.width <= min(_WIDEST_JOINT_FIT, min(models.folds.units, batch.weight) / _ROWS_PER_FEATURE):
-            transition = refit_with_theta(batch, transition, models.theta, models.precision)
+        if batch.x.width <= min(_WIDEST_JOINT_FIT, min(models.folds.units, models.batch.weight) / _ROWS_PER_FEATURE):
+            transition = refit_with_theta(models.batch, transition, models.theta, models.precision)
         else:
             transition = refit(corrected, transition).transition
         return Discovery.refitted(plain, models.predict(Channel.of(transition)), transition)

@@ -14,11 +14,11 @@ from meanmap.core.matrix import Floats, Ints
 class OutOfFold:
     probabilities: Floats  # (m, K)
     labels: Ints  # (m,)
-    weights: Floats  # (m,)
+    weights: Floats  # (m,), which sum to the number of independent observations
 
     @classmethod
     def of(cls, folds: Folds, by_fold: Iterable[tuple[Fold, Floats]]) -> Self:
-        """From the probabilities of each fold's held-out rows. The rows' groups are their labels."""
+        """From the probabilities of each fold's held-out rows. The folds are of labelled rows `as_evidence`."""
         places, pieces = zip(*((np.flatnonzero(fold.place), predicted) for fold, predicted in by_fold), strict=True)
         probabilities = np.concatenate(pieces)[np.argsort(np.concatenate(places))]
         return cls(probabilities, folds.batch.groups, folds.batch.row_weights)

@@ -9,7 +9,7 @@ from functools import partial
 import numpy as np
 
 from meanmap.core.batch import Batch
-from meanmap.core.folds import Folds, Unit
+from meanmap.core.folds import Folds, Unit, as_evidence
 from meanmap.core.links import softmax
 from meanmap.core.matrix import Floats
 from meanmap.core.progress import Progress
@@ -30,6 +30,7 @@ _NOISE_KEPT = 0.8
 
 def discover_with(classifier: Classifier, batch: Batch, classes: int, seed: int, progress: Progress) -> Discovery:
     """The batch's groups are its labels."""
+    batch = as_evidence(batch)
     folds, prior = Folds(batch, Unit.ROW, seed, _FOLDS), batch.group_weights(classes) / batch.weight
 
     def predict(transition: Floats, fits_before: int) -> OutOfFold:
