@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from scipy.sparse import csr_array
 
+import meanmap
 from harness.arrays import Arrays
 from meanmap.core.batch import Batch
 from meanmap.core.folds import Unit
@@ -177,3 +178,13 @@ def test_weights_move_the_probabilities_as_copies_would():
     x, y = np.random.default_rng(0).normal(size=(2000, 2)), np.arange(2000) % 2
     fit = network(x, LABELS | {"weight_column": "n"}, architecture={"epochs": 10}, y=y, n=1 + 3 * y)
     assert softmax(fit.predictor.scores(Matrix(x)))[:, 1].mean() == pytest.approx(0.8, abs=0.03)
+
+
+def test_a_table_of_counts_gives_each_cells_rate():
+    rates = np.random.default_rng(0).uniform(0.05, 0.95, 16)
+    cells = {"a": np.repeat(list("pqrs"), 4), "b": np.tile(list("uvwx"), 4)}
+    table = {name: np.tile(values, 2) for name, values in cells.items()}
+    table |= {"y": np.repeat([0, 1], 16), "n": (300 * np.concatenate([1 - rates, rates])).round()}
+    model = meanmap.fit(table, LABELS | {"weight_column": "n"}, architecture={"name": "mlp"})
+    assert model.verdict["level"] == "sound"
+    assert np.array(model.predict(cells).probabilities)[:, 1] == pytest.approx(rates, abs=0.04)

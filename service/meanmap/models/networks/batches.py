@@ -14,7 +14,7 @@ import numpy as np
 from meanmap.core.batch import Batch
 from meanmap.core.folds import Unit
 from meanmap.core.hashing import Stream, hash_uniform
-from meanmap.core.matrix import Ints, Mask, Matrix
+from meanmap.core.matrix import Ints, Matrix
 from meanmap.optim.holdout import Holdout
 
 CHUNK_ENTRIES = 2**23  # 64 MiB of dense rows
@@ -40,12 +40,11 @@ class Minibatches:
     def _gather(self, epoch: int, number: int) -> Batch:
         held, count = self._held, self._chunks
 
-        def in_chunk(batch: Batch) -> Mask:
+        def in_chunk(batch: Batch) -> Batch:
             draws = hash_uniform(held.unit.ids(batch), Stream.EPOCHS.seed(held.seed, epoch))
-            drawn: Mask = np.floor(draws * count) == number
-            return drawn & ~held(batch)
+            return held.rest(batch if count == 1 else batch[np.floor(draws * count) == number])
 
-        chunk = self._rows.gather(in_chunk)
+        chunk = self._rows.collect(in_chunk)
         # Batches are picked by row, which single precision in row order makes several times quicker.
         return replace(chunk, x=Matrix(np.ascontiguousarray(chunk.x.dense, dtype=np.float32), chunk.x.sparse))
 

@@ -1,5 +1,6 @@
 """Training a network, and stopping when supervision that it has not seen is no longer explained any better."""
 
+import math
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
 _PATIENT_STEPS, _PATIENT_EPOCHS, _PATIENT_SHARE = 300, 2, 0.25  # without progress; the last, of the steps so far
 _PROGRESS = 0.001  # the share of its gain over a constant by which the held-out loss must fall
 _BLIND_STEPS = 300  # when nothing can be held out
+_STEPS_OVER_COUNTS = 10  # in an epoch, if the rows that a table of counts stands for would fill that many
 _ROWS_FOR_GAINS = 20_000
 
 
@@ -55,15 +57,19 @@ def train(
     holdout, random = Holdout(rows, objective.unit, config.seed), np.random.default_rng([config.seed, 1])
     minibatches, held = Minibatches(holdout), holdout.held
     mean_weight = holdout.training_weight / holdout.training_count
+    size, passes = config.layers.batch_size or 1, 1
+    if holdout.rule.share is not None:  # a small table is one step per pass, and would run out of epochs
+        steps = min(_STEPS_OVER_COUNTS, holdout.training_weight / size)
+        passes = math.ceil(steps / math.ceil(holdout.training_count / size))
     constant = validation.constant_losses(objective, held) if len(held) else None
     history, validation_losses = list[float](), list[float]()
     to_beat, last_progress, settled = np.inf, (0, 0), False
     with network.threads():
         for epoch in range(epochs):
             progress(epoch / epochs, f"epoch {epoch + 1} of at most {epochs}")
-            batches = minibatches.epoch(epoch, config.layers.batch_size or 1, random)
+            batches = (batch for _ in range(passes) for batch in minibatches.epoch(epoch, size, random))
             total = sum(network.step(batch, objective, mean_weight) for batch in batches)
-            history.append(_finite(total) / holdout.training_weight)
+            history.append(_finite(total) / (passes * holdout.training_weight))
             if constant is None:
                 best, settled = network.snapshot(), network.steps >= _BLIND_STEPS
             else:
