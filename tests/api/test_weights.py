@@ -34,6 +34,12 @@ def test_a_weight_that_is_no_count_is_refused_with_its_row_wherever_it_is_named(
         assert problem["errors"] == [{"pointer": "/supervision/weight_column", "row": 17, "column": "n"}]
 
 
+def test_a_total_too_large_to_count_is_refused(api):
+    dataset = ok(api.post("/v1/datasets", content=csv_with(3).replace(",3\n", ",1e15\n")))["id"]
+    problem = refused(api.post("/v1/models", json={"dataset": dataset, "supervision": WEIGHTED}))
+    assert problem["code"] == "invalid_weight" and "add up to 4e+16" in problem["detail"]
+
+
 def test_the_row_is_counted_through_the_parts_of_a_joined_dataset(api):
     parts = [ok(api.post("/v1/datasets", content=csv_with(weight)))["id"] for weight in (2, -2)]
     problem = refused(api.post("/v1/datasets", json={"concat": parts, "supervision": WEIGHTED}))
@@ -70,3 +76,15 @@ def test_a_statistic_a_prediction_and_an_audit_of_weighted_rows(api):
     ranked = pd.read_csv(io.BytesIO(api.get(f"/v1/datasets/{audit['output']}/content?format=csv").content))
     assert sorted(ranked.row) == np.flatnonzero(weights).tolist()
     assert audit["expected_wrong"] == pytest.approx(weights @ (labels != y), rel=0.15)
+
+
+@pytest.mark.parametrize("rare", [200, 0])
+def test_an_audit_of_a_table_of_counts(api, rare):
+    table = pd.DataFrame({"plan": list("aabb"), "y": [0, 1, 0, 1], "n": [800, rare, rare, 800]})
+    supervision = WEIGHTED | {"kind": "noise_rates", "rates": {"0": 0.2, "1": 0.2}}
+    model = api.create("models", dataset=api.upload(table, supervision))
+    audit = api.create("label-audits", model=model["id"])
+    ranked = pd.read_csv(io.BytesIO(api.get(f"/v1/datasets/{audit['output']}/content?format=csv").content))
+    assert sorted(ranked.row) == np.flatnonzero(table.n).tolist()
+    assert sorted(ranked.row[ranked.probability_wrong > 0.5]) == ([1, 2] if rare else [])
+    assert audit["expected_wrong"] == pytest.approx(2 * rare, abs=60)

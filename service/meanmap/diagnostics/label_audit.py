@@ -4,6 +4,9 @@
 
 with p from a model that has not seen the row: one that has will side with its label. Rows whose probability of being
 wrong is equal, as when no noise was found, go in order of how unlikely that model finds their label.
+
+In a table of counts a row is judged by a model that has not seen one of its copies. The others stay in, as they would
+if the rows were repeated.
 """
 
 from collections.abc import Callable
@@ -15,7 +18,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from meanmap.core.batch import Batch
-from meanmap.core.folds import FOLDS, Unit
+from meanmap.core.folds import FOLDS, Observations, Unit
 from meanmap.core.hashing import Stream, hash_uniform
 from meanmap.core.matrix import Floats, Ints, Mask
 from meanmap.core.problems import Refusal
@@ -57,10 +60,12 @@ def check_auditable(rows: float) -> None:
 
 def rank_labels(study: Study, recipe: Recipe, progress: Progress = no_progress) -> Suspects:
     pieces = []
-    check_auditable(min(study.rows.weight, _distinct_rows(study.rows)))
+    check_auditable(study.rows.weight)
+    by_copy = _distinct_rows(study.rows) < _FEWEST_ROWS or Observations.of(study.rows).are_counts
     for fold in range(FOLDS):
-        held = partial(_in_fold, fold, Stream.LABEL_AUDIT.seed(recipe.seed))
-        fit = train(study.on(study.rows.where(_negated(held))), recipe, _of_fold(progress, fold))
+        held = partial(_in_fold, fold, Stream.LABEL_AUDIT.seed(recipe.seed), by_copy)
+        others = study.rows.reweighted(partial(_less_a_copy, held)) if by_copy else study.rows.where(_negated(held))
+        fit = train(study.on(others), recipe, _of_fold(progress, fold))
         recipe = fit.recipe  # so that l2 is searched for once
         pieces += study.rows.sum(partial(_judge, study.supervision, study.estimate, fit.predictor, held))
     rows, given, suggested, wrong, plausibility, weights = map(np.concatenate, zip(*pieces, strict=True))
@@ -73,9 +78,13 @@ def _distinct_rows(rows: Rows) -> int:
     return len(np.unique(np.concatenate(rows.sum(lambda batch: [np.unique(Unit.ROW.ids(batch))[:_FEWEST_ROWS]]))))
 
 
-def _in_fold(fold: int, seed: int, batch: Batch) -> Mask:
-    chosen: Mask = np.floor(hash_uniform(Unit.ROW.ids(batch), seed) * FOLDS) == fold
+def _in_fold(fold: int, seed: int, by_copy: bool, batch: Batch) -> Mask:
+    chosen: Mask = np.floor(hash_uniform(batch.ids if by_copy else Unit.ROW.ids(batch), seed) * FOLDS) == fold
     return chosen
+
+
+def _less_a_copy(held: Callable[[Batch], Mask], batch: Batch) -> Floats:
+    return batch.row_weights - held(batch)
 
 
 def _negated(choose: Callable[[Batch], Mask]) -> Callable[[Batch], Mask]:

@@ -15,6 +15,7 @@ from meanmap.tables.parts import columns_of
 from meanmap.tables.profile import Profile
 
 LARGEST_WEIGHT = 1e15  # whole numbers are exact up to about here
+_LARGEST_TOTAL = 2**53  # results report it as a whole number, which JSON holds exactly up to here
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,12 @@ class WeightColumn:
                 "A weight is a number of rows, so scale relative weights to a mean of 1."
             )
             raise Refusal("no_weight", detail, place)
+        if total > _LARGEST_TOTAL:
+            detail = (
+                f"The weights in {quote(column.name)} add up to {total:.3g}, and at most {_LARGEST_TOTAL:.3g} rows can "
+                "be counted. Divide them all by the same number."
+            )
+            raise Refusal("invalid_weight", detail, place)
         warnings: tuple[Notice, ...] = ()
         if not numbers.whole and total < column.rows / 2:
             detail = (
