@@ -14,6 +14,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, check_consistent_length, check_is_fitted, column_or_1d, validate_data
 
 from meanmap.core.classes import ClassIndex
+from meanmap.core.limits import Limits
 from meanmap.core.names import fold, quote
 from meanmap.exchange.data import as_table, is_frame
 from meanmap.exchange.errors import MeanmapError
@@ -22,6 +23,8 @@ from meanmap.local import fit
 from meanmap.local.inputs import tabular
 from meanmap.optim.losses import LOSSES
 from meanmap.supervision.registry import DESCRIPTORS
+from meanmap.tables.formats.scan import Scan
+from meanmap.tables.options import ReadOptions
 from meanmap.tables.spelling.dialect import Dialect
 
 __all__ = ["MeanMapClassifier"]
@@ -37,7 +40,7 @@ class MeanMapClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     fields of `POST /v1/models`. X is an array, a sparse matrix, or a data frame with columns of any type.
 
     After `fit`, `model_` is the model that `meanmap.fit` gives, with its verdict and its export. A linear model also
-    has `coef_` and `intercept_`, for the features that `model_.theta()` names.
+    has `coef_` and `intercept_`.
     """
 
     _sparse: bool
@@ -99,8 +102,22 @@ class MeanMapClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     @property
     def coef_(self) -> NDArray[np.float64]:
-        """(1, d) with two classes and (K, d) with more, in the units of X."""
-        return self._in_class_order(np.atleast_2d(self._theta()["theta"]))
+        """(1, d) with two classes and (K, d) with more, in the units of X.
+
+        A numeric X has one per column: 0 for a column that was left out, and none for the indicator of a missing value.
+        Any other X has one for each feature that `model_.theta()` names.
+        """
+        fitted = self._theta()
+        theta = self._in_class_order(np.atleast_2d(fitted["theta"]))
+        if self._sparse:
+            columns = [f"{self._names[0]}[{at}]" for at in range(self.n_features_in_)]
+        elif all(each["type"] in ("number", "boolean") for each in self.model_["inputs"]):
+            columns = Scan(ReadOptions(), Limits(max_columns=len(self._names))).name_columns(self._names)
+        else:
+            return theta
+        places = {name: at for at, name in enumerate(fitted["features"])}
+        padded = np.pad(theta, ((0, 0), (0, 1)))
+        return padded[:, [places.get(name, -1) for name in columns]]
 
     @property
     def intercept_(self) -> NDArray[np.float64]:

@@ -2,8 +2,10 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
+from scipy.sparse import csr_array
 from sklearn.decomposition import PCA
 from sklearn.feature_extraction.text import CountVectorizer
+from sklearn.feature_selection import RFE, SelectFromModel
 from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import check_dataframe_column_names_consistency, parametrize_with_checks
@@ -52,6 +54,22 @@ def test_classes_are_ys_own_values_in_scikit_learns_order(names):
     assert (classifier.classes_[classifier.predict_proba(x).argmax(axis=1)] == classifier.predict(x)).all()
     scores = x @ classifier.coef_.T + classifier.intercept_
     assert_allclose(scores.squeeze(), classifier.decision_function(x), atol=1e-9)
+
+
+@pytest.mark.parametrize(
+    "form", [np.array, csr_array, pd.DataFrame, lambda x: pd.DataFrame(x, columns=["k", " A  b ", "noise", "", "z"])]
+)
+def test_coefficients_line_up_with_the_columns_of_a_numeric_x(form):
+    random = np.random.default_rng(0)
+    x = np.column_stack([np.ones(200), random.normal(size=(200, 2)), random.integers(2, size=200), np.zeros(200)])
+    y = 3 * x[:, 1] + 4 * x[:, 3] + random.logistic(size=200) > 2
+    classifier = MeanMapClassifier(l2=0.01).fit(form(x), y)
+    assert_allclose(x @ classifier.coef_[0] + classifier.intercept_, classifier.decision_function(form(x)), atol=1e-9)
+    if form is not csr_array:
+        x[0, 2] = np.nan  # which adds an indicator
+    assert SelectFromModel(classifier).fit(form(x), y).get_support(indices=True).tolist() == [1, 3]
+    if form is np.array:
+        assert RFE(classifier, n_features_to_select=2).fit(x, y).get_support(indices=True).tolist() == [1, 3]
 
 
 def test_classes_that_would_be_merged_are_refused():
