@@ -130,13 +130,15 @@ class Catalog:
         while not stopped.wait(_LEAST_PAUSE_SECONDS):
             self._wanted.wait(REFRESH_SECONDS)
             self._wanted.clear()
+            if stopped.is_set():  # the database may be closed by now
+                return
             try:
                 self.refresh()
                 if self._failing:
                     log.info("the database is back")
                 self._failing = False
             except Exception:
-                if not self._failing:
+                if not self._failing and not stopped.is_set():
                     log.warning("the database is not answering; serving what is cached", exc_info=True)
                 self._failing = True
             with self._refreshed:
