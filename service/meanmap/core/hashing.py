@@ -12,8 +12,7 @@ class Stream(IntEnum):
     The numbers are fixed: changing one would change the model that a given seed leads to.
     """
 
-    SAMPLE = 0
-    FOLDS = 1
+    FOLDS = 1  # 0 is the seed itself, by which rows are sampled
     EVIDENCE = 2
     COUNTS = 3
     LABEL_AUDIT = 4

@@ -97,7 +97,7 @@ def _effective_labels(study: Study, fit: Fitted, theta: Floats, ridge: Ridge, er
         noise = variances.times(shares * 4 * loss.a**2).hessian(x)
     penalised = hessian + np.diag(np.repeat([ridge.l2] * (len(theta) - 1) + [0], outputs))
     excess = np.vdot(penalised, error.covariance)
-    if fit.recipe.method == "likelihood":  # where the penalty decides, θ is steady and yet not known
+    if fit.objective.is_likelihood:  # where the penalty decides, θ is steady and yet not known
         excess = max(excess, np.vdot(hessian, error.inverse_hessian) / size)
     worth = np.vdot(ridge.inverse(hessian), noise) / excess
     return min(round(float(f"{worth:.2g}")), round(size)) if np.isfinite(worth) else None

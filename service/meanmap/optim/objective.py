@@ -49,6 +49,7 @@ class LinearObjective(ABC):
     # By how many standard errors a heavier penalty must win in a search. None if no search is worth making.
     search_margin: float | None = 0.0
     quick_to_refit: ClassVar[bool] = True
+    is_likelihood: ClassVar[bool] = False  # of the supervision, so that its Hessian says how well θ is known
 
     @abstractmethod
     def solve(self, rows: Rows, penalty: Penalty, how: Solving) -> Solution:

@@ -33,6 +33,7 @@ class Supervision(ABC):
     warnings: tuple[Notice, ...] = ()
 
     default_loss: ClassVar[LossName] = "logistic"
+    has_bags: ClassVar[bool] = False  # if so, its evidence gives `class_means_by_bag`
 
     @property
     def weak(self) -> bool:

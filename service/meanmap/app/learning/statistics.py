@@ -12,7 +12,6 @@ from meanmap.app.queueing.work import Attempt, Plan, Work
 from meanmap.app.storage.kinds import Kind
 from meanmap.app.storage.resources import Contents, document, find_succeeded, optional_document
 from meanmap.app.workspace import Workspace
-from meanmap.core.folds import Unit
 from meanmap.core.problems import Conflict, Refusal, pointer
 from meanmap.features.features import Features
 from meanmap.models.registry import Recipe
@@ -20,7 +19,6 @@ from meanmap.pipeline import Sources, results
 from meanmap.pipeline.sources import Asked
 from meanmap.pipeline.statistic_format import statistic_documents
 from meanmap.store.records import Json
-from meanmap.supervision.base import UnitSupervision
 
 
 class StatisticRequest(Sources):
@@ -37,8 +35,7 @@ def with_defaults(workspace: Workspace, request: Asked) -> Asked:
 def _plan(workspace: Workspace, request: StatisticRequest) -> Plan[StatisticRequest]:
     request = with_defaults(workspace, request)
     supervision, warnings = pipeline.check(stored_datasets(workspace), request)
-    in_bags = isinstance(supervision, UnitSupervision) and supervision.unit is Unit.GROUP
-    if request.bag_means and supervision and not in_bags:
+    if request.bag_means and supervision and not supervision.has_bags:
         raise Refusal("no_bags", "This kind of supervision has no bags. Leave out `bag_means`.", pointer("bag_means"))
     return Plan(request, request.named_datasets(), warnings)
 

@@ -39,6 +39,7 @@ class BagLikelihood(Objective):
     penalty_metric: Callable[[], Floats | None]  # as in `prior`; only a linear model asks for it
 
     unit = Unit.GROUP
+    is_likelihood = True
 
     @classmethod
     def of(cls, totals: Totals, rows: Rows, class_prior: Floats, seed: int) -> Self:

@@ -42,6 +42,7 @@ class BagSupervision(UnitSupervision):
 
     unit = Unit.GROUP
     noun = "bag totals"
+    has_bags = True
 
     keys: list[str]  # as the rows spell them
     totals: Totals

@@ -26,6 +26,8 @@ _WIDEST_GAP = 600.0  # between two scores, so that no probability underflows to 
 class ForwardCorrection(RowObjective):
     channel: Channel
 
+    is_likelihood = True
+
     @classmethod
     def of(cls, channel: Channel, rows: Rows, class_prior: Floats) -> Self:
         return cls(channel=channel, class_prior=class_prior, default_l2=PRIOR_PRECISION / rows.weight)

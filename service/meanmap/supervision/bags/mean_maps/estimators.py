@@ -31,7 +31,7 @@ _LEAST_L2 = 0.001
 
 
 @dataclass(frozen=True)
-class Outcome:
+class BagEstimate:
     targets: Targets  # with a row for each of the bags that it was given
     suggested_l2: float
     diagnostics: dict[str, JsonValue] = field(default_factory=dict)
@@ -44,7 +44,7 @@ class BagEstimator(Spec, ABC):
         return self
 
     @abstractmethod
-    def apply(self, bags: Bags) -> Outcome: ...
+    def apply(self, bags: Bags) -> BagEstimate: ...
 
     def class_means(self, bags: Bags, overall: Floats) -> Floats:
         """b_j^c, (n, K, d), given each class's mean over all bags, (K, d).
@@ -55,10 +55,10 @@ class BagEstimator(Spec, ABC):
         return overall + offsets[:, None, :]
 
 
-def _from_table(table: Floats, totals: Totals) -> Outcome:
+def _from_table(table: Floats, totals: Totals) -> BagEstimate:
     """The penalty follows the error that such targets add to each entry of μ."""
     excess = max(totals.weights @ (table**2).sum(axis=1) - 1, 0)
-    return Outcome(Targets(table), _LEAST_L2 + 2 * float(np.sqrt(2 * excess / totals.sizes.sum())))
+    return BagEstimate(Targets(table), _LEAST_L2 + 2 * float(np.sqrt(2 * excess / totals.sizes.sum())))
 
 
 class MeanMap(BagEstimator):
@@ -68,7 +68,7 @@ class MeanMap(BagEstimator):
     bag_weights: BagWeights = "size"
     """How much each bag counts: by its rows, all alike, or a weight for every bag key."""
 
-    def apply(self, bags: Bags) -> Outcome:
+    def apply(self, bags: Bags) -> BagEstimate:
         return _from_table(mean_map_targets(bags.totals, bags.weights(self.bag_weights)), bags.totals)
 
     def class_means(self, bags: Bags, overall: Floats) -> Floats:
@@ -92,7 +92,7 @@ class LaplacianMeanMap(BagEstimator):
             return self.model_copy(update={"similarity": self.similarity.model_copy(update={"neighbors": NEIGHBOURS})})
         return self
 
-    def apply(self, bags: Bags) -> Outcome:
+    def apply(self, bags: Bags) -> BagEstimate:
         system = self._system(bags)
         outcome = _from_table(system.targets(), bags.totals)
         warnings = []
@@ -129,9 +129,9 @@ class RegressionMeanMap(BagEstimator):
 
     name: Literal["regression_mean_map"] = "regression_mean_map"
 
-    def apply(self, bags: Bags) -> Outcome:
+    def apply(self, bags: Bags) -> BagEstimate:
         coefficients = regression_coefficients(bags.totals, bags.means)
-        return Outcome(Targets(np.zeros(bags.totals.shares.shape), coefficients), 0.01)
+        return BagEstimate(Targets(np.zeros(bags.totals.shares.shape), coefficients), 0.01)
 
 
 class Automatic(BagEstimator):
@@ -142,7 +142,7 @@ class Automatic(BagEstimator):
     def resolved(self, bags: Bags) -> BagEstimator:
         return MeanMap() if bags.drawn_by_class else RegressionMeanMap()
 
-    def apply(self, bags: Bags) -> Outcome:
+    def apply(self, bags: Bags) -> BagEstimate:
         return self.resolved(bags).apply(bags)
 
 
