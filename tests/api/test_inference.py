@@ -63,7 +63,7 @@ NUMBERS = sent([1], [30], name="age"), sent([1], [5], name="spend")
         ("sum", [sent([2**31 - 1, 2], size=16)], bytes(16), 413, "MAX_PREDICTION_ROWS"),
         ("sum", [sent([1], [1], name="x0"), sent([2], [1, 2], name="x1")], b"", 400, "first dimension"),
         ("sum", [sent([1], [1], name="x0")] * 2, b"", 400, "twice"),
-        ("mixed", [*NUMBERS, sent([1, 2], ["plus", "pro"], "BYTES", "plan")], b"", 400, "one value a row"),
+        ("mixed", [*NUMBERS, sent([1, 2], ["plus", "pro"], "BYTES", "plan")], b"", 400, "one value per row"),
         ("mixed", [*NUMBERS, sent([1], None, "BYTES", "plan", size=7)], b"\xff\xff\xff\xffpro", 400, "4-byte length"),
         ("mixed", [*NUMBERS, sent([1], None, "BYTES", "plan", size=5)], b"\x01\0\0\0\xff", 400, "UTF-8"),
     ],

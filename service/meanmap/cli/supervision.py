@@ -31,7 +31,10 @@ def add_flags(command: argparse.ArgumentParser) -> None:
     group.add_argument("--noisy", action="store_true", default=None, help="some are wrong, at rates to be estimated")
     group.add_argument("--audit", metavar="COLUMN", help="the same, with the true label of some rows in this column")
     group.add_argument(
-        "--flip", action="append", metavar="CLASS=RATE", help="the chance that a true CLASS is mislabelled; one a class"
+        "--flip",
+        action="append",
+        metavar="CLASS=RATE",
+        help="the probability that a true CLASS is mislabelled; once per class",
     )
     group.add_argument("--positive", metavar="CLASS", help="only some rows of this class are labelled")
     labels.add_argument(

@@ -26,7 +26,7 @@ _WARNINGS: dict[str, FindingLevel] = {
 
 
 def from_warnings(warnings: Iterable[Notice]) -> Iterator[Finding]:
-    """Those that bear on trust, once a code."""
+    """Those that bear on trust, one per code."""
     for warning in {each.code: each for each in warnings if each.code in _WARNINGS}.values():
         yield Finding(code=warning.code, level=_WARNINGS[warning.code], detail=warning.detail)
 

@@ -31,7 +31,9 @@ def fit_encoder(
     weights: RowWeights | None = None,
     map_parts: MapParts = map,
 ) -> tuple[Encoder, tuple[Notice, ...]]:
-    """A row of weight n counts as n rows, but the columns' types and which are row ids go by the stored rows.
+    """A row of weight n counts as n rows in centres, scales and the counts of levels.
+
+    Weights play no part in choosing a column's type, finding row ids or sizing a hash.
 
     `map_parts(function, frame.parts)` runs a scan, where one is needed.
     """

@@ -1,6 +1,6 @@
 """Rows spread over a Dask cluster. Each worker reads and encodes its own parts, and only sums come back.
 
-A task costs milliseconds, so the parts are joined into about one shard a thread. Shards are results of tasks, never
+A task costs milliseconds, so the parts are joined into about one shard per thread. Shards are results of tasks, never
 scattered data, which lets the scheduler make again those that a dead worker held.
 """
 

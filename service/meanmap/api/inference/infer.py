@@ -56,7 +56,9 @@ def _encode(served: Served, arrays: dict[str, Array]) -> tuple[Matrix, list[Noti
             return encoder.encode_array(_as_numbers(array))
         if input_type not in (None, "vector") and array.ndim == 2:
             if array.shape[1] != 1:
-                detail = f"The tensor {quote(name)} has shape {list(array.shape)}. Send one value a row: [N] or [N, 1]."
+                detail = (
+                    f"The tensor {quote(name)} has shape {list(array.shape)}. Send one value per row: [N] or [N, 1]."
+                )
                 raise Refusal("invalid_tensor", detail)
             array = array[:, 0]
         columns[name] = array

@@ -17,7 +17,7 @@ class LabelAudit(WorkView):
     rows: int | None = None
     """How many labels were judged."""
     expected_wrong: float | None = None
-    """The sum of their chances of being wrong."""
+    """The sum of their probabilities of being wrong."""
     output: str | None = None
     """A dataset of `row` (from 0), `given`, `suggested` and `probability_wrong`, most suspect first."""
 

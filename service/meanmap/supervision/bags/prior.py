@@ -1,4 +1,4 @@
-"""A penalty for when the bags are too few to pin θ down, so that the penalty picks among them.
+"""A penalty for when the bags are so few that many values of θ fit their totals, and the penalty decides which wins.
 
 A plain l2 penalty holds every direction of θ equally likely. But a class tends to show in the directions along which
 the rows vary most, and the rows, unlike the totals, are plentiful. So the penalty becomes

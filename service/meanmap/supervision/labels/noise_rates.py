@@ -17,7 +17,7 @@ from meanmap.supervision.labels.stated_noise import StatedNoise
 
 
 class NoiseRates(StatedNoise):
-    """Each row has a label that was flipped with a known chance, which depends on its true class alone."""
+    """Each row has a label that was flipped with a known probability, which depends on its true class alone."""
 
     model_config = ConfigDict(
         json_schema_extra={"examples": [{"kind": "noise_rates", "column": "churned", "rates": {"no": 0.1, "yes": 0.2}}]}
@@ -26,7 +26,7 @@ class NoiseRates(StatedNoise):
 
     kind: Literal["noise_rates"]
     rates: Annotated[dict[str, Annotated[float, Field(ge=0, le=1)]], Field(min_length=1)]
-    """By true class, the chance that its label was flipped. With more than two classes, flips spread evenly.
+    """By true class, the probability that its label was flipped. With more than two classes, flips spread evenly.
     A class that is left out is taken never to flip."""
 
     place: ClassVar[Place] = pointer("supervision", "rates")
@@ -48,7 +48,7 @@ def _spread_evenly(rates: Floats) -> Floats:
         raise Refusal(
             "rates_too_high",
             f"The rates sum to {rates.sum():g}, and must sum to less than {others}: at that, a label says nothing "
-            "about its class. Give the chance that each true class is mislabelled, not that it is kept.",
+            "about its class. Give the probability that each true class is mislabelled, not that it is kept.",
             pointer("supervision", "rates"),
         )
     transition = np.repeat(rates[:, None] / others, len(rates), axis=1)
