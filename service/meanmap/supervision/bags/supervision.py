@@ -21,6 +21,7 @@ from meanmap.supervision.bags.alternating import Alternating
 from meanmap.supervision.bags.bags import Bags
 from meanmap.supervision.bags.evidence.accuracy import bag_reference
 from meanmap.supervision.bags.evidence.bag_evidence import BagEvidence
+from meanmap.supervision.bags.evidence.scoring import BagScorer
 from meanmap.supervision.bags.likelihood import batch_losses
 from meanmap.supervision.bags.mean_maps.estimators import BagEstimator, estimator_of
 from meanmap.supervision.bags.objective import SEARCH_MARGIN, BagLikelihood
@@ -31,6 +32,7 @@ from meanmap.supervision.context import Context
 from meanmap.supervision.evidence import Evidence
 from meanmap.supervision.methods import Method, likelihood, two_step
 from meanmap.supervision.reference import Reference, ScoredRows
+from meanmap.supervision.scoring import Scorer
 
 _DRAWN_BY_CLASS = "drawn_by_class"  # in `Estimate.extras`, if inexact totals are to be read that way
 _LEAST_PROBABILITY = 1e-6
@@ -98,6 +100,10 @@ class BagSupervision(UnitSupervision):
     def reference(self, scored: ScoredRows) -> Reference:
         order = np.argsort(class_order(self.classes, scored.classes))
         return bag_reference(self._bags(scored.rows, scored.context.seed), scored.scores, order)
+
+    def scorer(self, scored: ScoredRows) -> Scorer:
+        order = class_order(self.classes, scored.classes)
+        return BagScorer(self._bags(scored.rows, scored.context.seed), self.totals, self.keys, order)
 
     @cached_property
     def _as_drawn_by_class(self) -> Totals:
