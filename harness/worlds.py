@@ -60,8 +60,9 @@ class Data:
         units = Units(study.context.units.names, np.arange(width) / 2, 1.0 + np.arange(width))
         return replace(study, context=replace(study.context, units=units))
 
-    def evaluate(self, predictor, classes=None):
-        return self.arrays.evaluate(predictor, classes or list(range(max(2, predictor.coefficients.shape[1]))))
+    def evaluate(self, predictor, classes=None, against=None):
+        classes = classes or list(range(max(2, predictor.coefficients.shape[1])))
+        return self.arrays.evaluate(predictor, classes, against)
 
 
 def fit(study, **recipe):

@@ -151,3 +151,15 @@ def test_a_terminal_shows_progress_while_the_output_stays_an_id(guarded):
             shown += chunk
     assert b"uploading" in shown and b"fitting" in shown and b"%|" in shown
     assert done.stdout.startswith(b"mdl_") and len(done.stdout.split()) == 1
+
+
+def test_evaluate_promotes_a_better_model_and_no_worse_one(guarded, run, model, tmp_path):
+    poor = guarded.fit(customers(), LABELS, l2=10)["id"]
+    ok(guarded.put("/v1/aliases/promoted", json={"model": poor}))
+    customers(seed=1).to_csv(tmp_path / "later.csv", index=False)
+    flags = (tmp_path / "later.csv", "--labels", "churned", "--against", "promoted", "--promote")
+    printed = run("evaluate", model, *flags)
+    assert json.loads(printed.out)["comparison"]["better"] == model and f"{model} is better" in printed.err
+    with pytest.raises(SystemExit, match="so it is worse"):
+        run("evaluate", poor, *flags)
+    assert ok(guarded.get("/v1/aliases/promoted"))["model"] == model

@@ -148,3 +148,11 @@ def test_warnings_are_kept_and_logged_and_no_file_is_left(caplog, tmp_path, monk
         model = meanmap.fit(CUSTOMERS.assign(same=1), NOISY)
     assert [warning["code"] for warning in model.warnings] == ["constant_column"] and "'same'" in caplog.text
     assert not list(tmp_path.iterdir())
+
+
+def test_two_models_are_compared():
+    labels = {"kind": "labels", "column": "churned"}
+    good, poor = (meanmap.fit(EXAMPLES / "customers.csv", labels, l2=l2) for l2 in (0.01, 10))
+    assert poor.evaluate(EXAMPLES / "customers.csv", labels, against=good)["comparison"]["better"] == "against"
+    with pytest.raises(TypeError, match="against"):
+        good.evaluate(EXAMPLES / "customers.csv", labels, against="live")

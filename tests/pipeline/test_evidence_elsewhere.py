@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose
 
 from harness import worlds as made
 from harness.dask import loopback_cluster
-from meanmap.diagnostics.evaluation import measure_accuracy
+from meanmap.diagnostics.evaluation import measure
 from meanmap.diagnostics.label_audit import rank_labels
 from meanmap.diagnostics.verdict import assess
 from meanmap.models.registry import Recipe
@@ -54,7 +54,7 @@ def test_errors_and_verdicts(move, monkeypatch, draw, method):
 def test_an_evaluation(move):
     study = made.varied_bags(WORLD, 600, np.random.default_rng(0), size=20).study()
     here, there = (
-        measure_accuracy(rows, study.supervision, WORLD.predictor, [0, 1], study.context)
+        measure(rows, study.supervision, WORLD.predictor, [0, 1], study.context)
         for rows in (study.rows, move(study.rows))
     )
     assert there.metrics.auc.model_dump() == pytest.approx(here.metrics.auc.model_dump())

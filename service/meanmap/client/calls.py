@@ -119,9 +119,13 @@ class Client:
         *,
         totals: Data | None = None,
         options: Mapping[str, Any] | None = None,
+        against: Model | str | None = None,
     ) -> Resource:
-        """The model's `metrics` and `confusion` on held-out rows, whose supervision may itself be weak."""
-        request = {"model": reference_to(model)}
+        """The model's `metrics`, `log_loss` and `totals` on held-out rows, whose supervision may itself be weak.
+
+        With `against`, its `comparison` says which of the two models is better.
+        """
+        request = {"model": reference_to(model)} | ({} if against is None else {"against": reference_to(against)})
         return Resource(self._create_from("/v1/evaluations", "evaluating", request, data, supervision, totals, options))
 
     def audit(self, model: Model | str) -> "pa.Table":
@@ -136,9 +140,23 @@ class Client:
         # With threads, one may still hold `content` when a script ends, and then the interpreter aborts.
         return pq.ParquetFile(pa.BufferReader(content)).read(use_threads=False)
 
-    def set_alias(self, name: str, model: Model | str, *, force: bool = False) -> None:
-        """Make or move an alias. Without `force`, a move that would break its callers is refused."""
-        self._connection.call("PUT", address("/v1/aliases", name), {"model": reference_to(model), "force": force})
+    def set_alias(
+        self,
+        name: str,
+        model: Model | str,
+        *,
+        force: bool = False,
+        evaluation: Resource | str | None = None,
+        margin: float | None = None,
+    ) -> None:
+        """Make or move an alias. Without `force`, a move that would break its callers is refused.
+
+        With an `evaluation` against the alias, so is a move to a worse model, or to one that may be worse by `margin`.
+        """
+        condition = {"evaluation": evaluation.id if isinstance(evaluation, Resource) else evaluation, "margin": margin}
+        body: Json = {"model": reference_to(model), "force": force}
+        body |= {field: value for field, value in condition.items() if value is not None}
+        self._connection.call("PUT", address("/v1/aliases", name), body)
 
     def roll_back(self, alias: str) -> str:
         """Undo the alias's latest move. Gives the id of the model that it now points at."""

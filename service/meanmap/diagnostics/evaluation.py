@@ -1,4 +1,4 @@
-"""How accurate a model is, from held-out rows whose supervision may be weak."""
+"""How accurate a model is, and how well it fits, from held-out rows whose supervision may be weak."""
 
 from dataclasses import dataclass, field
 
@@ -15,10 +15,13 @@ from meanmap.core.rows import Rows
 from meanmap.core.tally import ClassValue
 from meanmap.diagnostics import metrics
 from meanmap.diagnostics.intervals import half_width
+from meanmap.diagnostics.log_loss import FEWEST_UNITS, Comparison, LogLoss, Scores, against_constant, compare
+from meanmap.diagnostics.predicted_totals import BagTotals, Total, by_class, worst_bags
 from meanmap.models.predictor import Predictor
 from meanmap.supervision.base import UnitSupervision
 from meanmap.supervision.context import Context
 from meanmap.supervision.reference import ReferenceTargets, ScoredRows
+from meanmap.supervision.scoring import Scorer
 
 _MOST_SCORES, _MOST_CLASS_PASSES = 4_000_000, 400_000_000  # rows × classes, and that × classes
 _LARGEST_CONFUSION = 100  # classes; it is stored with the resource, and sent in every list
@@ -55,22 +58,46 @@ class Evaluation:
     assumes: str | None = None
     agreement: float | None = None  # with the labels as they are
     accuracy_bounds: Range | None = None
+    log_loss: LogLoss | None = None
+    totals: dict[str, Total] | None = None
+    worst_bags: list[BagTotals] | None = None
+    comparison: Comparison | None = None
     warnings: list[Notice] = field(default_factory=list)
 
     def warn(self, code: str, detail: str) -> None:
         self.warnings.append(Notice(code=code, detail=detail))
 
 
-def measure_accuracy(
-    rows: Rows, supervision: UnitSupervision, predictor: Predictor, classes: list[ClassValue], context: Context
+@dataclass(frozen=True)
+class Rival:
+    """A second model on the same rows."""
+
+    scores: Scores
+    names: tuple[str, str]  # of the first model, and of this
+
+
+def score(rows: Rows, predictor: Predictor, columns: Ints, seed: int) -> Scores:
+    """Which rows are sampled depends on their ids and weights alone, so it is the same for every model."""
+    scores, classes = rows.keep(lambda batch: _score(predictor, batch)), len(columns)
+    most = min(_MOST_SCORES // classes, max(_MOST_CLASS_PASSES // classes**2, 2000))
+    return Scores(scores, scores.sample(most, seed), predictor.link, columns)
+
+
+def measure(
+    rows: Rows,
+    supervision: UnitSupervision,
+    predictor: Predictor,
+    classes: list[ClassValue],
+    context: Context,
+    rival: Rival | None = None,
 ) -> Evaluation:
     """`supervision` comes from `bind_held_out`."""
-    evaluation, scores = Evaluation(round(rows.weight), classes), rows.keep(lambda batch: _score(predictor, batch))
-    most = min(_MOST_SCORES // len(classes), max(_MOST_CLASS_PASSES // len(classes) ** 2, 2000))
-    sample = scores.sample(most, context.seed)
-    if len(sample) < rows.count:
-        evaluation.warn("rows_sampled", f"The metrics are from {len(sample):,} of the rows, picked at random.")
-    reference = supervision.reference(ScoredRows(rows, scores, sample, classes, context))
+    evaluation, keys = Evaluation(round(rows.weight), classes), [class_key(value) for value in classes]
+    scores = score(rows, predictor, np.arange(len(classes)), context.seed)
+    scored = ScoredRows(rows, scores.rows, scores.sample, classes, context)
+    if len(scores.sample) < rows.count:
+        evaluation.warn("rows_sampled", f"The metrics are from {len(scores.sample):,} of the rows, picked at random.")
+    reference = supervision.reference(scored)
     evaluation.agreement = reference.agreement
     evaluation.warnings += reference.warnings
     if (bounds := reference.accuracy_bounds) is not None:
@@ -78,8 +105,21 @@ def measure_accuracy(
     if (known := reference.known_positives) is not None:
         evaluation.metrics.recall, evaluation.assumes = _metric(known.recall, 0, known.rows), known.assumption
     if reference.targets is not None:
-        _measure(evaluation, reference.targets, sample, predictor, [class_key(value) for value in classes])
+        _measure_accuracy(evaluation, reference.targets, scores.sample, predictor, keys)
+    _measure_fit(evaluation, supervision.scorer(scored), scores, rival, keys)
     return evaluation
+
+
+def _measure_fit(evaluation: Evaluation, scorer: Scorer, scores: Scores, rival: Rival | None, keys: list[str]) -> None:
+    forecast = scores.forecast(scorer)
+    losses, totals = scorer.log_losses(forecast), scorer.totals(forecast)
+    linked = scores.link is not None and (rival is None or rival.scores.link is not None)
+    evaluation.log_loss = against_constant(losses, forecast, scorer, linked)
+    evaluation.totals, evaluation.worst_bags = by_class(totals, keys), worst_bags(totals, keys)
+    if rival is not None:
+        evaluation.comparison = compare(losses, scorer.log_losses(rival.scores.forecast(scorer)), rival.names)
+        if evaluation.comparison.log_loss_difference.low is None:
+            evaluation.warn("too_few_to_compare", f"It takes {FEWEST_UNITS} {scorer.per}s to say which is better.")
 
 
 def _score(predictor: Predictor, batch: Batch) -> Batch:
@@ -92,7 +132,7 @@ def _score(predictor: Predictor, batch: Batch) -> Batch:
     return batch.with_x(scores)
 
 
-def _measure(
+def _measure_accuracy(
     evaluation: Evaluation, targets: ReferenceTargets, sample: Batch, predictor: Predictor, keys: list[str]
 ) -> None:
     scores, groups, binary = sample.x.dense, sample.groups, len(keys) == 2

@@ -75,11 +75,18 @@ class Model(dict[str, Any]):
         *,
         totals: LocalData | None = None,
         options: Mapping[str, Any] | None = None,
+        against: "Model | None" = None,
     ) -> dict[str, Any]:
-        """Its accuracy on rows that it has not seen, with the fields of the service's evaluation."""
+        """Its accuracy and log-loss on rows that it has not seen, with the fields of the service's evaluation.
+
+        With `against`, `comparison["better"]` is "model" for this one, "against" for that, or None if it is unclear.
+        """
+        if against is not None and not isinstance(against, Model):
+            raise TypeError("`against` must be a model from `meanmap.fit` or `meanmap.load`.")
+        other = None if against is None else against._model
         with public_errors(), workbench(data, totals, options) as bench:
             sources = naming_totals(validated(Sources, {"dataset": ROWS, "supervision": as_json(supervision)}), totals)
-            evaluation = pipeline.evaluate(bench.datasets, sources, self._model, bench.runtime)
+            evaluation = pipeline.evaluate(bench.datasets, sources, self._model, bench.runtime, other)
         fields: dict[str, Any] = to_jsonable_python(evaluation)
         return fields | {"warnings": announced([*bench.warnings, *evaluation.warnings])}
 

@@ -11,7 +11,7 @@ model              a fitted model; `model_format` and `statistic_format` store a
 results            what a run found, as JSON
 """
 
-from meanmap.pipeline.evaluating import evaluate
+from meanmap.pipeline.evaluating import check_against, evaluate
 from meanmap.pipeline.model import Model
 from meanmap.pipeline.runtime import Runtime
 from meanmap.pipeline.sources import Sources, check, check_held_out
@@ -26,6 +26,7 @@ __all__ = [
     "Statistic",
     "audit_labels",
     "check",
+    "check_against",
     "check_held_out",
     "estimate",
     "evaluate",

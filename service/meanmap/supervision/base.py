@@ -21,6 +21,7 @@ from meanmap.supervision.context import Context
 from meanmap.supervision.evidence import Evidence
 from meanmap.supervision.methods import Method, two_step
 from meanmap.supervision.reference import Reference, ScoredRows
+from meanmap.supervision.scoring import Scorer
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -95,6 +96,10 @@ class UnitSupervision(Supervision):
     @abstractmethod
     def reference(self, scored: ScoredRows) -> Reference:
         """What this can tell of the accuracy of a model that has not seen it."""
+
+    @abstractmethod
+    def scorer(self, scored: ScoredRows) -> Scorer:
+        """How to judge the probabilities of a model that has not seen it, and of any other on the same rows."""
 
     def baseline(self, estimate: Estimate) -> Baseline | None:
         """None if there is nothing to correct."""

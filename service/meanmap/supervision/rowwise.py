@@ -24,6 +24,7 @@ from meanmap.supervision.evidence import Evidence
 from meanmap.supervision.methods import Method, backward_correction
 from meanmap.supervision.reference import Reference, ReferenceTargets, ScoredRows
 from meanmap.supervision.row_evidence import RowEvidence
+from meanmap.supervision.scoring import RowScorer, Scorer
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -53,11 +54,23 @@ class RowSupervision(UnitSupervision):
         return nats, f"Its squared error on them is {share:.1%} lower."
 
     def reference(self, scored: ScoredRows) -> Reference:
+        estimate, table = self._held_out_targets(scored)
+        return Reference(RowTargets(table, self.design(estimate), scored.sample))
+
+    def scorer(self, scored: ScoredRows) -> Scorer:
+        """The log-loss is linear in the class, so the targets give that of the true classes with no bias."""
+        estimate, table = self._held_out_targets(scored)
+        shares = scored.sample.group_weights(len(table)) @ table / scored.sample.weight
+        assumption = f"It estimates the log-loss of the true classes. {self.design(estimate).assumption}"
+        return RowScorer(table, shares, assumption)
+
+    def _held_out_targets(self, scored: ScoredRows) -> tuple[Estimate, Floats]:
+        """Step 1, and its targets in the order of the model's classes."""
         estimate = self.estimate(scored.rows, scored.context)
         assert estimate.targets is not None
         table = np.zeros((len(estimate.targets.table), len(scored.classes)))
         table[:, class_order(self.classes, scored.classes)] = estimate.targets.table
-        return Reference(RowTargets(table, self.design(estimate), scored.sample))
+        return estimate, table
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,12 +1,15 @@
 from typing import Annotated
 
 from fastapi import APIRouter, Body, Depends, Header, Response
+from pydantic import Field
 
 from meanmap.api.bodies import JsonRoute
 from meanmap.api.conventions import Paging
 from meanmap.api.replica import Here
 from meanmap.api.views import Moment, Page, View
 from meanmap.app.serving import aliases
+from meanmap.app.serving.promotion import NoWorse
+from meanmap.core.problems import Refusal, pointer
 from meanmap.core.spec import Spec
 from meanmap.store import records
 
@@ -18,6 +21,16 @@ class AliasRequest(Spec):
     """A model's id, or another alias, which is resolved now."""
     force: bool = False
     """Move even if the model has other inputs or classes than the one it replaces."""
+    evaluation: str | None = None
+    """An evaluation that compares the model with the one it replaces. The move is refused if it is clearly worse."""
+    margin: Annotated[float, Field(ge=0, le=1e9)] | None = None
+    """With `evaluation`: refuse unless the interval shows that the log-loss is higher by no more than this."""
+
+    @property
+    def condition(self) -> NoWorse | None:
+        if self.evaluation is None and self.margin is not None:
+            raise Refusal("evaluation_required", "`margin` needs an `evaluation` to apply to.", pointer("margin"))
+        return None if self.evaluation is None else NoWorse(self.evaluation, self.margin)
 
 
 class Alias(View):
@@ -84,7 +97,7 @@ def move_alias(
 ) -> Alias:
     """Make or move an alias. This replica follows at once, and every other within two seconds."""
     with replica.workspace.transaction() as session:
-        alias = aliases.move(session, name, body.model, expected, body.force)
+        alias = aliases.move(session, name, body.model, expected, body.force, body.condition)
     replica.catalog.catch_up()
     return _show(alias, response)
 

@@ -8,6 +8,8 @@ from meanmap.app.learning.evaluations import EVALUATIONS, EvaluationRequest
 from meanmap.app.storage.kinds import Kind
 from meanmap.core.tally import ClassValue
 from meanmap.diagnostics.evaluation import Metric, Metrics, Range
+from meanmap.diagnostics.log_loss import Comparison, LogLoss
+from meanmap.diagnostics.predicted_totals import BagTotals, Total
 
 router = collection(Kind.EVALUATION)
 
@@ -20,6 +22,7 @@ _EXAMPLE = {
 
 class Evaluation(WorkView):
     model: str
+    against: str | None = None
     dataset: str
     supervision: dict[str, Any]
     rows: int | None = None
@@ -35,13 +38,24 @@ class Evaluation(WorkView):
     """With a label on each row: the share of predictions that match it, uncorrected."""
     accuracy_bounds: Range | None = None
     """With bags: what accuracy on these rows lies between, with no assumption."""
+    log_loss: LogLoss | None = None
+    """Given even where the metrics are withheld."""
+    totals: dict[str, Total] | None = None
+    """By class, over all the rows. With noisy labels they count labels, and the prediction allows for the noise."""
+    worst_bags: list[BagTotals] | None = None
+    """With bags: up to 10 whose counts the model misses by most."""
+    comparison: Comparison | None = None
+    """With `against`."""
 
 
 @router.post("", status_code=202)
 async def create_evaluation(
     body: Annotated[EvaluationRequest, Body(examples=[_EXAMPLE])], create: Create, wait: Wait
 ) -> Evaluation:
-    """Measure a model on held-out rows with clean labels, noisy labels, marked positives or bag totals."""
+    """Measure a model on held-out rows with clean labels, noisy labels, marked positives or bag totals.
+
+    With `against`, a second model is scored on the same rows, and `comparison` says which is better.
+    """
     return await create.start(EVALUATIONS, body, Evaluation, wait)
 
 

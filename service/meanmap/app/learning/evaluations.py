@@ -18,6 +18,10 @@ _SEEN = Notice(
     code="training_data",
     detail="The model was fitted to this dataset, so these figures flatter it. Evaluate on rows that it has not seen.",
 )
+_SEEN_BY_OTHER = Notice(
+    code="training_data", detail="The model in `against` was fitted to this dataset, so the comparison flatters it."
+)
+_AGAINST = pointer("against")
 
 
 class EvaluationRequest(Spec):
@@ -27,6 +31,8 @@ class EvaluationRequest(Spec):
     """Rows that the model has not seen."""
     supervision: AnyDescriptor | None = None
     """The dataset's own by default. It need not be of the kind that the model learnt from."""
+    against: str | None = None
+    """A second model, of the same classes, to compare with on the same rows. An id or an alias."""
 
     @property
     def sources(self) -> Sources:
@@ -36,17 +42,27 @@ class EvaluationRequest(Spec):
 def _plan(workspace: Workspace, request: EvaluationRequest) -> Plan[EvaluationRequest]:
     with workspace.transaction() as session:
         model_id, model = open_model(session, request.model, pointer("model"))
-        seen = find(session, Kind.MODEL, model_id).request.get("dataset") == request.dataset
+        other_id, other = (None, None) if request.against is None else open_model(session, request.against, _AGAINST)
+        models = [model_id] if other_id is None else [model_id, other_id]
+        seen = [
+            warning
+            for each, warning in zip(models, (_SEEN, _SEEN_BY_OTHER), strict=False)
+            if find(session, Kind.MODEL, each).request.get("dataset") == request.dataset
+        ]
     supervision = request.supervision or default_supervision(workspace, request.dataset)
-    request = request.model_copy(update={"model": model_id, "supervision": supervision})
+    request = request.model_copy(update={"model": model_id, "against": other_id, "supervision": supervision})
     pipeline.check_held_out(stored_datasets(workspace), request.sources, model)
-    return Plan(request, [model_id, *request.sources.named_datasets()], [_SEEN] if seen else [])
+    if other is not None:
+        pipeline.check_against(stored_datasets(workspace), request.sources, model, other)
+    return Plan(request, [*models, *request.sources.named_datasets()], seen)
 
 
 def _run(attempt: Attempt, request: EvaluationRequest) -> Contents:
     with attempt.timing("load"), attempt.workspace.transaction() as session:
         _, model = open_model(session, request.model)
-    evaluation = pipeline.evaluate(stored_datasets(attempt.workspace), request.sources, model, attempt)
+        other = None if request.against is None else open_model(session, request.against)[1]
+    datasets, names = stored_datasets(attempt.workspace), (request.model, request.against or "")
+    evaluation = pipeline.evaluate(datasets, request.sources, model, attempt, other, names)
     return Contents(result=to_jsonable_python(evaluation, exclude={"warnings"}), warnings=evaluation.warnings)
 
 

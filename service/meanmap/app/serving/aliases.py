@@ -9,6 +9,7 @@ from sqlalchemy import delete, insert, select, update
 from sqlalchemy.exc import IntegrityError
 from sqlalchemy.orm import Session
 
+from meanmap.app.serving.promotion import NoWorse
 from meanmap.app.storage.fitted import load_model
 from meanmap.app.storage.kinds import Kind, is_id, looks_like_id
 from meanmap.app.storage.resources import find_succeeded, newest_first
@@ -63,7 +64,9 @@ def history(session: Session, name: str, limit: int, starting_after: str | None)
     return newest_first(session, moves, AliasMove, limit, starting_after)
 
 
-def move(session: Session, name: str, reference: str, expected: Expected, force: bool) -> Alias:
+def move(
+    session: Session, name: str, reference: str, expected: Expected, force: bool, condition: NoWorse | None = None
+) -> Alias:
     if not re.fullmatch(NAME, name) or looks_like_id(name):
         raise Refusal(
             "invalid_alias",
@@ -79,6 +82,8 @@ def move(session: Session, name: str, reference: str, expected: Expected, force:
     if breach and not force:
         detail = f'This move would break callers of {quote(name)}: {breach}. Send "force": true to move anyway.'
         raise Conflict("incompatible_model", detail, place)
+    if condition is not None:
+        condition.check(session, model_id, current.model_id if current else None)
     return _point(session, name, current, model_id, forced=bool(breach))
 
 

@@ -25,8 +25,10 @@ from meanmap.supervision.design import INDEPENDENT_ROWS, Design
 from meanmap.supervision.labels.channel import Channel
 from meanmap.supervision.labels.noise.cross_fit import CrossFit
 from meanmap.supervision.labels.noise.two_classes import hidden_positive_share
+from meanmap.supervision.labels.scoring import LabelScorer
 from meanmap.supervision.labels.supervision import LabelSupervision, agreement, unbiased_estimate
 from meanmap.supervision.reference import KnownPositives, Reference, ScoredRows
+from meanmap.supervision.scoring import LEAST_PROBABILITY, Forecast, Scorer
 
 Sampling: TypeAlias = Literal["single_sample", "case_control"]
 
@@ -93,6 +95,23 @@ class PositiveSupervision(LabelSupervision):
         detail = "All but the recall of the marked class depend on its share. Give `prior`."
         warning = Notice(code="prior_unknown", detail=detail)
         return Reference(agreement=agreement(scored.sample), known_positives=known, warnings=(warning,))
+
+    def scorer(self, scored: ScoredRows) -> Scorer:
+        if self.prior is not None:
+            return super().scorer(scored)
+
+        def at_the_models_prior(forecast: Forecast) -> Channel:
+            population = forecast.sample
+            if self.sampling == "case_control" and (unlabelled := population.groups != self.positive).any():
+                population = population[unlabelled]
+            prior = np.average(forecast.link(population.x.dense)[:, self.positive], weights=population.weights)
+            return self._channel(max(float(prior), LEAST_PROBABILITY))
+
+        assumption = (
+            "It is of which rows are marked. With no `prior`, each model's own share of positives stands in for it, "
+            "so neither this nor `totals` tests that share."
+        )
+        return LabelScorer(at_the_models_prior, self.counts[self._order] / self.counts.sum(), assumption)
 
     def _channel(self, prior: float) -> Channel:
         unlabelled, labelled = self.counts

@@ -21,9 +21,11 @@ from meanmap.supervision.evidence import Evidence
 from meanmap.supervision.labels.channel import Channel
 from meanmap.supervision.labels.evidence import LabelEvidence
 from meanmap.supervision.labels.forward import ForwardCorrection
+from meanmap.supervision.labels.scoring import LabelScorer
 from meanmap.supervision.methods import Method, backward_correction, likelihood
 from meanmap.supervision.reference import Reference, ScoredRows
 from meanmap.supervision.rowwise import Auditable, RowTargets
+from meanmap.supervision.scoring import Scorer
 
 CLASS_DEPENDENT = f"{INDEPENDENT_ROWS}, and a label's probability of being wrong as depending on its true class alone"
 
@@ -68,6 +70,14 @@ class LabelSupervision(Auditable):
         targets = RowTargets(estimate.targets.table, self.design(estimate), scored.sample)
         return Reference(targets, agreement(scored.sample))
 
+    def scorer(self, scored: ScoredRows) -> Scorer:
+        estimate = self.estimate(MemoryRows.of(scored.sample), scored.context)
+        channel, assumption = (
+            self.channel(estimate),
+            f"It is of the labels as given. {self.design(estimate).assumption}",
+        )
+        return LabelScorer(lambda _: channel, estimate.class_prior, assumption)
+
     def given_labels(self, batch: Batch) -> Ints:
         return batch.groups
 
@@ -107,6 +117,14 @@ class UncorrectedLabels(KnownNoise):
             "the labels is given. State the noise, or check some rows at random and name them in `audit_column`."
         )
         return Reference(agreement=agreement(scored.sample), warnings=(Notice(code="noise_unknown", detail=detail),))
+
+    def scorer(self, scored: ScoredRows) -> Scorer:
+        assumption = (
+            "It is of the labels as given, with no allowance for their noise. That favours a model that has learnt "
+            "the noise over one that corrects it."
+        )
+        shares = scored.sample.group_weights(len(self.classes)) / scored.sample.weight
+        return LabelScorer(lambda _: self.channel(), shares, assumption)
 
 
 def unbiased_estimate(rows: Rows, targets: Targets, transition: Floats | None) -> Estimate:
