@@ -170,14 +170,16 @@ class MeanMapClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def _described_columns(self) -> list[str]:
         """Those that the supervision names. A data frame may hold them, and they are no features."""
-        return [value for name, value in (self.supervision or {}).items() if name.endswith("column") and value]
+        values = [value for name, value in (self.supervision or {}).items() if name.endswith("column") and value]
+        return [name for value in values for name in (value if isinstance(value, list) else [value])]
 
     def _field_for_y(self, columns: list[str]) -> str | None:
         """The field of the supervision that y fills. None if X has that column, or if there is no such field."""
         supervision = self.supervision or {"kind": "labels"}
         kind = DESCRIPTORS.get(supervision.get("kind"))
         field = kind.y_field if kind else None
-        return None if field is None or supervision.get(field) in columns else field
+        named = supervision.get(field) if field else None
+        return None if isinstance(named, list) or named in columns else field
 
     def _checked_y(self, y: Any, X: Any) -> NDArray[Any]:
         if y is None:

@@ -13,16 +13,24 @@ _NEEDS = {
     "positive": "labels",
     "prior": "positive",
     "design": "positive",
-    "count": "totals",
     "share": "bags",
     "totals_key": "totals",
+    "class_column": "totals",
+    "ignore_class": "class_column",
+    **dict.fromkeys(("group", "group_share", "size", "group_name", "rest_group"), "bags"),
+    **dict.fromkeys(("rest_class", "pool_below", "withheld_below", "count_scale", "count_noise_sd"), "bags"),
 }
 
 
 def add_flags(command: argparse.ArgumentParser) -> None:
     group = command.add_argument_group("supervision (one of these)").add_mutually_exclusive_group(required=True)
     group.add_argument("--labels", metavar="COLUMN", help="each row has a label, taken as right unless said otherwise")
-    group.add_argument("--bags", metavar="COLUMN", help="each row is in a bag, and only the bags' totals are known")
+    group.add_argument(
+        "--bags",
+        action="append",
+        metavar="COLUMN",
+        help="each row is in a bag, and only the bags' totals are known; repeat it for a key of several columns",
+    )
     group.add_argument("--supervision", type=json_object, metavar="JSON", help="any kind; see docs/supervision.md")
     command.add_argument("--weights", metavar="COLUMN", help="each row counts as this many")
 
@@ -45,34 +53,55 @@ def add_flags(command: argparse.ArgumentParser) -> None:
     labels.add_argument("--prior", type=float, metavar="SHARE", help="the true share of the --positive class, if known")
 
     bags = command.add_argument_group("with --bags")
-    bags.add_argument("--totals", metavar="FILE", help="a table with a row for each bag")
-    bags.add_argument("--totals-key", metavar="COLUMN", help="its column of bags (default: as --bags)")
+    bags.add_argument("--totals", metavar="FILE", help="a table with a row for each bag, or for each bag and class")
+    bags.add_argument(
+        "--totals-key", action="append", metavar="COLUMN", help="its columns of bags (default: as --bags)"
+    )
     group = bags.add_mutually_exclusive_group()
     group.add_argument("--count", action="append", metavar="CLASS=COLUMN", help="its count of a class; one a class")
     group.add_argument(
         "--share",
         action="append",
         metavar="CLASS=COLUMN",
-        help="or its share of one. A bare COLUMN, in either, stands for class 1 against 0; "
-        "with no --totals, it is a column of FILE that repeats each bag's share",
+        help="or its share of one. In either, several bare COLUMNs name their own classes, and a single one stands for "
+        "class 1 against 0; with no --totals or --group, it is a column of FILE that repeats each bag's share",
     )
+    bags.add_argument("--class-column", metavar="COLUMN", help="its column of classes, counted by one --count COLUMN")
+    bags.add_argument(
+        "--ignore-class", action="append", metavar="VALUE", help="a value of that column that is no class"
+    )
+    bags.add_argument("--rest-class", metavar="CLASS", help="a class for the rows that the totals do not count")
+    bags.add_argument("--pool-below", type=float, metavar="SHARE", help='merge classes smaller than this as "other"')
+    bags.add_argument("--withheld-below", type=float, metavar="N", help="an empty or marked count is less than this")
+    bags.add_argument("--count-scale", type=float, metavar="N", help="the count that stands for one row")
+    bags.add_argument("--count-noise-sd", type=float, metavar="SD", help="the size of privacy noise on each count")
+
+    wide = command.add_argument_group("with --bags, if FILE has a row for each bag (and the totals, with no --totals)")
+    group = wide.add_mutually_exclusive_group()
+    group.add_argument("--group", action="append", metavar="[GROUP=]COLUMN", help="its count of a group; one a group")
+    group.add_argument("--group-share", action="append", metavar="[GROUP=]COLUMN", help="or a group's share of --size")
+    wide.add_argument("--size", metavar="COLUMN", help="its count of everyone")
+    wide.add_argument("--rest-group", metavar="GROUP", help="a group for those of --size who are in no other")
+    wide.add_argument("--group-name", metavar="NAME", help="what to call the feature of groups (default: group)")
 
 
 def supervision_of(flags: argparse.Namespace) -> dict[str, Any]:
     for flag, needed in _NEEDS.items():
         if getattr(flags, flag) is not None and getattr(flags, needed) is None:
-            raise _misuse(f"--{flag.replace('_', '-')} goes with --{needed}.")
+            raise _misuse(f"--{flag.replace('_', '-')} goes with --{needed.replace('_', '-')}.")
     return _kind(flags) | ({} if flags.weights is None else {"weight_column": flags.weights})
 
 
 def _kind(flags: argparse.Namespace) -> dict[str, Any]:
     if flags.bags is not None:
-        return {"kind": "proportions", "bag_column": flags.bags} | _totals(flags)
+        return _bags(flags)
+    if flags.count and flags.totals is None:
+        raise _misuse("--count goes with --totals.")
     if flags.labels is not None:
         if flags.totals is not None:
             raise _misuse("--totals goes with --bags, and not with --labels.")
         return {"column": flags.labels} | _labels(flags)
-    if flags.count or flags.totals_key is not None:
+    if flags.count or flags.totals_key is not None or flags.class_column is not None:
         raise _misuse("With --supervision, describe the totals file in its field `totals`.")
     return dict(flags.supervision)
 
@@ -93,25 +122,68 @@ def _labels(flags: argparse.Namespace) -> dict[str, Any]:
     return {"kind": "labels"}
 
 
+def _bags(flags: argparse.Namespace) -> dict[str, Any]:
+    options = {
+        "groups": _groups(flags),
+        "rest_class": flags.rest_class,
+        "pool": None if flags.pool_below is None else {"below": flags.pool_below},
+        "withheld_below": flags.withheld_below,
+        "count_scale": flags.count_scale,
+        "count_noise_sd": flags.count_noise_sd,
+    }
+    return {"kind": "proportions", "bag_column": _key(flags.bags)} | _totals(flags) | _given(options)
+
+
 def _totals(flags: argparse.Namespace) -> dict[str, Any]:
-    given = flags.count or flags.share or []
-    bare = given[0] if len(given) == 1 and "=" not in given[0] else None
-    if flags.totals is None and bare is not None:
-        return {"proportion_column": bare}
-    if flags.totals is None or not given:
+    given, wide = flags.count or flags.share or [], bool(flags.group or flags.group_share)
+    if flags.count and flags.totals is None and not wide:
+        raise _misuse("--count goes with --totals or --group.")
+    bare = len(given) == 1 and "=" not in given[0]
+    if flags.totals is None and bare and not wide:
+        return {"proportion_column": given[0]}
+    if (flags.totals is None and not wide) or not given:
         raise _misuse("--bags needs --totals FILE with --count CLASS=COLUMN for each class, or else --share COLUMN.")
+    key = flags.totals_key and _key(flags.totals_key)
+    if flags.class_column is not None:
+        if not (flags.count and bare):
+            raise _misuse("--class-column needs one --count COLUMN.")
+        lines = {"class_column": flags.class_column, "count_column": given[0], "ignore": flags.ignore_class}
+        return {"totals": {"key": key} | _given(lines)}
     field, flag = ("counts", "--count") if flags.count else ("proportions", "--share")
-    return {"totals": {"key": flags.totals_key, field: bare or _pairs(given, f"{flag} CLASS=COLUMN")}}
+    return {"totals": {"key": key, field: _columns(given, f"{flag} CLASS=COLUMN")}}
 
 
-def _pairs(given: list[str], usage: str) -> dict[str, str]:
+def _groups(flags: argparse.Namespace) -> dict[str, Any] | None:
+    fields = _given({"name": flags.group_name, "size": flags.size, "rest": flags.rest_group})
+    if flags.group:
+        return fields | {"counts": _columns(flags.group, "--group GROUP=COLUMN", "group")}
+    if flags.group_share:
+        return fields | {"proportions": _columns(flags.group_share, "--group-share GROUP=COLUMN", "group")}
+    if fields:
+        raise _misuse("--size, --group-name and --rest-group go with --group or --group-share.")
+    return None
+
+
+def _key(columns: list[str]) -> str | list[str]:
+    return columns[0] if len(columns) == 1 else columns
+
+
+def _columns(given: list[str], usage: str, noun: str = "class") -> str | list[str] | dict[str, str]:
+    return _pairs(given, usage, noun) if any("=" in each for each in given) else _key(given)
+
+
+def _given(fields: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in fields.items() if value is not None}
+
+
+def _pairs(given: list[str], usage: str, noun: str = "class") -> dict[str, str]:
     """Split at the last sign, since a class may be `<=50K`."""
     if not all("=" in each for each in given):
-        raise _misuse(f"Write {usage}, once for each class.")
+        raise _misuse(f"Write {usage}, once for each {noun}.")
     try:
         return distinct([(name, value) for name, _, value in (each.rpartition("=") for each in given)])
     except argparse.ArgumentTypeError as error:
-        raise _misuse(f"In {usage}, the class {error}.") from None
+        raise _misuse(f"In {usage}, the {noun} {error}.") from None
 
 
 def _misuse(detail: str) -> Refusal:

@@ -24,6 +24,7 @@ class Reading:
     column: str
     role: Literal["label", "key", "number"]
     place: Place = field(default_factory=Place, compare=False)  # the request field that named the column
+    withheld_below: float | None = None  # with it, a mark such as `<5` or `*` among numbers is read as an empty cell
 
 
 @dataclass(frozen=True)
@@ -41,6 +42,9 @@ class Table(Protocol):
 
     def tally(self, *readings: Reading) -> Tally:
         """Count the rows by these readings; with none, all rows are one entry. Refuses an unknown column."""
+
+    def unweighted(self) -> "Table":
+        """The same, with every row counted once."""
 
     def other(self, dataset: str, place: Place) -> "Table":
         """Another dataset that the supervision names, such as its totals. Its rows have no weights."""

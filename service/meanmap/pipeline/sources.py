@@ -55,6 +55,7 @@ class BoundTable:
         if not isinstance(descriptor, DatasetDescriptor):
             detail = f"`{descriptor.kind}` names its own data, so it cannot describe one dataset. Leave out `dataset`."
             raise Refusal("conflicting_fields", detail, pointer("supervision"))
+        table = table.stacked(descriptor.stacking())
         table = table.weighted_by(descriptor.weight_column, pointer("supervision", "weight_column"))
         if model_classes is None:
             return cls(table, descriptor.bind(table, table.datasets.limits))
@@ -64,7 +65,11 @@ class BoundTable:
     def reserved(self) -> list[str]:
         """The columns that can be no features."""
         weights = [] if self.table.weights is None else [self.table.weights.name]
-        return [*(reading.column for reading in self.supervision.tally.readings), *weights]
+        return [
+            *(reading.column for reading in self.supervision.tally.readings),
+            *weights,
+            *(self.table.set_aside or ()),
+        ]
 
     @property
     def warnings(self) -> tuple[Notice, ...]:
@@ -81,7 +86,10 @@ def check(datasets: Datasets, sources: Sources) -> tuple[Supervision | None, tup
         except NeedsScan:
             return None, ()
         return supervision, supervision.warnings
-    table, descriptor = open_table(datasets, sources)
+    try:
+        table, descriptor = open_table(datasets, sources)
+    except NeedsScan:
+        return None, ()
     try:
         bound = BoundTable.of(table, descriptor)
     except NeedsScan:
@@ -122,12 +130,16 @@ def labels_to_audit(sources: Sources) -> DatasetDescriptor:
 
 
 def open_table(datasets: Datasets, sources: Sources) -> tuple[FrameTable, Descriptor]:
+    """A wide table comes as a long one. If that takes a pass over a large dataset, this may raise `NeedsScan`."""
     if sources.dataset is None:
         raise Refusal("dataset_required", "Name the `dataset` to learn from.", DATASET)
     table = datasets.table(sources.dataset, DATASET)
     if sources.supervision is None:
         detail = 'This dataset has no supervision of its own. Send one, such as {"kind": "labels", "column": "y"}.'
         raise Refusal("supervision_required", detail, pointer("supervision"))
+    if isinstance(sources.supervision, DatasetDescriptor):
+        features = sources.features or Features()
+        table = table.stacked(sources.supervision.stacking(), [*(features.include or ()), *features.types])
     return table, sources.supervision
 
 

@@ -11,6 +11,7 @@ from meanmap.features.encoder import Encoder
 from meanmap.features.features import Features
 from meanmap.supervision.base import Supervision, UnitSupervision
 from meanmap.tables.datasets import Datasets
+from meanmap.tables.stacking import Stacking
 
 
 class Descriptor(Spec, ABC):
@@ -34,6 +35,10 @@ class DatasetDescriptor(Descriptor):
 
     weight_column: str | None = None
     """A column of counts. A row of weight n counts as n rows, and a row of weight 0 as none. It is never a feature."""
+
+    def stacking(self) -> Stacking | None:
+        """If it describes a wide table, how that becomes the long one that `bind` and all later steps see."""
+        return None
 
     @abstractmethod
     def bind(self, table: Table, limits: Limits) -> Supervision:

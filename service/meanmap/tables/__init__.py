@@ -4,6 +4,7 @@ formats/    find a file's format and dialect, and give its columns as Arrow arra
 spelling/   read numbers, dates, vectors and gaps from text
 ingest      types the columns, and writes the parts and their profile
 frame       a stored dataset: tallies, the user's own values, exports
+stacking    a table with a column for each group, seen as one with a row for each
 """
 
 from meanmap.tables.export import csv_lines, export_csv, export_parquet

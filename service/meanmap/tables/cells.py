@@ -63,6 +63,10 @@ class Cells:
         spelt = self._spelt()
         return Cells(self.values.filter(rows), None if spelt is None else spelt.filter(rows), self.dialect)
 
+    def take(self, rows: Ints) -> "Cells":
+        spelt = self._spelt()
+        return Cells(self.values.take(rows), None if spelt is None else spelt.take(rows), self.dialect)
+
     def text(self) -> pa.Array:
         """Every cell as it was written."""
         standard, spelt = as_text(self.values), self._spelt()

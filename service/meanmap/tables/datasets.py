@@ -1,12 +1,14 @@
 """The datasets that a request may name, wherever they are kept, and each as supervision sees it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
 
 from meanmap.core.limits import Limits
+from meanmap.core.names import match
 from meanmap.core.problems import Place
 from meanmap.core.tally import Reading, Tally
 from meanmap.tables.frame import Frame
+from meanmap.tables.stacking import Stacking, stack
 from meanmap.tables.tallies import is_in_profile
 from meanmap.tables.weights import WeightColumn
 
@@ -34,6 +36,24 @@ class FrameTable:
     frame: Frame
     datasets: Datasets
     weights: WeightColumn | None = None
+    set_aside: tuple[str, ...] | None = None  # once it is stacked, the wide table's columns that are no features
+
+    def stacked(self, stacking: Stacking | None, features: Collection[str] = ()) -> "FrameTable":
+        """As a long table, if it is still a wide one. Of its own columns, only `features` may then be features.
+
+        A file in this layout often holds other results, or the truth, beside the groups.
+        """
+        if stacking is None or self.set_aside is not None:
+            return self
+        if self.datasets.quick and self._large:
+            raise NeedsScan
+        (frame, weights), own = stack(self.frame, stacking), self.frame.profile.by_name
+        outcomes = match([reading.column for reading in stacking.outcomes], own).values()
+        wanted = set(match(features, own).values()).difference(outcomes)
+        return FrameTable(frame, self.datasets, weights, tuple(name for name in own if name not in wanted))
+
+    def unweighted(self) -> "FrameTable":
+        return replace(self, weights=None)
 
     def weighted_by(self, column: str | None, place: Place) -> "FrameTable":
         if column is None:
@@ -41,11 +61,13 @@ class FrameTable:
         return replace(self, weights=WeightColumn.of(self.frame.profile, column, place, self.frame.tables()))
 
     def tally(self, *readings: Reading) -> Tally:
-        profile = self.frame.profile
-        large = profile.rows * len(profile.columns) > _CELLS_WORTH_A_WAIT
-        if self.datasets.quick and large and (self.weights or not is_in_profile(profile, readings)):
+        if self.datasets.quick and self._large and (self.weights or not is_in_profile(self.frame.profile, readings)):
             raise NeedsScan
         return self.frame.tally(*readings, weights=self.weights)
 
     def other(self, dataset: str, place: Place) -> "FrameTable":
         return self.datasets.table(dataset, place)
+
+    @property
+    def _large(self) -> bool:
+        return self.frame.profile.rows * len(self.frame.profile.columns) > _CELLS_WORTH_A_WAIT

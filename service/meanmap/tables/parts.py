@@ -51,6 +51,17 @@ def pack_spellings(text: pa.Array, unusual: Mask) -> pa.Array | None:
 
 
 def write_part(path: Path, columns: Mapping[str, Cells]) -> Part:
+    with pa.OSFile(str(path), "wb") as file:
+        return Part(path, _write(file, columns))
+
+
+def part_in_memory(columns: Mapping[str, Cells]) -> pa.Buffer:
+    stream = pa.BufferOutputStream()
+    _write(stream, columns)
+    return stream.getvalue()
+
+
+def _write(file: pa.NativeFile, columns: Mapping[str, Cells]) -> int:
     fields, arrays = [], []
     for name, cells in columns.items():
         values = cells.values
@@ -62,9 +73,9 @@ def write_part(path: Path, columns: Mapping[str, Cells]) -> Part:
             fields.append(pa.field(_SPELLINGS + name, cells.spellings.type))
             arrays.append(cells.spellings)
     batch = pa.record_batch(arrays, schema=pa.schema(fields, {_VERSION_KEY: _VERSION}))
-    with pa.OSFile(str(path), "wb") as file, pa.ipc.new_file(file, batch.schema) as writer:
+    with pa.ipc.new_file(file, batch.schema) as writer:
         writer.write_batch(batch)
-    return Part(path, batch.num_rows)
+    return int(batch.num_rows)
 
 
 def open_part(buffer: pa.Buffer) -> pa.Table:

@@ -19,6 +19,7 @@ MOST_STRAYS = 4
 SAMPLE_LEVELS, SAMPLE_LENGTH = 100, 64
 _LEVEL_CHARACTERS = 100_000
 _STRAY_SHARE = 0.05
+_COUNTERS = ("rows", "blanks", "gaps", "lists", "words")
 
 
 class Moments(BaseModel, frozen=True):
@@ -161,6 +162,18 @@ class Column(BaseModel, frozen=True):
             repeats=repeats,
             strays=strays,
         )
+
+    def repeated(self, times: int) -> "Column":
+        """With each row that many times over. Strays keep their rows, which are those that the user knows."""
+        changes: dict[str, object] = {name: getattr(self, name) * times for name in _COUNTERS}
+        for name in ("numbers", "dates", "vectors"):
+            if moments := getattr(self, name):
+                squares = [each * times for each in moments.squares]
+                changes[name] = moments.model_copy(update={"count": moments.count * times, "squares": squares})
+        if self.spellings:
+            counts = {cell: count * times for cell, count in self.spellings.counts.items()}
+            changes["spellings"] = Spellings(counts=counts, complete=self.spellings.complete)
+        return self.changed(**changes, repeats=self.repeats + self.rows * (times - 1))
 
     def changed(self, **fields: object) -> "Column":
         """Unlike `model_copy`, this drops what was cached."""

@@ -18,6 +18,7 @@ from meanmap.tables.profile import Column, Profile
 from meanmap.tables.spelling.dialect import BOOLEANS, TRUTH_VALUES, Dialect, Levels
 from meanmap.tables.spelling.numbers import read_number, write_number
 from meanmap.tables.weights import WeightColumn
+from meanmap.tables.withheld import check_marks, looks_withheld
 
 _AS_GIVEN = Dialect(missing=())  # for labels whose gaps and decimal commas have been dealt with
 
@@ -63,8 +64,10 @@ def _check(reading: Reading, column: Column, weights: WeightColumn | None) -> No
     if column.type in ("vector", "sparse"):
         detail = f"Column {quote(column.name)} holds vectors, and the supervision needs one value a row."
         raise Refusal("wrong_type", detail, reading.place, Place(column=column.name))
-    if reading.role == "number" and column.misfits("number"):
-        raise column.refuse_as("number", "Correct the cell, or leave it empty.", reading.place)
+    if reading.role == "number" and reading.withheld_below is None and column.misfits("number"):
+        marked = any(map(looks_withheld, column.strays.get("number", ())))
+        hint = " If small counts are withheld, give the threshold as `withheld_below`." if marked else ""
+        raise column.refuse_as("number", f"Correct the cell, or leave it empty.{hint}", reading.place)
 
 
 def _tally_part(
@@ -78,6 +81,8 @@ def _tally_part(
 def _read(cells: Cells, reading: Reading) -> pa.Array:
     """A value a row that does not depend on the part's dialect, with null for none."""
     if reading.role == "number":
+        if reading.withheld_below is not None:
+            check_marks(cells, reading, reading.withheld_below)
         return pa.array(cells.numbers() + 0.0, from_pandas=True)  # the sum turns −0 into 0
     if reading.role == "key":
         return pc.if_else(pc.equal(cells.distinct, ""), None, cells.distinct).take(cells.codes)

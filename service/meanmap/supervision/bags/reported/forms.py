@@ -9,7 +9,7 @@ from meanmap.core.names import quote
 from meanmap.core.problems import Place, Refusal, pointer
 from meanmap.core.tally import Tally
 from meanmap.supervision.bags.reported.classes import ClassPlan
-from meanmap.supervision.bags.reported.report import Measure, ReportedTotals, check_size, first_repeat
+from meanmap.supervision.bags.reported.report import CountUnits, Measure, ReportedTotals, check_size, first_repeat
 from meanmap.supervision.keys import entry_keys, written_key
 
 ByBag: TypeAlias = dict[str, float | dict[str, float | None] | None]
@@ -17,7 +17,9 @@ ByBag: TypeAlias = dict[str, float | dict[str, float | None] | None]
 _SAME_SHARE = 1e-6  # a share repeated on each row may differ by this much, from the way floats were written
 
 
-def read_inline(by_bag: ByBag, measure: Measure, key_columns: int, plan: ClassPlan) -> ReportedTotals:
+def read_inline(
+    by_bag: ByBag, measure: Measure, key_columns: int, plan: ClassPlan, units: CountUnits
+) -> ReportedTotals:
     """From `counts` or `proportions` in the request."""
     path, written = ("supervision", measure), list(by_bag)
     place = pointer(*path)
@@ -38,7 +40,7 @@ def read_inline(by_bag: ByBag, measure: Measure, key_columns: int, plan: ClassPl
     classes = plan.reported([name for layout in layouts for name in layout], place)
     numbers = np.array([total if isinstance(total, float | int) else None for total in totals], dtype=float)
     if not layouts:
-        return ReportedTotals(classes, measure, keys, numbers[:, None], place, place_of, only_class=1)
+        return ReportedTotals(classes, measure, keys, numbers[:, None], place, place_of, rest=0)
     if not np.isnan(numbers).all():
         index = int(np.flatnonzero(~np.isnan(numbers))[0])
         detail = (
@@ -52,10 +54,10 @@ def read_inline(by_bag: ByBag, measure: Measure, key_columns: int, plan: ClassPl
         bags = list(by_index)
         columns = list(finder.match(dict.fromkeys(layout), *path, written[bags[0]]))
         named.update(columns)
-        values[bags] = 0
+        values[bags] = 0 if units.below is None else np.nan  # a class that is not named may have been withheld
         values[np.ix_(bags, columns)] = np.array(list(by_index.values()), dtype=float)
     if len(classes) == 2 and len(named) == 1:
-        return ReportedTotals(classes, measure, keys, values[:, [*named]], place, place_of, only_class=min(named))
+        return ReportedTotals(classes, measure, keys, values[:, [*named]], place, place_of, rest=1 - min(named))
     return ReportedTotals(classes, measure, keys, values, place, place_of)
 
 
@@ -78,4 +80,4 @@ def read_column(tally: Tally, plan: ClassPlan) -> ReportedTotals:
             )
     values = np.array(list(shares.values()), dtype=float)[:, None]
     classes = plan.reported([], place)
-    return ReportedTotals(classes, "proportions", list(shares), values, place, lambda _: place, only_class=1)
+    return ReportedTotals(classes, "proportions", list(shares), values, place, lambda _: place, rest=0)

@@ -1,31 +1,30 @@
 """Totals with a line for each bag and class, as election results are published."""
 
-import re
 from collections.abc import Sequence
 
 import numpy as np
 
 from meanmap.core.classes import ClassIndex, class_key
-from meanmap.core.matrix import Floats, Ints
+from meanmap.core.matrix import Floats, Ints, Mask
 from meanmap.core.names import quote
 from meanmap.core.problems import Notice, Refusal, pointer
 from meanmap.core.tally import ClassValue, Tally
 from meanmap.supervision.bags.reported.classes import ClassPlan
-from meanmap.supervision.bags.reported.report import ReportedTotals, check_size
+from meanmap.supervision.bags.reported.report import TOTAL, CountUnits, ReportedTotals, check_size, numbered
+from meanmap.supervision.bags.withheld_counts import expected_counts
 
-TOTAL = re.compile(r"(?<![a-z])(sub)?totals?(?![a-z])", re.IGNORECASE)
 _NEARLY_ALL = 0.9  # published sums have slips
 _BEYOND_CHANCE = 20  # smaller counts may add up to one another by accident
 
 
 def read_lines(
-    tally: Tally, entry_keys: Sequence[str | None], ignored: Sequence[ClassValue], plan: ClassPlan
+    tally: Tally, entry_keys: Sequence[str | None], ignored: Sequence[ClassValue], plan: ClassPlan, units: CountUnits
 ) -> ReportedTotals:
-    """From a tally of the key, the class and the count. A class with no line in a bag has none of its rows."""
+    """From a tally of the key, the class and the count. A line that is absent counts 0, unless some are withheld."""
     (*_, of_class, of_count), (*_, labels, counts) = tally.readings, tally.values
     class_place, place = (each.place.model_copy(update={"column": each.column}) for each in (of_class, of_count))
-    bags, keys = _numbered(entry_keys)
-    columns, names = _numbered([None if label is None else class_key(label) for label in labels])
+    bags, keys = numbered(entry_keys)
+    columns, names = numbered([None if label is None else class_key(label) for label in labels])
     if not keys or not names:
         detail = "No row of the totals has both a key and a class. Check `key` and `class_column`."
         raise Refusal("no_totals", detail, class_place)
@@ -39,7 +38,7 @@ def read_lines(
     unwanted = [index.require(name, pointer("supervision", "totals", "ignore", at)) for at, name in enumerate(ignored)]
     used = (bags >= 0) & (columns >= 0) & ~np.isin(columns, unwanted)
     pairs = bags[used] * len(names) + columns[used]
-    values, of_repeats = _add_up(pairs, np.array(counts, dtype=float)[used], tally.counts[used], keys, names)
+    values, of_repeats = _add_up(pairs, np.array(counts, dtype=float)[used], tally.counts[used], keys, names, units)
 
     kept = [column for column in range(len(names)) if column not in unwanted]
     if (total := _total_among(values[:, kept], [names[column] for column in kept], plan.given or [])) is not None:
@@ -55,19 +54,13 @@ def read_lines(
     finder, by_class = ClassIndex(classes), np.zeros((len(keys), len(classes)))
     found = [finder.require(names[column], class_place) for column in kept]
     np.add.at(by_class.T, found, values.T[kept])
-    only = found[0] if len(classes) == 2 and len(found) == 1 else None
-    values = by_class if only is None else by_class[:, found]
-    return ReportedTotals(classes, "counts", keys, values, place, lambda _: place, only, (*warnings, *of_repeats))
-
-
-def _numbered(cells: Sequence[str | None]) -> tuple[Ints, list[str]]:
-    numbers: dict[str, int] = {}
-    found = [-1 if cell is None else numbers.setdefault(cell, len(numbers)) for cell in cells]
-    return np.array(found, dtype=np.int64), list(numbers)
+    rest = 1 - found[0] if len(classes) == 2 and len(found) == 1 else None
+    values = by_class if rest is None else by_class[:, found]
+    return ReportedTotals(classes, "counts", keys, values, place, lambda _: place, rest, (*warnings, *of_repeats))
 
 
 def _add_up(
-    pairs: Ints, counts: Floats, times: Floats, keys: list[str], names: list[str]
+    pairs: Ints, counts: Floats, times: Floats, keys: list[str], names: list[str], units: CountUnits
 ) -> tuple[Floats, list[Notice]]:
     """The count of each bag and class. Its lines may be ways of voting, and one of them may be the others' sum."""
     size, empty = len(keys) * len(names), np.isnan(counts)
@@ -93,7 +86,23 @@ def _add_up(
             "If they belong to different bags or contests, add a column to the key, or keep one contest."
         )
         warnings.append(Notice(code="totals_added_up", detail=detail))
+    if units.below is not None:
+        partly = (unknown > 0) & (lines > 1)  # no threshold describes such a sum, so its small terms are estimated
+        for name in np.unique(np.flatnonzero(partly) % len(names)):
+            own = pairs % len(names) == name
+            guesses = _guess_withheld(counts[own], empty[own], times[own], units)
+            sums += partly * np.bincount(pairs[own], guesses * times[own], size)
+        unknown = np.where(partly, 0, unknown + (lines == 0))
     return np.where(unknown > 0, np.nan, sums).reshape(len(keys), len(names)), warnings
+
+
+def _guess_withheld(counts: Floats, withheld: Mask, times: Floats, units: CountUnits) -> Floats:
+    """The count to expect of each withheld line of one class, and 0 for the others."""
+    scale, below, repeats = units.scale or 1, units.in_rows().below or 1, times.astype(np.int64)
+    marked = withheld.repeat(repeats)[:, None]
+    start = np.where(marked, below / 2, counts.repeat(repeats)[:, None] / scale)
+    expected, _ = expected_counts(start, marked, np.ones(len(start)), np.ceil(below) - 1)
+    return np.where(withheld, scale * expected[marked].mean(), 0)
 
 
 def _total_among(values: Floats, names: list[str], listed: Sequence[ClassValue]) -> int | None:

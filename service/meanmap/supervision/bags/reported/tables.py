@@ -14,7 +14,7 @@ from meanmap.core.spec import Spec
 from meanmap.core.tally import ClassValue, Reading, Table, Tally
 from meanmap.supervision.bags.reported.classes import ClassPlan
 from meanmap.supervision.bags.reported.long_form import read_lines
-from meanmap.supervision.bags.reported.report import Measure, ReportedTotals, check_size, first_repeat
+from meanmap.supervision.bags.reported.report import CountUnits, Measure, ReportedTotals, check_size, first_repeat
 from meanmap.supervision.keys import KeyColumns, check_distinct, entry_keys, key_readings
 
 Columns: TypeAlias = str | Annotated[dict[str, str], Field(min_length=1)] | Annotated[list[str], Field(min_length=1)]
@@ -30,7 +30,7 @@ class TotalsTable(Spec):
     """
 
     dataset: str | None = None
-    """The table's id. Leave it out when the table is uploaded as the `totals` part."""
+    """The table's id. Leave it out when the table is uploaded as the `totals` part, or is the dataset of `groups`."""
     key: KeyColumns | None = None
     """Its column or columns of bag keys. By default they have the names in `bag_column`."""
     counts: Columns | None = None
@@ -47,6 +47,15 @@ class TotalsTable(Spec):
     ignore: list[ClassValue] | None = None
     """Values of `class_column` that are no class, such as "Registered voters"."""
 
+    @property
+    def measure(self) -> Measure:
+        return "counts" if self.proportions is None else "proportions"
+
+    def columns(self) -> list[tuple[str, Reading]]:
+        """With a row per bag, the column of each class."""
+        columns = self.counts or self.proportions
+        return [] if columns is None else named_readings(columns, *_PATH, self.measure)
+
     def check_form(self) -> None:
         fields = ("counts", "proportions", "class_column", "count_column", "ignore")
         given = [name for name in fields if getattr(self, name) is not None]
@@ -56,22 +65,27 @@ class TotalsTable(Spec):
             raise Refusal("one_form_of_totals", detail, pointer(*_PATH))
 
 
-def read_table(source: TotalsTable, rows: Table, bag_column: KeyColumns, plan: ClassPlan) -> ReportedTotals:
+def read_table(
+    source: TotalsTable, rows: Table, bag_column: KeyColumns, plan: ClassPlan, units: CountUnits, groups: int
+) -> ReportedTotals:
+    """With `groups`, the rows were a wide table, which may hold the totals too. Each of its rows is now that many."""
     source.check_form()
+    if source.dataset is None and groups and source.class_column is None:
+        return _read_columns(source, rows.unweighted(), _key(source, bag_column), plan, units, groups)
     if source.dataset is None:
         detail = "There is no table of totals. Give its id as `dataset`, or upload it as the `totals` part."
         raise Refusal("no_totals_table", detail, pointer(*_PATH, "dataset"))
     table, key = rows.other(source.dataset, pointer(*_PATH, "dataset")), _key(source, bag_column)
     if source.class_column is None or source.count_column is None:
-        return _read_columns(source, table, key, plan)
+        return _read_columns(source, table, key, plan, units)
     tally = table.tally(
         *key,
         Reading(source.class_column, "label", pointer(*_PATH, "class_column")),
-        Reading(source.count_column, "number", pointer(*_PATH, "count_column")),
+        Reading(source.count_column, "number", pointer(*_PATH, "count_column"), units.below),
     )
     check_distinct(tally.readings)
     keys = entry_keys(tally, len(key))
-    report = read_lines(tally, keys, source.ignore or [], plan)
+    report = read_lines(tally, keys, source.ignore or [], plan, units)
     return replace(report, warnings=(*_of_keyless(tally, keys), *report.warnings))
 
 
@@ -89,13 +103,15 @@ def _key(source: TotalsTable, bag_column: KeyColumns) -> list[Reading]:
     return key
 
 
-def _read_columns(source: TotalsTable, table: Table, key: list[Reading], plan: ClassPlan) -> ReportedTotals:
+def _read_columns(
+    source: TotalsTable, table: Table, key: list[Reading], plan: ClassPlan, units: CountUnits, groups: int = 0
+) -> ReportedTotals:
     """From a row per bag."""
-    measure: Measure = "counts" if source.counts is not None else "proportions"
-    columns, place = source.counts or source.proportions or "", pointer(*_PATH, measure)
-    classes = plan.reported([] if isinstance(columns, str) else list(columns), place)
-    by_class = _class_readings(columns, classes, *_PATH, measure)
-    tally = table.tally(*key, *by_class.values())
+    measure, named, place = source.measure, source.columns(), pointer(*_PATH, source.measure)
+    bare = isinstance(source.counts or source.proportions, str)
+    classes = plan.reported([] if bare else [name for name, _ in named], place)
+    by_class = {1: named[0][1]} if bare else _by_class(named, classes)
+    tally = table.tally(*key, *(replace(each, withheld_below=units.below) for each in by_class.values()))
     check_distinct(tally.readings)
 
     every_key = entry_keys(tally, len(key))
@@ -108,8 +124,11 @@ def _read_columns(source: TotalsTable, table: Table, key: list[Reading], plan: C
             "choose a key that tells the bags apart, or give `class_column` if there is a row for each class.",
             key[0].place.model_copy(update={"column": tally.readings[0].column}),
         )
-    warnings = _of_keyless(tally, every_key)
-    if len(repeats := np.flatnonzero(tally.counts[keyed] > 1)):
+    warnings = () if groups else _of_keyless(tally, every_key)
+    if len(repeats := np.flatnonzero(tally.counts[keyed] > max(groups, 1))):
+        if groups:  # its people would count twice, and its totals once
+            detail = f"There are several rows for the bag {quote(keys[repeats[0]])}. Keep one, or add a key column."
+            raise Refusal("duplicate_bag", detail, key[0].place)
         detail = (
             f"The table of totals repeats the row of {len(repeats):,} of the bags, such as "
             f"{quote(keys[repeats[0]])}. Each was counted once."
@@ -118,24 +137,30 @@ def _read_columns(source: TotalsTable, table: Table, key: list[Reading], plan: C
 
     values = np.array(tally.values[len(key) :], dtype=float).T[keyed]
     if len(classes) == 2 and len(by_class) == 1:
-        return ReportedTotals(classes, measure, keys, values, place, lambda _: place, min(by_class), warnings)
+        return ReportedTotals(classes, measure, keys, values, place, lambda _: place, 1 - min(by_class), warnings)
     check_size(len(keys), len(classes), plan.limits, place)
     every_class = np.zeros((len(keys), len(classes)))
     every_class[:, list(by_class)] = values
     return ReportedTotals(classes, measure, keys, every_class, place, lambda _: place, None, warnings)
 
 
-def _class_readings(columns: Columns, classes: list[ClassValue], *path: str) -> dict[int, Reading]:
+def named_readings(columns: Columns, *path: str) -> list[tuple[str, Reading]]:
+    """Each column with the name of what it counts, which is its own unless a mapping gives another."""
     if isinstance(columns, str):
-        return {1: Reading(columns, "number", pointer(*path))}
+        return [(columns, Reading(columns, "number", pointer(*path)))]
     if isinstance(columns, Mapping):
-        readings = {name: Reading(column, "number", pointer(*path, name)) for name, column in columns.items()}
-        return ClassIndex(classes).match(readings, *path)
-    listed = [Reading(column, "number", pointer(*path, at)) for at, column in enumerate(columns)]
-    index = ClassIndex(classes)
-    found = [index.require(reading.column, reading.place) for reading in listed]
-    check_distinct([replace(reading, column=index.keys[at]) for reading, at in zip(listed, found, strict=True)])
-    return dict(zip(found, listed, strict=True))
+        return [(name, Reading(column, "number", pointer(*path, name))) for name, column in columns.items()]
+    return [(column, Reading(column, "number", pointer(*path, at))) for at, column in enumerate(columns)]
+
+
+def _by_class(named: list[tuple[str, Reading]], classes: list[ClassValue]) -> dict[int, Reading]:
+    index, by_class = ClassIndex(classes), dict[int, Reading]()
+    for name, reading in named:
+        if (found := index.require(name, reading.place)) in by_class:
+            detail = f"The class {quote(index.keys[found])} is named twice. Keep one."
+            raise Refusal("duplicate_class", detail, reading.place)
+        by_class[found] = reading
+    return by_class
 
 
 def _of_keyless(tally: Tally, keys: Sequence[str | None]) -> tuple[Notice, ...]:
