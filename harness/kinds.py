@@ -3,6 +3,7 @@
 import json
 
 import numpy as np
+import pandas as pd
 
 from harness.labels import corrupt, pair_flip, stated, supplied
 
@@ -44,6 +45,24 @@ def positive_unlabeled(x, y):
 
 def mean_operator(x, y):
     return supplied(x, y), {}
+
+
+def banded(x):
+    """The rows as `marginals` needs them: a column of bands for each feature."""
+    return pd.DataFrame(np.floor(2 * x).clip(-2, 5).astype(int)).add_prefix("x")
+
+
+def marginals(rows, y, keys, noise=0.0, seed=0):
+    """Its features are its reports' cells, so it takes a data frame in place of x. Each report is a data frame too."""
+    draws, classes = np.random.default_rng(seed), list(range(max(y.max() + 1, 2)))
+    counted = {str(each): f"class_{each}" for each in (classes if len(classes) > 2 else [1])}
+    hits = pd.DataFrame({column: y == int(name) for name, column in counted.items()}, rows.index).assign(size=1)
+    reports = []
+    for key in keys:
+        sums = hits.groupby([rows[column] for column in key], dropna=False).sum().astype(float).reset_index()
+        sums[list(counted.values())] += draws.normal(0, noise, (len(sums), len(counted)))
+        reports.append({"dataset": sums, "key": list(key), "counts": counted, "rows": "size"})
+    return {"kind": "marginals", "classes": classes, "count_noise_sd": noise, "reports": reports}
 
 
 # Each with the numbers of classes that it takes.

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from harness.kinds import SIMULATIONS
+from harness.kinds import SIMULATIONS, banded, marginals
 from harness.labels import blobs
 from harness.service import ok, refused
 from meanmap.models.registry import LEARNERS
@@ -16,7 +16,8 @@ from tests.support.postgres import require
 
 ROWS = 2000
 # Which pairings may be refused: these kinds give sums over the rows, which only a linear score can use.
-ONLY_SUMS = {"mean_operator", "peers"}
+ONLY_SUMS = {"mean_operator", "peers", "marginals"}
+UNCHECKED = {"mean_operator", "peers"}
 QUICKLY = {"mlp": {"hidden": [8], "epochs": 12}}
 
 
@@ -26,6 +27,10 @@ def frame_of(x):
 
 
 def sources_for(api, kind, x, y):
+    if kind == "marginals":
+        supervision = marginals(banded(x), y, [["x0"], ["x1"], ["x2"], ["x0", "x1"]], noise=1)
+        reports = [each | {"dataset": api.upload(each["dataset"])} for each in supervision["reports"]]
+        return {"dataset": api.upload(banded(x)), "supervision": supervision | {"reports": reports}}
     if kind != "peers":
         supervision, columns = SIMULATIONS[kind][0](x, y)
         return {"dataset": api.upload(frame_of(x).assign(**columns)), "supervision": supervision}
@@ -34,7 +39,7 @@ def sources_for(api, kind, x, y):
 
 
 def cases():
-    counts = {kind: (2, 3) if kind == "peers" else SIMULATIONS[kind][1] for kind in DESCRIPTORS}
+    counts = {kind: SIMULATIONS[kind][1] if kind in SIMULATIONS else (2, 3) for kind in DESCRIPTORS}
     return [(kind, classes) for kind in DESCRIPTORS for classes in counts[kind]]
 
 
@@ -59,10 +64,11 @@ def test_it_learns_or_is_refused_before_any_job(api, kind, classes, name):
     assert "auto" not in (model["method"], model["l2"]) and model["architecture"]["name"] == name
     findings = {finding["code"] for finding in model["verdict"]["findings"]}
     assert (
-        "check_failed" not in findings and ("not_held_out" if kind in ONLY_SUMS else "gain_over_constant") in findings
+        "check_failed" not in findings and ("not_held_out" if kind in UNCHECKED else "gain_over_constant") in findings
     )
 
-    test = (pd.DataFrame(x[ROWS:]).add_prefix("x") if kind == "peers" else frame_of(x[ROWS:])).assign(y=y[ROWS:])
+    as_rows = {"peers": lambda x: pd.DataFrame(x).add_prefix("x"), "marginals": banded}.get(kind, frame_of)
+    test = as_rows(x[ROWS:]).assign(y=y[ROWS:])
     held_out = api.upload(test, {"kind": "labels", "column": "y"})
     accuracy = api.create("evaluations", model=model["id"], dataset=held_out)["metrics"]["accuracy"]["value"]
     best = np.mean((3 / np.sqrt(2) * x[ROWS:, :classes] + np.log(np.bincount(y))).argmax(axis=1) == y[ROWS:])

@@ -19,6 +19,7 @@ from meanmap.diagnostics.bound import Bound, generalisation_bound
 from meanmap.diagnostics.comparison import Comparison, compare, training_losses
 from meanmap.diagnostics.intervals import Intervals, theta_intervals
 from meanmap.models.predictor import Predictor
+from meanmap.optim.solvers.solution import Penalty
 from meanmap.optim.validation import HeldOut
 from meanmap.supervision.base import UnitSupervision
 from meanmap.supervision.study import Study
@@ -97,7 +98,10 @@ def _from_trials(study: Study, fit: Fitted, trial: Comparison | Withheld | None)
         fit.held_out or (trial.held_out if isinstance(trial, Comparison) else None),
     )
     if held_out is None or not isinstance(supervision, UnitSupervision):
-        yield Finding(code="not_held_out", level="note", detail=str(trial))
+        told = or_withheld(lambda: study.evidence.against_constant(fit.objective, Penalty(fit.l2, fit.recipe.l1)))
+        yield (
+            told if isinstance(told, Finding) else Finding(code="not_held_out", level="note", detail=str(told or trial))
+        )
         return
     finding = findings.against_constant(supervision, held_out)
     if finding.level != "good" and fit.predictor.coefficients is not None:

@@ -7,7 +7,7 @@ import json
 import os
 import shutil
 import tempfile
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any, Protocol, TypeAlias, runtime_checkable
@@ -32,6 +32,21 @@ Data: TypeAlias = str | os.PathLike[str] | Frame | Iterable[Mapping[str, Any]]
 
 def is_frame(data: object) -> bool:
     return isinstance(data, Frame) or hasattr(data, "iloc")
+
+
+def with_tables_named(supervision: Mapping[str, Any], name: Callable[[Any], str]) -> dict[str, Any]:
+    """Each table that the supervision holds as a `dataset`, such as a report, is replaced by what `name` calls it."""
+
+    def named(part: Any) -> Any:
+        table = part.get("dataset") if isinstance(part, Mapping) else None
+        records = isinstance(table, list) and all(isinstance(row, Mapping) for row in table)
+        is_table = records or is_frame(table) or isinstance(table, str | os.PathLike) or hasattr(table, "id")
+        return {**part, "dataset": name(table)} if is_table else part
+
+    return {
+        field: list(map(named, value)) if isinstance(value, list | tuple) else named(value)
+        for field, value in supervision.items()
+    }
 
 
 @contextmanager

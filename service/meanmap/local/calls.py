@@ -11,6 +11,7 @@ import orjson
 from meanmap import pipeline
 from meanmap.core.problems import Refusal, pointer
 from meanmap.core.validation_errors import validated
+from meanmap.exchange.data import with_tables_named
 from meanmap.local.inputs import ROWS, LocalData, as_json, matrix_of, naming_totals, workbench
 from meanmap.local.model import Model
 from meanmap.local.reporting import announced, public_errors
@@ -32,12 +33,14 @@ def fit(
 
     `data` is a path, a data frame, a list with a dict for each row, an array, or a dict of arrays. `totals` is the
     table that `supervision["totals"]` describes, and `options` say how to read `data`. Any other keyword is a field of
-    `POST /v1/models`, such as `loss`, `features` or `architecture`.
+    `POST /v1/models`, such as `loss`, `features` or `architecture`. Each report's `dataset` is a path or a data frame.
     """
     with public_errors(), workbench(data, totals, options) as bench:
         if "dataset" in request:
             detail = "A local fit has no stored datasets. Give the rows themselves as `data`."
             raise Refusal("conflicting_fields", detail, pointer("dataset"))
+        if isinstance(supervision, Mapping):
+            supervision = with_tables_named(supervision, bench.name)
         body = as_json(request | {"dataset": None if data is None else ROWS, "supervision": supervision})
         asked = naming_totals(validated(FitRequest, body), totals)
         if (checked := pipeline.check(bench.datasets, asked)[0]) is not None:

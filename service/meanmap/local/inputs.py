@@ -1,6 +1,7 @@
 """The caller's data as tables. It goes through the reader of uploads, so that it gives the service's model."""
 
 import json
+import os
 import sys
 import tempfile
 from collections.abc import Iterator, Mapping
@@ -44,13 +45,20 @@ _SHARE_OF_MEMORY = 0.75  # as for a worker's jobs
 
 
 class Workbench:
-    """The tables of one call, and the room to work on them. Any name but `ROWS` and `TOTALS` is a file's path."""
+    """The tables of one call, and the room to work on them. A name that it was not given is a file's path."""
 
     def __init__(self, folder: Path, given: Mapping[str, LocalData | None], options: ReadOptions) -> None:
-        self._given, self._options, self._frames = given, options, dict[str, Frame]()
+        self._given, self._options, self._frames = dict(given), options, dict[str, Frame]()
         self.datasets = Datasets(self._open, LIMITS)
         self.runtime = Runtime(folder=folder, memory_bytes=int(_SHARE_OF_MEMORY * memory_limit()))
         self.warnings: list[Notice] = []
+
+    def name(self, table: LocalData) -> str:
+        """What a request should call a further table."""
+        if isinstance(table, str | os.PathLike):
+            return os.fspath(table)
+        self._given[name := f"table {len(self._given)}"] = table
+        return name
 
     def _open(self, name: str, place: Place) -> Frame:
         if name not in self._frames:

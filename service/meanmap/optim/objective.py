@@ -8,6 +8,7 @@ Some supervision is only a few moments, such as μ, and says nothing of a single
 """
 
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import ClassVar, Literal
 
@@ -54,6 +55,10 @@ class LinearObjective(ABC):
     @abstractmethod
     def solve(self, rows: Rows, penalty: Penalty, how: Solving) -> Solution:
         """The θ that minimises the mean over `rows`, plus the penalty."""
+
+    def choose_l2(self, l1: float, progress: Progress) -> tuple[float, Mapping[float, float | None]]:
+        """For when no supervision can be held out: the l2, and the estimated loss at each that was tried."""
+        return self.default_l2, {self.default_l2: None}
 
     @property
     def outputs(self) -> int:

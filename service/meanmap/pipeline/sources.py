@@ -95,11 +95,13 @@ def check(datasets: Datasets, sources: Sources) -> tuple[Supervision | None, tup
     except NeedsScan:
         choose_columns(table.frame.profile, features, ())
         return None, ()
+    if bound.supervision.own_encoder(table.frame.profile, features) is not None:
+        return bound.supervision, bound.warnings
     choose_columns(table.frame.profile, features, bound.reserved)
     if not bound.supervision.tally.readings:  # supervision that reads no column speaks of the features themselves
         with suppress(NeedsScan):
             encoder, _ = fit_encoder(table.frame, features, bound.reserved, bound.table.weights, _no_scan)
-            bound.supervision.check_features(encoder.units.names)
+            bound.supervision.check_features(encoder.units)
     return bound.supervision, bound.warnings
 
 

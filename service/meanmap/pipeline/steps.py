@@ -85,6 +85,7 @@ def load(datasets: Datasets, sources: Sources, runtime: Runtime, encoder: Encode
 
     bound = BoundTable.of(*open_table(datasets, sources))
     frame, reader, warnings = bound.table.frame, RowReader.of(bound.table, bound.supervision), bound.warnings
+    encoder = encoder or bound.supervision.own_encoder(frame.profile, features)
     if encoder is None:
         weights = None if reader.counts_every_row_once else reader.weights
         encoder, of_features = fit_encoder(frame, features, bound.reserved, weights, runtime.part_mapper(frame))

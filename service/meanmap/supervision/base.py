@@ -10,10 +10,12 @@ from numpy.typing import NDArray
 
 from meanmap.core.batch import Batch
 from meanmap.core.folds import Unit
-from meanmap.core.matrix import Floats, Ints
+from meanmap.core.matrix import Floats, Ints, Units
 from meanmap.core.problems import Notice
 from meanmap.core.rows import Rows
 from meanmap.core.tally import ClassValue, Tally
+from meanmap.features.encoder import Encoder
+from meanmap.features.features import Features
 from meanmap.optim.estimate import Estimate, Targets
 from meanmap.optim.losses import LossName
 from meanmap.optim.validation import HeldOut, UnitLosses
@@ -22,6 +24,7 @@ from meanmap.supervision.evidence import Evidence
 from meanmap.supervision.methods import Method, two_step
 from meanmap.supervision.reference import Reference, ScoredRows
 from meanmap.supervision.scoring import Scorer
+from meanmap.tables.profile import Profile
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -61,7 +64,11 @@ class Supervision(ABC):
     def evidence(self, rows: Rows, estimate: Estimate, context: Context) -> Evidence:
         return Evidence(rows, estimate, context)
 
-    def check_features(self, names: Sequence[str]) -> None:  # noqa: B027 (most kinds take any features)
+    def own_encoder(self, profile: Profile, features: Features) -> Encoder | None:
+        """For supervision that settles the features itself. It must be quick."""
+        return None
+
+    def check_features(self, units: Units) -> None:  # noqa: B027 (most kinds take any features)
         """Refuse features that the supervision does not fit. Quick, so it can run as soon as their names are known."""
 
     def population(self, rows: Rows) -> float:

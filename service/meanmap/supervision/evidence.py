@@ -13,6 +13,7 @@ from meanmap.core.withholding import Withheld
 from meanmap.optim.curvature import Ridge
 from meanmap.optim.estimate import Estimate, Targets
 from meanmap.optim.objective import LinearObjective
+from meanmap.optim.solvers.solution import Penalty
 from meanmap.supervision.context import Context
 from meanmap.supervision.row_sample import representative_sample
 
@@ -50,6 +51,10 @@ class Evidence:
     def findings(self) -> list[Finding]:
         """What is doubtful about the supervision itself, whatever the model."""
         return []
+
+    def against_constant(self, objective: LinearObjective, penalty: Penalty) -> Finding | None:
+        """Whether a fit beats a constant rate, for supervision that has no units to hold out. None if it cannot say."""
+        return None
 
     def unbiased_targets(self) -> Targets | None:
         """Targets by group that are right on average for any function of a row, if there are any."""

@@ -11,6 +11,7 @@ from meanmap.supervision.labels.noise_rates import NoiseRates
 from meanmap.supervision.labels.positive_unlabeled import PositiveUnlabeled
 from meanmap.supervision.labels.transition_matrix import TransitionMatrix
 from meanmap.supervision.labels.unknown_noise import UnknownNoise
+from meanmap.supervision.marginals.descriptor import Marginals
 from meanmap.supervision.parties.peers import Peers
 from meanmap.supervision.supplied.mean_operator import MeanOperator
 
@@ -23,6 +24,7 @@ KINDS: tuple[type[Descriptor], ...] = (
     PositiveUnlabeled,
     MeanOperator,
     Peers,
+    Marginals,
 )
 
 if TYPE_CHECKING:  # a type checker cannot read a union that is built at run time, and callers need only the base

@@ -1,16 +1,22 @@
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
+from scipy.special import expit
+from sklearn.metrics import log_loss
 
+import meanmap
 from harness.arrays import fitted
 from harness.labels import blobs, supplied, true_operator
 from meanmap.core.matrix import Units
 from meanmap.core.problems import Refusal
+from meanmap.exchange.errors import MeanmapError
 from tests.support.steps import estimated, supervised
 
 X, Y = blobs(400, distance=1.5)
 EXACT = supplied(X, Y)
+LABELS = {"kind": "labels", "column": "y"}
 
 
 @pytest.mark.parametrize("classes", [2, 3])
@@ -29,6 +35,35 @@ def test_mu_and_its_error_are_read_in_the_uploaded_units():
     estimate = bound.estimate(rows, replace(context, units=Units(context.units.names, centres, scales)))
     np.testing.assert_allclose(estimate.operator, true_operator(X, Y), atol=1e-12)
     assert estimate.suggested_l2 == pytest.approx(0.1 + 1 / 400)
+
+
+def test_stated_noise_is_met_with_a_penalty_near_the_best():
+    x, y = blobs(6000, distance=1.0, width=40)
+    exact, draws = supplied(x[:1000], y[:1000]), np.random.default_rng(1)
+    noisy = exact | {"mu": {name: mean + draws.normal(0, 0.12) for name, mean in exact["mu"].items()}}
+
+    def loss(supervision, **options):
+        theta = fitted(x[:1000], supervision, options).predictor.coefficients[:, 0]
+        return log_loss(y[1000:], expit(x[1000:] @ theta[:-1] + theta[-1]))
+
+    best = min(loss(noisy, l2=l2) for l2 in (0.03, 0.1, 0.3, 1, 3))
+    assert (
+        loss(noisy | {"standard_error": dict.fromkeys(exact["mu"], 0.12)}) < best + 0.005 < loss(noisy, l2=0.12) - 0.03
+    )
+
+
+def test_the_entries_of_pooled_levels_are_added_up():
+    rows = pd.DataFrame({"city": [f"c{number}" for number in [*range(55)] * 6 + [*range(55, 125)]]})
+    mu = pd.get_dummies(rows, prefix_sep="=").mul(2 * Y - 1, axis=0).mean().to_dict()
+    sent = EXACT | {"mu": mu, "standard_error": dict.fromkeys(mu, 0.001)}
+    ours, labelled = meanmap.fit(rows, sent, l2=0.01), meanmap.fit(rows.assign(y=Y), LABELS, l2=0.01)
+    np.testing.assert_allclose(ours.theta()["theta"], labelled.theta()["theta"], atol=1e-6)
+    assert (ours.mu()["features"][-1], ours.mu()["standard_error"][-1]) == (
+        "city=(other)",
+        pytest.approx(70**0.5 / 1000),
+    )
+    with pytest.raises(MeanmapError, match="no entry for 'city=c99'"):
+        meanmap.fit(rows, EXACT | {"mu": {name: mean for name, mean in mu.items() if name != "city=c99"}})
 
 
 def test_a_mu_that_no_labelling_gives_is_warned_of():

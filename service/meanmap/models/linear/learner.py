@@ -38,11 +38,12 @@ class Linear(Learner):
     ) -> Fit:
         if options.l2 != "auto":
             search = L2Search(options.l2, {})
-        elif validation is None:
-            search = L2Search(objective.default_l2, {objective.default_l2: None})
         else:
             searching, progress = between(progress, 0, _SEARCH_SHARE), between(progress, _SEARCH_SHARE, 1)
-            search = search_l2(objective, rows, validation, options.l1, options.seed, searching)
+            if validation is None:
+                search = L2Search(*objective.choose_l2(options.l1, searching))
+            else:
+                search = search_l2(objective, rows, validation, options.l1, options.seed, searching)
         how = Solving(solver=options.solver, seed=options.seed, progress=progress)
         solution = objective.solve(rows, Penalty(search.chosen, options.l1), how)
         return Fit(

@@ -4,7 +4,7 @@ With two classes ν± = (mean(x) ± μ)/2. For labels of these very rows, μ is 
 μᵀ·C⁺·μ ≤ mean(y²) = 1 with C = mean(x xᵀ). With more classes the same sum over the ν_c is at most 1.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Annotated, Literal, TypeAlias, TypeVar
 
@@ -14,17 +14,20 @@ from pydantic import ConfigDict, Discriminator, Field, Tag
 from meanmap.core.classes import check_classes
 from meanmap.core.gram import second_moments, sums_of_squares
 from meanmap.core.limits import Limits
-from meanmap.core.matrix import Floats
+from meanmap.core.matrix import Floats, Units
 from meanmap.core.names import listing, quote, suggestion
 from meanmap.core.problems import Notice, Refusal, pointer
 from meanmap.core.rows import Rows
 from meanmap.core.tally import ClassValue, Table
 from meanmap.core.withholding import Withheld
 from meanmap.optim.estimate import Estimate
+from meanmap.optim.losses.base import Loss
+from meanmap.optim.noisy_operator import NoisyTwoStep, OperatorNoise
 from meanmap.supervision.base import Supervision
 from meanmap.supervision.context import Context
 from meanmap.supervision.descriptor import DatasetDescriptor
 from meanmap.supervision.evidence import Evidence, MuError
+from meanmap.supervision.methods import Method
 
 Number = TypeVar("Number")
 OneOrByClass: TypeAlias = Annotated[
@@ -50,32 +53,39 @@ class SuppliedMean(Supervision):
     mu: dict[str, Floats]  # each (k,)
     standard_error: dict[str, Floats]
 
-    def check_features(self, names: Sequence[str]) -> None:
-        known = set(names)
+    def check_features(self, units: Units) -> None:
+        known = {*units.names, *units.pooled}
         if (unknown := next((name for name in self.mu if name not in known), None)) is not None:
             raise Refusal(
                 "unknown_feature",
                 f"The rows have no feature {quote(unknown)}; a category's is 'column=level'. "
-                + suggestion(unknown, names),
+                + suggestion(unknown, units.names),
                 pointer("supervision", "mu", unknown),
             )
-        if absent := [name for name in names if name not in self.mu]:
+        # Rare levels share a feature. It needs an entry of its own, or one for each of them.
+        shared = set(units.pooled.values())
+        needed = [name for name in units.names if name not in shared]
+        needed += [level for level, feature in units.pooled.items() if feature not in self.mu]
+        if absent := [name for name in needed if name not in self.mu]:
             raise Refusal(
                 "missing_feature",
                 f"μ has no entry for {listing(absent)}. Add them, or leave those columns out with 'features'.",
                 pointer("supervision", "mu"),
             )
 
+    def methods(self) -> Sequence[Method]:
+        noisy = any(error.any() for error in self.standard_error.values())
+        return [Method("two_step", _noisy_objective, linear_only=True)] if noisy else super().methods()
+
     def evidence(self, rows: Rows, estimate: Estimate, context: Context) -> Evidence:
         return SuppliedErrors(rows, estimate, context)
 
     def estimate(self, rows: Rows, context: Context) -> Estimate:
         units, binary = context.units, len(self.classes) == 2
-        self.check_features(units.names)
-        given = units.encoded_means(np.array([*(self.mu[name] for name in units.names), self.label_mean]))
-        errors = np.zeros_like(given)
-        for number, name in enumerate(units.names):
-            errors[number] = self.standard_error.get(name, 0) / units.scales[number]
+        self.check_features(units)
+        given = units.encoded_means(np.vstack([self._by_feature(self.mu, units), self.label_mean]))
+        variances = self._by_feature({name: error**2 for name, error in self.standard_error.items()}, units)
+        errors = np.vstack([np.sqrt(variances) / units.scales[:, None], np.zeros_like(self.label_mean)])
         mean = rows.sum(lambda batch: batch.x.weighted_sum(batch.row_weights[:, None])) / rows.weight
         error = float(np.sqrt((errors[:-1] ** 2).mean())) * (1 if binary else 2) if units.names else 0.0
         return Estimate(
@@ -85,6 +95,21 @@ class SuppliedMean(Supervision):
             extras={_ERRORS: errors} if self.standard_error else {},
             warnings=_attainability(rows, given, errors, units.names),
         )
+
+    def _by_feature(self, entries: Mapping[str, Floats], units: Units) -> Floats:
+        """(d − 1, k), with the entries of pooled levels added up."""
+        numbers = {name: number for number, name in enumerate(units.names)}
+        sums = np.zeros((len(units.names), len(self.label_mean)))
+        for name, entry in entries.items():
+            sums[numbers[units.pooled.get(name, name)]] += entry
+        return sums
+
+
+def _noisy_objective(rows: Rows, estimate: Estimate, loss: Loss, seed: int) -> NoisyTwoStep:
+    errors = estimate.extras[_ERRORS]
+    # With two classes an error e in μ is ∓e/2 in ν, which is what centring leaves of noise of e/√2.
+    noise = OperatorNoise(errors / np.sqrt(2) if errors.shape[1] == 1 else errors)
+    return NoisyTwoStep.of(estimate, loss, noise=noise, rows=rows, seed=seed)
 
 
 def _attainability(rows: Rows, given: Floats, errors: Floats, names: Sequence[str]) -> tuple[Notice, ...]:
@@ -133,7 +158,7 @@ class MeanOperator(DatasetDescriptor):
     mu: dict[str, OneOrByClass[Annotated[float, Field(ge=-1e100, le=1e100)]]]
     """mean(y·x) for every feature, in the uploaded units. With more than two classes, a list of mean(1[y = c]·x)."""
     standard_error: dict[str, OneOrByClass[Annotated[float, Field(ge=0, le=1e100)]]] | None = None
-    """That of any noise in `mu`, keyed alike. It sets the automatic `l2`."""
+    """That of any noise in `mu`, keyed alike. The automatic `l2` allows for it."""
 
     def bind(self, table: Table, limits: Limits) -> SuppliedMean:
         check_classes(self.classes, limits, pointer("supervision", "classes"))
