@@ -43,6 +43,9 @@ class Table(Protocol):
     def tally(self, *readings: Reading) -> Tally:
         """Count the rows by these readings; with none, all rows are one entry. Refuses an unknown column."""
 
+    def expect_to_read(self, columns: int) -> None:
+        """Say that many tallies will follow, so that a caller who is waiting can leave them to a job."""
+
     def unweighted(self) -> "Table":
         """The same, with every row counted once."""
 

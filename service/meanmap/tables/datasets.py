@@ -52,6 +52,10 @@ class FrameTable:
         wanted = set(match(features, own).values()).difference(outcomes)
         return FrameTable(frame, self.datasets, weights, tuple(name for name in own if name not in wanted))
 
+    def expect_to_read(self, columns: int) -> None:
+        if self.datasets.quick and self.frame.profile.rows * columns > _CELLS_WORTH_A_WAIT:
+            raise NeedsScan
+
     def unweighted(self) -> "FrameTable":
         return replace(self, weights=None)
 

@@ -51,7 +51,7 @@ class Marginals(DatasetDescriptor):
     count_scale: Annotated[float, Field(ge=1e-9, le=1e18)] = 1
     """The reported value that stands for one. `count_noise_sd` and `withheld_below` are in the reported units too."""
     withheld_below: Annotated[float, Field(gt=0, le=1e18)] | None = None
-    """An empty count, or a cell that a report leaves out, is then below this, in place of unknown."""
+    """A count that is empty, left out or a mark such as `<5` is less than this, and not unknown."""
 
     def named_datasets(self) -> list[str]:
         return list(dict.fromkeys(report.dataset for report in self.reports))
@@ -60,6 +60,7 @@ class Marginals(DatasetDescriptor):
         classes, stated = self._classes(limits), self.count_noise_sd / self.count_scale
         below = None if self.withheld_below is None else self.withheld_below / self.count_scale
         read = list(self._read(table, classes, limits))
+        table.expect_to_read(sum(len(report.key) for report in read))
         reports = [match_report(report, table, stated, below) for report in read]
         sampled, noise = is_sample(reports, stated), noise_shown(reports, stated, classes)
         tally = table.tally()
@@ -91,7 +92,7 @@ class Marginals(DatasetDescriptor):
         """With all the checks that need no pass over the rows."""
         keys, columns, cells = dict[frozenset[str], Reported](), set[str](), 0
         for number, each in enumerate(self.reports):
-            report = read_report(each, number, table, classes, self.count_scale)
+            report = read_report(each, number, table, classes, self.count_scale, self.withheld_below)
             first = keys.setdefault(frozenset(fold(reading.column) for reading in report.key), report)
             if first is not report:
                 detail = f"There are two reports with one key: {first} and {report}. Merge them, or keep one."

@@ -55,9 +55,11 @@ class Reported:
         return pointer("supervision", "reports", self.number, *path)
 
 
-def read_report(report: Report, number: int, rows: Table, classes: list[ClassValue], scale: float) -> Reported:
+def read_report(
+    report: Report, number: int, rows: Table, classes: list[ClassValue], scale: float, withheld_below: float | None
+) -> Reported:
     path, key = ("supervision", "reports", number), report.key_readings(number)
-    by_class = _class_readings(report, classes, *path, "counts")
+    by_class = _class_readings(report, classes, withheld_below, *path, "counts")
     size = [] if report.rows is None else [Reading(report.rows, "number", pointer(*path, "rows"))]
     table = rows.other(report.dataset, pointer(*path, "dataset"))
     try:
@@ -89,11 +91,15 @@ def shown(cell: Cell) -> str:
     return " × ".join("(missing)" if level is None else quote(level) for level in cell)
 
 
-def _class_readings(report: Report, classes: list[ClassValue], *path: str | int) -> dict[int, Reading]:
+def _class_readings(
+    report: Report, classes: list[ClassValue], below: float | None, *path: str | int
+) -> dict[int, Reading]:
     if isinstance(report.counts, str):
-        by_class = {1: Reading(report.counts, "number", pointer(*path))}
+        by_class = {1: Reading(report.counts, "number", pointer(*path), below)}
     else:
-        readings = {name: Reading(column, "number", pointer(*path, name)) for name, column in report.counts.items()}
+        readings = {
+            name: Reading(column, "number", pointer(*path, name), below) for name, column in report.counts.items()
+        }
         by_class = ClassIndex(classes).match(readings, *path)
     if len(by_class) < len(classes) > 2:
         detail = f"With {len(classes)} classes, a report needs a column for each: {listing(classes)}."
