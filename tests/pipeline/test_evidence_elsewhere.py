@@ -58,6 +58,7 @@ def test_an_evaluation(move):
         for rows in (study.rows, move(study.rows))
     )
     assert there.metrics.auc.model_dump() == pytest.approx(here.metrics.auc.model_dump())
+    assert there.log_loss.difference.model_dump() == pytest.approx(here.log_loss.difference.model_dump())
 
 
 def test_an_audit(move):
