@@ -141,7 +141,8 @@ def open_table(datasets: Datasets, sources: Sources) -> tuple[FrameTable, Descri
         raise Refusal("supervision_required", detail, pointer("supervision"))
     if isinstance(sources.supervision, DatasetDescriptor):
         features = sources.features or Features()
-        table = table.stacked(sources.supervision.stacking(), [*(features.include or ()), *features.types])
+        crossed = [name for names in features.crosses or () for name in names]
+        table = table.stacked(sources.supervision.stacking(), [*(features.include or ()), *features.types, *crossed])
     return table, sources.supervision
 
 
