@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -32,9 +32,9 @@ class Run:
         return f"{self.seconds:.2f} s, {self.peak_bytes / MIB:,.0f} MiB"
 
 
-def _run(api: Api, **request: Any) -> Run:
-    """The peak is that of the job's own process, interpreter included, read every 10 ms as its limit reads it."""
-    api.create("models", **request)  # so that every process but the job's has been started
+@contextmanager
+def watching_memory(api: Api) -> Iterator[list[int]]:
+    """That of each job's own process, interpreter included, read every 10 ms as its limit reads it."""
     service, peaks, ended = psutil.Process(api.process.pid), [0], threading.Event()
     lasting = set(service.children(recursive=True))
 
@@ -43,14 +43,20 @@ def _run(api: Api, **request: Any) -> Run:
             with suppress(psutil.Error):
                 peaks.extend(private_memory(job.pid) for job in set(service.children(recursive=True)) - lasting)
 
-    seconds, model = timed_model(api, 1, **request)
     watcher = threading.Thread(target=watch)
     watcher.start()
     try:
-        api.create("models", **request)  # apart from the timed run, which watching would slow
+        yield peaks
     finally:
         ended.set()
         watcher.join()
+
+
+def _run(api: Api, **request: Any) -> Run:
+    api.create("models", **request)  # so that every process but the job's has been started
+    seconds, model = timed_model(api, 1, **request)
+    with watching_memory(api) as peaks:
+        api.create("models", **request)  # apart from the timed run, which watching would slow
     return Run(seconds, max(peaks), served_weights(api, model))
 
 
