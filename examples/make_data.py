@@ -89,6 +89,25 @@ def visitors(random, count=600):
     (HERE / "visitors_mu.json").write_text(json.dumps(sent, indent=2) + "\n")
 
 
+def ads(random, count=40_000, sample=3000):
+    """A sample of a log of clicks, and three noisy reports of the conversions among all of them."""
+    clicks = pd.DataFrame(
+        {
+            "campaign": random.choice(["brand", "retarget", "sale", "video"], count, p=[0.3, 0.15, 0.35, 0.2]),
+            "device": random.choice(["desktop", "phone", "tablet"], count, p=[0.35, 0.55, 0.1]),
+            "region": random.choice(["east", "north", "south", "west"], count),
+        }
+    )
+    sale_on_phone = (clicks.campaign == "sale") & (clicks.device == "phone")
+    score = -3.2 + 1.2 * (clicks.campaign == "retarget") + 0.9 * sale_on_phone + 0.5 * (clicks.region == "west")
+    converted = pd.Series(coin(random, score))
+    clicks[:sample].to_csv(HERE / "clicks.csv", index=False)
+    for key in (["campaign", "device"], ["campaign", "region"], ["device", "region"]):
+        report = converted.groupby([clicks[column] for column in key]).agg(clicks="size", conversions="sum")
+        report["conversions"] += random.normal(0, 5, len(report)).round().astype(int)
+        report.to_csv(HERE / f"by_{'_'.join(key)}.csv")
+
+
 if __name__ == "__main__":
     election(np.random.default_rng(1))
     churn(np.random.default_rng(2))
@@ -96,3 +115,4 @@ if __name__ == "__main__":
     parties(np.random.default_rng(4))
     claims(np.random.default_rng(5))
     visitors(np.random.default_rng(6))
+    ads(np.random.default_rng(9))

@@ -18,7 +18,7 @@ _SET_BY_FLAGS = ("dataset", "statistic", "supervision", "data", "totals", "optio
 
 def add_commands(commands: Commands) -> None:
     summary = "fit a model to a file on a running service, and print its id"
-    usage = "%(prog)s FILE (--labels COLUMN | --bags COLUMN | --supervision JSON) [flags]"
+    usage = "%(prog)s FILE (--labels COLUMN | --bags COLUMN | --report FILE=COLUMN,... | --supervision JSON) [flags]"
     command = commands.add_parser("fit", help=summary, description=summary, usage=usage, allow_abbrev=False)
     add_file_and_flags(command)
     supervision.add_flags(command)

@@ -1,6 +1,7 @@
 """Flags for the usual kinds of supervision. They only spell the JSON, and the service judges it."""
 
 import argparse
+from pathlib import Path
 from typing import Any
 
 from meanmap.cli.calling import distinct, json_object
@@ -20,6 +21,7 @@ _NEEDS = {
     **dict.fromkeys(("group", "group_share", "size", "group_name", "rest_group"), "bags"),
     **dict.fromkeys(("rest_class", "pool_below", "withheld_below", "count_scale", "count_noise_sd"), "bags"),
 }
+_OF_REPORTS_TOO = ("size", "withheld_below", "count_scale", "count_noise_sd")
 
 
 def add_flags(command: argparse.ArgumentParser) -> None:
@@ -30,6 +32,13 @@ def add_flags(command: argparse.ArgumentParser) -> None:
         action="append",
         metavar="COLUMN",
         help="each row is in a bag, and only the bags' totals are known; repeat it for a key of several columns",
+    )
+    group.add_argument(
+        "--report",
+        action="append",
+        metavar="FILE=COLUMN,...",
+        help="a table of counts by these columns; once per report. It takes --count, --size (each cell's rows), "
+        "--count-noise-sd, --count-scale and --withheld-below",
     )
     group.add_argument("--supervision", type=json_object, metavar="JSON", help="any kind; see docs/supervision.md")
     command.add_argument("--weights", metavar="COLUMN", help="each row counts as this many")
@@ -87,7 +96,8 @@ def add_flags(command: argparse.ArgumentParser) -> None:
 
 def supervision_of(flags: argparse.Namespace) -> dict[str, Any]:
     for flag, needed in _NEEDS.items():
-        if getattr(flags, flag) is not None and getattr(flags, needed) is None:
+        shared = flags.report is not None and flag in _OF_REPORTS_TOO
+        if getattr(flags, flag) is not None and getattr(flags, needed) is None and not shared:
             raise _misuse(f"--{flag.replace('_', '-')} goes with --{needed.replace('_', '-')}.")
     return _kind(flags) | ({} if flags.weights is None else {"weight_column": flags.weights})
 
@@ -95,6 +105,8 @@ def supervision_of(flags: argparse.Namespace) -> dict[str, Any]:
 def _kind(flags: argparse.Namespace) -> dict[str, Any]:
     if flags.bags is not None:
         return _bags(flags)
+    if flags.report is not None:
+        return _reports(flags)
     if flags.count and flags.totals is None:
         raise _misuse("--count goes with --totals.")
     if flags.labels is not None:
@@ -132,6 +144,17 @@ def _bags(flags: argparse.Namespace) -> dict[str, Any]:
         "count_noise_sd": flags.count_noise_sd,
     }
     return {"kind": "proportions", "bag_column": _key(flags.bags)} | _totals(flags) | _given(options)
+
+
+def _reports(flags: argparse.Namespace) -> dict[str, Any]:
+    if not flags.count or flags.totals is not None:
+        raise _misuse("--report needs --count COLUMN, or --count CLASS=COLUMN for each class, and no --totals.")
+    counts = _columns(flags.count, "--count CLASS=COLUMN")
+    columns = {"counts": {name: name for name in counts} if isinstance(counts, list) else counts, "rows": flags.size}
+    keys = _pairs(flags.report, "--report FILE=COLUMN,...", "file")
+    reports = [{"dataset": Path(file), "key": key.split(",")} | _given(columns) for file, key in keys.items()]
+    options = {name: getattr(flags, name) for name in ("withheld_below", "count_scale", "count_noise_sd")}
+    return {"kind": "marginals", "reports": reports} | _given(options)
 
 
 def _totals(flags: argparse.Namespace) -> dict[str, Any]:

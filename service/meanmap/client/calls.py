@@ -2,8 +2,9 @@
 
 import json
 import os
-from collections.abc import Mapping
-from contextlib import ExitStack, suppress
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from tqdm.utils import CallbackIOWrapper
@@ -12,7 +13,7 @@ from meanmap.client.answers import Json, Model, Resource, reference_to
 from meanmap.client.connection import RETRY_SECONDS, Connection, address
 from meanmap.client.feedback import log_warnings, progress_bar
 from meanmap.client.scoring import Scoring
-from meanmap.exchange.data import Data, as_file
+from meanmap.exchange.data import Data, as_file, with_tables_named
 from meanmap.exchange.errors import MeanmapError, from_problem
 from meanmap.exchange.predictions import Predictions
 from meanmap.exchange.values import plain
@@ -58,9 +59,11 @@ class Client:
         options: Mapping[str, Any] | None = None,
     ) -> Resource:
         """A new dataset. `totals` is the table that `supervision["totals"]` describes; `options` say how to read."""
-        described = {"supervision": supervision, "options": options}
-        fields = {name: json.dumps(plain(value)) for name, value in described.items() if value is not None}
         with ExitStack() as stack:
+            if supervision is not None:
+                supervision = stack.enter_context(self._with_tables_uploaded(supervision))
+            described = {"supervision": supervision, "options": options}
+            fields = {name: json.dumps(plain(value)) for name, value in described.items() if value is not None}
             path = stack.enter_context(as_file(data))
             file = stack.enter_context(path.open("rb"))
             parts: Json = {}
@@ -176,6 +179,25 @@ class Client:
     def _model(self, fields: Json) -> Model:
         return Model(fields, f"{self._connection.url}/v1/models/{fields['id']}/report")
 
+    @contextmanager
+    def _with_tables_uploaded(self, supervision: Mapping[str, Any] | None) -> Iterator[Json]:
+        """Upload each file or data frame that stands as a `dataset` in it. If the service refuses, delete them."""
+        uploaded: list[str] = []
+
+        def dataset_id(table: Any) -> str:
+            if isinstance(table, Resource) or (isinstance(table, str) and not Path(table).exists()):
+                return reference_to(table)
+            uploaded.append(self.upload(table).id)
+            return uploaded[-1]
+
+        try:
+            yield with_tables_named(supervision or {}, dataset_id)
+        except (MeanmapError, OSError) as error:
+            for dataset in uploaded if isinstance(error, OSError) or error.status == 422 else ():
+                with suppress(MeanmapError):
+                    self._connection.call("DELETE", f"/v1/datasets/{dataset}")
+            raise
+
     def _create_from(
         self,
         collection: str,
@@ -188,20 +210,21 @@ class Client:
     ) -> Json:
         """Upload the rows, unless they are a dataset already, and see a job on them through."""
         uploaded = None
-        if not isinstance(data, Resource):
-            uploaded = self.upload(data, supervision, totals=totals, options=options)
-            request = request | {"dataset": uploaded.id}
-        elif totals is not None or options is not None:
-            raise TypeError("`totals` and `options` go with an upload. Name uploaded totals in the supervision.")
-        else:
-            request = request | {"dataset": data.id} | ({"supervision": supervision} if supervision else {})
-        try:
-            started = self._connection.call("POST", collection, request)
-        except MeanmapError as error:
-            if uploaded and error.status == 422:  # the caller never learns its id, so nobody could use it
-                with suppress(MeanmapError):
-                    self._connection.call("DELETE", f"/v1/datasets/{uploaded.id}")
-            raise
+        with self._with_tables_uploaded(supervision) as named:
+            if not isinstance(data, Resource):
+                uploaded = self.upload(data, None if supervision is None else named, totals=totals, options=options)
+                request = request | {"dataset": uploaded.id}
+            elif totals is not None or options is not None:
+                raise TypeError("`totals` and `options` go with an upload. Name uploaded totals in the supervision.")
+            else:
+                request = request | {"dataset": data.id} | ({"supervision": named} if supervision else {})
+            try:
+                started = self._connection.call("POST", collection, request)
+            except MeanmapError as error:
+                if uploaded and error.status == 422:  # the caller never learns its id, so nobody could use it
+                    with suppress(MeanmapError):
+                        self._connection.call("DELETE", f"/v1/datasets/{uploaded.id}")
+                raise
         made = self._seen_through(collection, started, doing)
         earlier = uploaded.warnings if uploaded else []
         log_warnings(later := [warning for warning in made["warnings"] if warning not in earlier])
