@@ -103,3 +103,11 @@ def leverage_corrected(moves: Floats, own: Floats, whole: Floats) -> Floats:
     leverage = np.divide(own, whole, out=np.zeros_like(own), where=whole > 0)
     whole_moves: Floats = moves / (1 - np.clip(leverage, 0, _MOST_LEVERAGE))[:, None]
     return whole_moves
+
+
+def inverse_roots(matrices: Floats) -> Floats:
+    """R with R Rᵀ = V⁺ for each matrix. A direction with no variance gives a zero column."""
+    values, vectors = np.linalg.eigh(matrices)
+    kept = values > 1e-7 * (1 + values[:, -1:])
+    roots: Floats = vectors * (kept / np.sqrt(np.where(kept, values, 1)))[:, None, :]
+    return roots

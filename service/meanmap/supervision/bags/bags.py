@@ -13,12 +13,10 @@ from meanmap.core.matrix import Floats, Ints, Matrix
 from meanmap.core.rows import Rows
 from meanmap.supervision.bags.homogeneity import Homogeneity, measure_homogeneity
 from meanmap.supervision.bags.sums import bag_means, mean_squared_norms
-from meanmap.supervision.bags.totals import Totals
+from meanmap.supervision.bags.totals import CLEARLY_MORE, Totals
 from meanmap.supervision.row_sample import some_groups
 
 BagWeights: TypeAlias = Literal["size", "uniform"] | dict[str, Annotated[float, Field(ge=1e-12, le=1e12)]]
-
-_CLEARLY_MORE = 2  # times what chance would give
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,9 +65,9 @@ class Bags:
     @property
     def drawn_by_class(self) -> bool:
         """Whether the bags differ in their shares by far more than chance, and in nothing else."""
-        if self.totals.dispersion <= _CLEARLY_MORE or self.homogeneity is None:
+        if self.totals.look_random or self.homogeneity is None:
             return False
-        return self.homogeneity.pooled < _CLEARLY_MORE
+        return self.homogeneity.pooled < CLEARLY_MORE
 
     def weights(self, choice: BagWeights) -> Floats:
         if self.given_weights is not None:

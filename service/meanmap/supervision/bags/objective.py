@@ -5,7 +5,7 @@ falling penalties does, in half the time.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cache, cached_property, partial
 from typing import Self
 
@@ -14,16 +14,18 @@ import numpy as np
 from meanmap.core.batch import Batch
 from meanmap.core.folds import Unit, sample_groups
 from meanmap.core.links import contrast, softmax
-from meanmap.core.matrix import Floats
+from meanmap.core.matrix import Floats, Ints
 from meanmap.core.rows import MemoryRows, Rows
 from meanmap.optim.objective import PRIOR_PRECISION, Objective, Solving
 from meanmap.optim.solvers.lbfgs import minimise
-from meanmap.optim.solvers.preconditioner import RowHessians
-from meanmap.optim.solvers.risk import EmpiricalRisk, Risk
+from meanmap.optim.solvers.preconditioner import Preconditioner, RowHessians
+from meanmap.optim.solvers.risk import EmpiricalRisk, Risk, Strategy
 from meanmap.optim.solvers.solution import Penalty, Solution
-from meanmap.supervision.bags.likelihood import CountLikelihood, batch_losses
+from meanmap.supervision.bags.information import WholePreconditioner, is_affordable, observed_information
+from meanmap.supervision.bags.likelihood import BagLosses, CountLikelihood, batch_losses
 from meanmap.supervision.bags.prior import Reshaped, penalty_metric
 from meanmap.supervision.bags.sums import present_bags
+from meanmap.supervision.bags.tilting import Tilting
 from meanmap.supervision.bags.totals import Totals
 
 SEARCH_MARGIN = 1.0  # in standard errors; bags are few, and their losses have heavier tails than those of rows
@@ -61,8 +63,11 @@ class BagLikelihood(Objective):
         return batch.weighted(probabilities * (1 - probabilities))
 
     def risk(self, rows: Rows) -> "BagRisk":
-        likelihood = CountLikelihood(self.totals, present_bags(rows, self.totals.sizes))
-        return BagRisk(rows, likelihood, partial(_usual_hessian, self._information))
+        bags = present_bags(rows, self.totals.sizes)
+        terms = rows, CountLikelihood(self.totals, bags), partial(_usual_hessian, self._information)
+        if self._varied and len(bags) > rows.width and is_affordable(rows, self.outputs):
+            return NewtonBagRisk(*terms, bags, Tilting.of(self.totals[bags]).noise)
+        return BagRisk(*terms)
 
     def solve(self, rows: Rows, penalty: Penalty, how: Solving) -> Solution:
         risk: Risk = self.risk(rows)
@@ -82,6 +87,11 @@ class BagLikelihood(Objective):
         return self.solve(sample, heavier, Solving(rough=True)).theta
 
     @cached_property
+    def _varied(self) -> bool:
+        """Whether the totals see some directions of θ far better than others, which `_usual_hessian` cannot tell."""
+        return self.totals.affords_covariances and not self.totals.look_random
+
+    @cached_property
     def _information(self) -> Floats:
         """What each bag's total tells of one row's score, against what that row's own label would, (G,)."""
         totals = self.totals
@@ -97,7 +107,7 @@ class BagRisk(EmpiricalRisk):
     hessians: RowHessians
 
     def evaluate(self, theta: Floats) -> tuple[float, Floats]:
-        losses = self.likelihood(self.rows, lambda x: x.scores(theta))
+        losses = self.losses(theta)
         by_score = losses.gradient
         gradient = self.rows.sum_tiles(
             lambda tile: tile.x.weighted_sum(tile.weighted(by_score(tile.x.scores(theta), tile.groups)))
@@ -106,6 +116,31 @@ class BagRisk(EmpiricalRisk):
 
     def row_hessians(self) -> RowHessians:
         return self.hessians
+
+    def losses(self, theta: Floats) -> BagLosses:
+        return self.likelihood(self.rows, lambda x: x.scores(theta))
+
+
+@dataclass(frozen=True)
+class NewtonBagRisk(BagRisk):
+    """The same, preconditioned by its whole Hessian."""
+
+    bags: Ints
+    noise: Floats  # (G, k)
+    _latest: dict[bytes, BagLosses] = field(default_factory=dict)  # the solver asks for the Hessian where it last was
+
+    def losses(self, theta: Floats) -> BagLosses:
+        if (key := theta.tobytes()) not in self._latest:
+            self._latest.clear()
+            self._latest[key] = super().losses(theta)
+        return self._latest[key]
+
+    def strategy(self, outputs: int) -> Strategy:
+        return Strategy(self._precondition, patience=1)
+
+    def _precondition(self, theta: Floats, l2: float) -> Preconditioner:
+        information = observed_information(self.rows, self.bags, self.noise, self.losses(theta).gradient, theta)
+        return WholePreconditioner(information / self.rows.weight, theta.shape, l2)
 
 
 def _usual_hessian(information: Floats, scores: Floats, batch: Batch) -> Floats:

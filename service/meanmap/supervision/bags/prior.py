@@ -24,14 +24,13 @@ from meanmap.supervision.bags.totals import Totals
 
 _POWER = 0.5
 _FLOOR = 0.02  # the variance of a category that one row in fifty has; a standardised number has 1
-_LIKE_RANDOM = 2  # the most that shares may vary, as a multiple of chance
 _SAMPLE_ROWS = 10_000
 _WIDEST = 1500  # features; Σ is dense
 
 
 def penalty_metric(rows: Rows, totals: Totals, seed: int) -> Floats | None:
     """C⁻¹, (d − 1, d − 1), or None for the plain penalty."""
-    if totals.shares.shape[1] > 2 or totals.dispersion > _LIKE_RANDOM:
+    if totals.shares.shape[1] > 2 or not totals.look_random:
         return None
     observations = np.where((totals.shares == 1).any(axis=1), totals.sizes, 1).sum()
     power = _POWER * min(2 - observations / (2 * (rows.width - 1)), 1) if 2 < rows.width <= _WIDEST else 0

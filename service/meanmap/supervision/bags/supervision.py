@@ -1,7 +1,7 @@
 """Totals bound to their rows."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -19,6 +19,7 @@ from meanmap.optim.options import Options
 from meanmap.optim.validation import HeldOut, UnitLosses
 from meanmap.supervision.bags.alternating import Alternating
 from meanmap.supervision.bags.bags import Bags
+from meanmap.supervision.bags.effects import estimate_bag_effect
 from meanmap.supervision.bags.evidence.accuracy import bag_reference
 from meanmap.supervision.bags.evidence.bag_evidence import BagEvidence
 from meanmap.supervision.bags.evidence.scoring import BagScorer
@@ -35,6 +36,7 @@ from meanmap.supervision.reference import Reference, ScoredRows
 from meanmap.supervision.scoring import Scorer
 
 _DRAWN_BY_CLASS = "drawn_by_class"  # in `Estimate.extras`, if inexact totals are to be read that way
+_EFFECT_VARIANCES = "effect_variances"  # there too, if there is a bag effect
 _LEAST_PROBABILITY = 1e-6
 
 
@@ -53,10 +55,18 @@ class BagSupervision(UnitSupervision):
     given_graph: csr_array | None = None  # (G, G)
 
     def estimate(self, rows: Rows, context: Context) -> Estimate:
-        return self._estimate(rows, context, self.estimator)
+        bags = self._bags(rows, context.seed)
+        estimate = self._estimate(bags, self.estimator)
+        effect = estimate_bag_effect(bags) if len(bags.totals) == len(self.keys) else None
+        return replace(
+            estimate,
+            extras=estimate.extras | ({_EFFECT_VARIANCES: effect.variances} if effect else {}),
+            diagnostics=estimate.diagnostics | {"bag_effect": effect.correlation if effect else 0.0},
+        )
 
     def reestimate(self, rows: Rows, context: Context, whole: Estimate) -> Estimate:
-        return self._estimate(rows, context, estimator_of(whole))
+        estimate = self._estimate(self._bags(rows, context.seed), estimator_of(whole))
+        return replace(estimate, extras=whole.extras) if _EFFECT_VARIANCES in whole.extras else estimate
 
     def methods(self) -> Sequence[Method]:
         def of_totals(rows: Rows, estimate: Estimate, seed: int) -> BagLikelihood:
@@ -73,7 +83,9 @@ class BagSupervision(UnitSupervision):
         ]
 
     def likelihood_totals(self, estimate: Estimate) -> Totals:
-        """The totals as the likelihood should read them. If they are inexact, that depends on how bags were filled."""
+        """The totals as the likelihood should read them, which depends on how the bags came about."""
+        if _EFFECT_VARIANCES in estimate.extras:
+            return self.totals.widened(estimate.extras[_EFFECT_VARIANCES])
         return self._as_drawn_by_class if _DRAWN_BY_CLASS in estimate.extras else self.totals
 
     def held_out_losses(self, probabilities: Floats, batch: Batch, estimate: Estimate) -> UnitLosses:
@@ -120,15 +132,14 @@ class BagSupervision(UnitSupervision):
         present = present_bags(rows, self.totals.sizes)
         return every if len(present) == len(self.keys) else every.subset(present, rows)
 
-    def _estimate(self, rows: Rows, context: Context, asked: BagEstimator) -> Estimate:
-        bags = self._bags(rows, context.seed)
+    def _estimate(self, bags: Bags, asked: BagEstimator) -> Estimate:
         estimator = asked.resolved(bags)
         outcome = estimator.apply(bags)
         table = np.tile(outcome.targets.table.mean(axis=0), (len(self.keys), 1))
         table[bags.numbers] = outcome.targets.table
         targets, totals = Targets(table, outcome.targets.coefficients), bags.totals
         return Estimate(
-            targets.operator(rows),
+            targets.operator(bags.rows),
             targets,
             outcome.suggested_l2,
             estimator.model_dump(mode="json", exclude_none=True),

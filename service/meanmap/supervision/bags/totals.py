@@ -19,6 +19,8 @@ import numpy as np
 from meanmap.core.matrix import Floats, Ints, Mask
 from meanmap.supervision.bags.withheld_counts import expected_counts, with_sum
 
+CLEARLY_MORE = 2  # times what chance would give
+
 _LEAST_RELIABILITY = 0.02  # of a spread that is an estimate itself, so that no division by it explodes
 _NOTHING = 1e-30
 _SLACK = 1e-6  # of a count, for rounding
@@ -122,6 +124,11 @@ class Totals:
             filled, variances=filled.variances + doubts, ceilings=ceilings, ceiling_variances=filled.variances
         )
 
+    def widened(self, variances: Floats) -> Self:
+        """With more variance on the readings, (G, K)."""
+        at_ceilings = None if self.ceiling_variances is None else self.ceiling_variances + variances
+        return replace(self, variances=self.variances + variances, ceiling_variances=at_ceilings)
+
     def __len__(self) -> int:
         return len(self.sizes)
 
@@ -168,6 +175,11 @@ class Totals:
         """How much the shares vary, as a multiple of what dealing the rows out at random would give."""
         chance = (1 - self.prior @ self.prior) * (self.weights @ (1 / np.maximum(self.counted, self.sizes)))
         return float(between_bag_variance(self.sizes, self.expected_shares()) / max(float(chance), 1e-9))
+
+    @property
+    def look_random(self) -> bool:
+        """Whether the shares vary about as much as if the rows had been dealt out at random."""
+        return self.dispersion <= CLEARLY_MORE
 
     def expected_shares(self) -> Floats:
         """The best linear guess at the rows' own shares, with the prior kept.

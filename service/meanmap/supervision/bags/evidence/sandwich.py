@@ -20,7 +20,7 @@ from meanmap.core.links import softmax
 from meanmap.core.matrix import Floats
 from meanmap.core.rows import add
 from meanmap.core.withholding import Withheld
-from meanmap.optim.curvature import Curvature, Ridge, leverage_corrected, row_products
+from meanmap.optim.curvature import Curvature, Ridge, inverse_roots, leverage_corrected, row_products
 from meanmap.optim.two_step import TwoStep
 from meanmap.supervision.bags.bags import Bags
 from meanmap.supervision.bags.evidence.jackknife import INDEPENDENT_BAGS, Jackknife
@@ -76,7 +76,7 @@ def of_likelihood(
     crossed, squares = crossed.reshape(count, -1, outputs), squares.reshape(count, outputs, outputs)
     variances = crossed[:, -outputs:]  # the constant feature's rows
     noise = Tilting.of(totals[bags.numbers]).noise[:, :, None] * np.eye(outputs)
-    roots = _inverse_roots(variances + noise)
+    roots = inverse_roots(variances + noise)
     traces = np.trace(variances, axis1=1, axis2=2)
     factors = traces / np.maximum(traces - np.einsum("jab,jbc,jac->j", squares, roots, roots), traces / 4 + 1e-300)
     through_totals = crossed @ roots * np.sqrt(factors)[:, None, None]  # (n, p, k)
@@ -145,11 +145,3 @@ def _check_enough(bags: int, width: int, bags_per_feature: int) -> None:
             f"{bags:,} bags are too few to measure the error of {width:,} coefficients, "
             f"which takes {needed:,} by this method. Use more bags, or fewer features."
         )
-
-
-def _inverse_roots(matrices: Floats) -> Floats:
-    """R with R Rᵀ = V⁺ for each matrix. A total that is certain, or settled by the others, gives a zero column."""
-    values, vectors = np.linalg.eigh(matrices)
-    kept = values > 1e-7 * (1 + values[:, -1:])
-    roots: Floats = vectors * (kept / np.sqrt(np.where(kept, values, 1)))[:, None, :]
-    return roots
