@@ -4,6 +4,7 @@ from typing import Any
 
 from meanmap.app.learning.batch_predictions import BATCH_PREDICTIONS
 from meanmap.app.learning.evaluations import EVALUATIONS
+from meanmap.app.learning.group_estimates import GROUP_ESTIMATES
 from meanmap.app.learning.label_audits import LABEL_AUDITS
 from meanmap.app.learning.models import MODELS
 from meanmap.app.learning.statistics import STATISTICS
@@ -12,7 +13,7 @@ from meanmap.app.queueing.work import Attempt, Work
 from meanmap.app.workspace import Workspace
 from meanmap.core.progress import Progress
 
-WORKS: tuple[Work[Any], ...] = (STATISTICS, MODELS, EVALUATIONS, BATCH_PREDICTIONS, LABEL_AUDITS)
+WORKS: tuple[Work[Any], ...] = (STATISTICS, MODELS, EVALUATIONS, BATCH_PREDICTIONS, LABEL_AUDITS, GROUP_ESTIMATES)
 
 
 def execute(workspace: Workspace, claim: Claim, memory_bytes: int, progress: Progress) -> None:

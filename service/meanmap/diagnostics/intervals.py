@@ -101,3 +101,10 @@ def _effective_labels(study: Study, fit: Fitted, theta: Floats, ridge: Ridge, er
         excess = max(excess, np.vdot(hessian, error.inverse_hessian) / size)
     worth = np.vdot(ridge.inverse(hessian), noise) / excess
     return min(round(float(f"{worth:.2g}")), round(size)) if np.isfinite(worth) else None
+
+
+def wilson_interval(share: Floats, rows: Floats) -> tuple[Floats, Floats]:
+    """95%, for a share of that many clean labels. A share of 0 or 1 has no spread, and still is not certain."""
+    pull = half_width(10**9) ** 2 / rows
+    centre, margin = share + pull / 2, np.sqrt(pull * share * (1 - share) + pull**2 / 4)
+    return (centre - margin) / (1 + pull), (centre + margin) / (1 + pull)

@@ -16,6 +16,7 @@ class BatchPrediction(WorkView):
     model: str
     dataset: str
     keep: list[str]
+    match_totals: bool = False
     rows: int | None = None
     output: str | None = None
     """A dataset of the kept columns, `label`, `score` (or `score_CLASS`) and `probability_CLASS`, row by row."""

@@ -1,21 +1,25 @@
 """Scoring a whole dataset into a new one."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 
 import pyarrow as pa
 
-from meanmap.app.data.frames import open_frame
+from meanmap.app.data.frames import open_frame, stored_datasets
 from meanmap.app.data.outputs import as_output
-from meanmap.app.learning.models import open_model
+from meanmap.app.learning.models import open_model, sources_for
 from meanmap.app.queueing.work import Attempt, Plan, Work
 from meanmap.app.storage.kinds import Kind
 from meanmap.app.storage.resources import Contents
 from meanmap.app.workspace import Workspace
 from meanmap.core.prediction_columns import prediction_columns
-from meanmap.core.problems import pointer
+from meanmap.core.problems import Refusal, pointer
 from meanmap.core.spec import Spec
+from meanmap.pipeline.matching import Matching, check_totals, match_totals
 from meanmap.pipeline.model import Model
+from meanmap.pipeline.sources import Sources
+from meanmap.supervision.registry import AnyDescriptor
 from meanmap.tables import open_part
 from meanmap.tables.frame import Frame
 
@@ -26,42 +30,60 @@ class BatchPredictionRequest(Spec):
     dataset: str
     keep: list[str] = []  # noqa: RUF012
     """Columns to copy into the output, such as ids."""
+    match_totals: bool = False
+    """Whether to shift each bag's scores until its probabilities add up to its known totals."""
+    supervision: AnyDescriptor | None = None
+    """Those totals. By default the model's own if it was fitted to this dataset, and otherwise the dataset's."""
 
 
 def _plan(workspace: Workspace, request: BatchPredictionRequest) -> Plan[BatchPredictionRequest]:
     with workspace.transaction() as session:
         model_id, model = open_model(session, request.model, pointer("model"))
-    profile = open_frame(workspace, request.dataset, pointer("dataset")).profile
-    model.encoder.check(profile)
-    keep = [profile.column(name, pointer("keep", number)).name for number, name in enumerate(request.keep)]
-    return Plan(
-        request.model_copy(update={"model": model_id, "keep": list(dict.fromkeys(keep))}), [model_id, request.dataset]
-    )
+    if request.match_totals:
+        sources, _ = sources_for(workspace, model_id, request.dataset, request.supervision)
+        frame = check_totals(stored_datasets(workspace), sources, model)
+    elif request.supervision is None:
+        sources, frame = Sources(dataset=request.dataset), open_frame(workspace, request.dataset, pointer("dataset"))
+    else:
+        detail = 'Only `match_totals` uses `supervision`. Send "match_totals": true, or leave the supervision out.'
+        raise Refusal("conflicting_fields", detail, pointer("supervision"))
+    model.encoder.check(frame.profile)
+    keep = [frame.profile.column(name, pointer("keep", number)).name for number, name in enumerate(request.keep)]
+    settled = {"model": model_id, "keep": list(dict.fromkeys(keep)), "supervision": sources.supervision}
+    return Plan(request.model_copy(update=settled), [model_id, *sources.named_datasets()])
 
 
 def _run(attempt: Attempt, request: BatchPredictionRequest) -> Contents:
     with attempt.workspace.transaction() as session:
         _, model = open_model(session, request.model)
-    frame = open_frame(attempt.workspace, request.dataset)
+    if request.match_totals:
+        sources = Sources(dataset=request.dataset, supervision=request.supervision)
+        with attempt.timing("match"):
+            frame, matching, warnings = match_totals(stored_datasets(attempt.workspace), sources, model, attempt)
+    else:
+        frame, matching, warnings = open_frame(attempt.workspace, request.dataset), None, []
 
     def scored_parts() -> Iterator[pa.Table]:
         # Each part goes as a frame of its own, so that the list of all parts does not travel with each.
         parts = zip(frame.parts, frame.part_rows, frame.first_rows, strict=True)
         singles = [(Frame(frame.profile, [part], [rows]), first_row) for part, rows, first_row in parts]
         attempt.progress(0, "scoring")
-        for done, table in enumerate(attempt.part_mapper(frame)(partial(_score, model, request.keep), singles), 1):
+        for done, table in enumerate(
+            attempt.part_mapper(frame)(partial(_score, model, matching, request.keep), singles), 1
+        ):
             yield table
             attempt.progress(done / len(singles), "scoring")
 
     with attempt.timing("score"):
-        return as_output(attempt, scored_parts())
+        return replace(as_output(attempt, scored_parts()), warnings=warnings)
 
 
-def _score(model: Model, keep: list[str], single: tuple[Frame, int]) -> pa.Table:
+def _score(model: Model, matching: Matching | None, keep: list[str], single: tuple[Frame, int]) -> pa.Table:
     part, first_row = single
-    x = model.encoder.encode(open_part(part.parts[0]()))
+    table = open_part(part.parts[0]())
     columns = dict(zip(keep, part.select(keep, 0).columns, strict=True)) if keep else {}
-    predictions = model.predict(x, first_row)
+    predictions = model.predict(model.encoder.encode(table), first_row)
+    predictions = predictions if matching is None else matching(predictions, table)
     labels = pa.array(model.classes).take(predictions.choices)
     return pa.table(
         columns | prediction_columns(model.classes, labels, predictions.scores, predictions.probabilities, keep)

@@ -4,14 +4,14 @@ import orjson
 from sqlalchemy.orm import Session
 
 from meanmap import pipeline, training
-from meanmap.app.data.frames import stored_datasets
+from meanmap.app.data.frames import default_supervision, stored_datasets
 from meanmap.app.learning.statistics import StatisticRequest, statistic_contents, with_defaults
 from meanmap.app.queueing.work import Attempt, Plan, Work
 from meanmap.app.serving.aliases import resolve
 from meanmap.app.storage.fitted import load_model, load_statistic
 from meanmap.app.storage.idempotency import Idempotency, earlier_answer, store_once
 from meanmap.app.storage.kinds import Kind
-from meanmap.app.storage.resources import Contents, Draft, find_succeeded, optional_document
+from meanmap.app.storage.resources import Contents, Draft, find, find_succeeded, optional_document
 from meanmap.app.workspace import Workspace
 from meanmap.core.names import quote
 from meanmap.core.problems import Place, Refusal, pointer
@@ -21,6 +21,7 @@ from meanmap.pipeline.model_format import Export, model_documents
 from meanmap.pipeline.sources import FitRequest
 from meanmap.store.queue import GENERAL, live_workers
 from meanmap.store.records import Json
+from meanmap.supervision.descriptor import Descriptor
 
 
 class ModelRequest(FitRequest):
@@ -107,6 +108,20 @@ def open_model(session: Session, reference: str, place: Place | None = None) -> 
     """The id that an id or alias stands for, and that model."""
     model_id = find_succeeded(session, Kind.MODEL, resolve(session, reference, place), place).id
     return model_id, load_model(session, model_id)
+
+
+def sources_for(
+    workspace: Workspace, model_id: str, dataset: str | None, supervision: Descriptor | None
+) -> tuple[Sources, bool]:
+    """What a request names, filled in from the model or else the dataset; and whether the model was fitted to that."""
+    with workspace.transaction() as session:
+        request = find(session, Kind.MODEL, model_id).request
+    fitted = Sources(dataset=request.get("dataset"), supervision=request.get("supervision"))
+    if dataset is None or dataset == fitted.dataset:
+        sources = Sources(dataset=fitted.dataset, supervision=supervision or fitted.supervision)
+    else:
+        sources = Sources(dataset=dataset, supervision=supervision or default_supervision(workspace, dataset))
+    return sources, sources == fitted
 
 
 def read_theta(session: Session, reference: str) -> Json:

@@ -11,6 +11,7 @@ class Kind(StrEnum):
     EVALUATION = "evaluation"
     BATCH_PREDICTION = "batch_prediction"
     LABEL_AUDIT = "label_audit"
+    GROUP_ESTIMATE = "group_estimate"
 
     @property
     def prefix(self) -> str:
@@ -28,7 +29,9 @@ _PREFIXES = {
     Kind.EVALUATION: "ev",
     Kind.BATCH_PREDICTION: "bp",
     Kind.LABEL_AUDIT: "la",
+    Kind.GROUP_ESTIMATE: "ge",
 }
+_RESERVED = ("ds_", "st_", "mdl_", "ev_", "bp_", "la_", "job_")  # never add one: an alias may already begin with it
 _ID = re.compile(r"[a-z]+_[0-9a-f]{24}")
 
 
@@ -38,4 +41,4 @@ def is_id(text: str) -> bool:
 
 
 def looks_like_id(text: str) -> bool:
-    return is_id(text) or text.lower().startswith(tuple(f"{prefix}_" for prefix in (*_PREFIXES.values(), "job")))
+    return is_id(text) or text.lower().startswith(_RESERVED)

@@ -16,7 +16,7 @@ from meanmap.core.matrix import Floats, Ints
 from meanmap.core.rows import Rows, add
 from meanmap.optim.curvature import Curvature, inverse_roots, row_products
 from meanmap.optim.solvers.preconditioner import Preconditioner
-from meanmap.supervision.bags.likelihood import Gradient
+from meanmap.supervision.bags.losses import Gradient
 from meanmap.supervision.bags.sums import BagSums, numbering
 
 _MOST_COEFFICIENTS, _MOST_DERIVATIVES = 200, 2**25
@@ -58,7 +58,7 @@ class WholePreconditioner(Preconditioner):
         self.diagonal = self._hessian.diagonal().reshape(shape)
 
     def times(self, step: Floats) -> Floats:
-        return (self._hessian @ step.ravel()).reshape(step.shape)
+        return np.reshape(self._hessian @ step.ravel(), step.shape)
 
     def solve(self, gradient: Floats) -> Floats:
-        return (self._inverse @ gradient.ravel()).reshape(gradient.shape)
+        return np.reshape(self._inverse @ gradient.ravel(), gradient.shape)

@@ -22,7 +22,8 @@ from meanmap.optim.solvers.preconditioner import Preconditioner, RowHessians
 from meanmap.optim.solvers.risk import EmpiricalRisk, Risk, Strategy
 from meanmap.optim.solvers.solution import Penalty, Solution
 from meanmap.supervision.bags.information import WholePreconditioner, is_affordable, observed_information
-from meanmap.supervision.bags.likelihood import BagLosses, CountLikelihood, batch_losses
+from meanmap.supervision.bags.likelihood import CountLikelihood, batch_losses
+from meanmap.supervision.bags.losses import BagLosses
 from meanmap.supervision.bags.prior import Reshaped, penalty_metric
 from meanmap.supervision.bags.sums import present_bags
 from meanmap.supervision.bags.tilting import Tilting

@@ -19,6 +19,8 @@ from meanmap.optim.options import Options
 from meanmap.optim.validation import HeldOut, UnitLosses
 from meanmap.supervision.bags.alternating import Alternating
 from meanmap.supervision.bags.bags import Bags
+from meanmap.supervision.bags.conditioning import matching_shifts
+from meanmap.supervision.bags.ecological import group_shares
 from meanmap.supervision.bags.effects import estimate_bag_effect
 from meanmap.supervision.bags.evidence.accuracy import bag_reference
 from meanmap.supervision.bags.evidence.bag_evidence import BagEvidence
@@ -28,9 +30,10 @@ from meanmap.supervision.bags.mean_maps.estimators import BagEstimator, estimato
 from meanmap.supervision.bags.objective import SEARCH_MARGIN, BagLikelihood
 from meanmap.supervision.bags.sums import present_bags
 from meanmap.supervision.bags.totals import Totals, between_bag_variance
-from meanmap.supervision.base import Baseline, UnitSupervision
+from meanmap.supervision.base import Baseline
 from meanmap.supervision.context import Context
 from meanmap.supervision.evidence import Evidence
+from meanmap.supervision.groups import Aggregated, Cells, GroupShares
 from meanmap.supervision.methods import Method, likelihood, two_step
 from meanmap.supervision.reference import Reference, ScoredRows
 from meanmap.supervision.scoring import Scorer
@@ -41,7 +44,7 @@ _LEAST_PROBABILITY = 1e-6
 
 
 @dataclass(frozen=True, kw_only=True)
-class BagSupervision(UnitSupervision):
+class BagSupervision(Aggregated):
     """A group is a bag that has both rows and a total."""
 
     unit = Unit.GROUP
@@ -116,6 +119,11 @@ class BagSupervision(UnitSupervision):
     def scorer(self, scored: ScoredRows) -> Scorer:
         order = class_order(self.classes, scored.classes)
         return BagScorer(self._bags(scored.rows, scored.context.seed), self.totals, self.keys, order)
+    def matching_shifts(self, scores: Rows) -> Floats:
+        return matching_shifts(scores, self.totals)
+
+    def group_shares(self, scores: Rows, cells: Cells) -> GroupShares:
+        return group_shares(scores, self.totals, cells)
 
     @cached_property
     def _as_drawn_by_class(self) -> Totals:
