@@ -1,7 +1,6 @@
 """Predictions that agree with what is known: each bag's probabilities add up to its totals."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -15,7 +14,7 @@ from meanmap.core.rows import Rows
 from meanmap.pipeline.loading import RowReader, load_rows
 from meanmap.pipeline.model import Model, Predictions
 from meanmap.pipeline.runtime import Runtime
-from meanmap.pipeline.sources import BoundTable, Sources, bind_held_out, open_table
+from meanmap.pipeline.sources import BoundTable, Sources, bind_held_out
 from meanmap.supervision.groups import Aggregated
 from meanmap.tables.datasets import Datasets, NeedsScan
 from meanmap.tables.frame import Frame
@@ -51,11 +50,12 @@ class Matching:
         )
 
 
-def check_totals(datasets: Datasets, sources: Sources, model: Model) -> Frame:
-    """Refuse what can be judged quickly, and give the rows that would be scored."""
-    with suppress(NeedsScan):
-        _bind(replace(datasets, quick=True), sources, model)
-    return open_table(datasets, sources)[0].frame
+def check_totals(datasets: Datasets, sources: Sources, model: Model) -> Frame | None:
+    """Refuse what can be judged quickly, and give the rows that would be scored if they are known by then."""
+    try:
+        return _bind(replace(datasets, quick=True), sources, model)[0].table.frame
+    except NeedsScan:
+        return None
 
 
 def match_totals(

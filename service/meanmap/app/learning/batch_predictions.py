@@ -47,10 +47,17 @@ def _plan(workspace: Workspace, request: BatchPredictionRequest) -> Plan[BatchPr
     else:
         detail = 'Only `match_totals` uses `supervision`. Send "match_totals": true, or leave the supervision out.'
         raise Refusal("conflicting_fields", detail, pointer("supervision"))
-    model.encoder.check(frame.profile)
-    keep = [frame.profile.column(name, pointer("keep", number)).name for number, name in enumerate(request.keep)]
-    settled = {"model": model_id, "keep": list(dict.fromkeys(keep)), "supervision": sources.supervision}
+    keep = request.keep
+    if frame is not None:
+        model.encoder.check(frame.profile)
+        keep = _kept(frame, keep)
+    settled = {"model": model_id, "keep": keep, "supervision": sources.supervision}
     return Plan(request.model_copy(update=settled), [model_id, *sources.named_datasets()])
+
+
+def _kept(frame: Frame, names: list[str]) -> list[str]:
+    """As the dataset spells them, and each once."""
+    return list(dict.fromkeys(frame.profile.column(name, pointer("keep", at)).name for at, name in enumerate(names)))
 
 
 def _run(attempt: Attempt, request: BatchPredictionRequest) -> Contents:
@@ -69,7 +76,7 @@ def _run(attempt: Attempt, request: BatchPredictionRequest) -> Contents:
         singles = [(Frame(frame.profile, [part], [rows]), first_row) for part, rows, first_row in parts]
         attempt.progress(0, "scoring")
         for done, table in enumerate(
-            attempt.part_mapper(frame)(partial(_score, model, matching, request.keep), singles), 1
+            attempt.part_mapper(frame)(partial(_score, model, matching, _kept(frame, request.keep)), singles), 1
         ):
             yield table
             attempt.progress(done / len(singles), "scoring")

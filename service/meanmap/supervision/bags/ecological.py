@@ -17,6 +17,7 @@ from scipy.special import chdtri, expit, logit
 from meanmap.core.matrix import Floats
 from meanmap.core.rows import Rows
 from meanmap.optim.curvature import inverse_roots
+from meanmap.optim.objective import PRIOR_PRECISION
 from meanmap.supervision.bags.conditioning import cell_counts, matching_shifts
 from meanmap.supervision.bags.effects import BagEffect
 from meanmap.supervision.bags.sums import BagSums
@@ -24,10 +25,9 @@ from meanmap.supervision.bags.totals import Totals
 from meanmap.supervision.groups import Cells, GroupShares
 
 # These two were calibrated on elections in New Zealand and the United States whose true tables are known.
-_GAP_SCALES = (0.6, 1.25)  # 0 would say that everyone in a bag is alike
+_GAP_SCALES = (0.7, 1.2)  # 0 would say that everyone in a bag is alike
 _FALLACY_SD = 0.3
 
-_PRIOR_PRECISION = 1.0  # of δ; it is all that bounds a group about which the totals say nothing
 _NORMAL, _SURE = 1.96, 3.0  # standard deviations, for a range and for the bounds of an inexact total
 _CHANCE = 0.01
 
@@ -76,12 +76,12 @@ def _scaled(scores: Rows, scale: float) -> Rows:
 
 
 def _offsets(scores: Rows, totals: Totals, cells: Cells) -> tuple[Floats, Floats]:
-    """The mean and covariance of δ, flattened, after one step of Fisher scoring."""
+    """The mean and covariance of δ, flattened, after one step of Fisher scoring under a fit's usual prior."""
     counts, covariances = cell_counts(scores, np.zeros_like(totals.shares), len(cells.sizes))
     expected = BagSums(counts, cells.units, len(totals)).total()
     noise = totals.variances + BagEffect.of(totals, expected).variances
     information, gradient = _through_totals(cells, covariances, noise, totals.readings - expected)
-    doubt = np.linalg.inv(information + _PRIOR_PRECISION * np.eye(len(information))).astype(float)
+    doubt = np.linalg.inv(information + PRIOR_PRECISION * np.eye(len(information))).astype(float)
     return doubt @ gradient, doubt
 
 

@@ -75,7 +75,7 @@ class BagLikelihood(Objective):
         if (metric := self.penalty_metric()) is not None:
             risk = Reshaped(risk, metric, penalty.l2)
         start = self._start(rows, penalty, how) if how.start is None else how.start
-        tolerance = _ROUGH_NATS / rows.weight if how.rough else _TOLERANCE
+        tolerance = max(_ROUGH_NATS / rows.weight, _TOLERANCE) if how.rough else _TOLERANCE
         return minimise(risk, penalty, start, tolerance=tolerance, progress=how.progress)
 
     def _start(self, rows: Rows, penalty: Penalty, how: Solving) -> Floats:

@@ -15,6 +15,7 @@ from meanmap.supervision.bags.sums import BagSums
 from meanmap.supervision.bags.tilting import Tilting
 
 _SOLVED = 1e-7  # Newton's decrement, in nats; one more step follows, which squares it
+_LARGE = 100  # rows; in a larger bag the tolerance is in proportion, so that heavy weights take no more steps
 _MOST_STEPS = 60
 
 
@@ -39,12 +40,13 @@ def solve_shifts(scores: Rows, tilting: Tilting, reach: float = 2.0) -> Shifts:
     if len(moved := bags[shifts[bags].any(axis=1)]):
         moments[moved] = _moments(scores, form, shifts[moved], moved, count)
 
+    solved = _SOLVED * np.maximum(np.abs(tilting.counts).sum(axis=1) / _LARGE, 1)
     reaches = np.full(len(bags), reach)
     for _ in range(_MOST_STEPS):
         t, sums, counts, noise = shifts[bags], moments[bags], tilting.counts[bags], tilting.noise[bags]
         excess = counts - sums[:, 1 : 1 + width] - noise * t
         step = form.solve(sums[:, 1 + width :], noise, excess)
-        going = np.einsum("jc,jc->j", step, excess) > _SOLVED
+        going = np.einsum("jc,jc->j", step, excess) > solved[bags]
         lengths = np.abs(step).max(axis=1)
         step *= (reaches / np.maximum(lengths, reaches))[:, None]
         shifts[bags] = t + step

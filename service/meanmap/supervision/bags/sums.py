@@ -17,6 +17,8 @@ from meanmap.core.gram import squared_norms
 from meanmap.core.matrix import Floats, Ints, Matrix
 from meanmap.core.rows import Rows
 
+FEW_NUMBERS = 30_000  # so few are summed before a sparse matrix could be set up
+
 _FEW_COLUMNS, _MANY_ROWS = 8, 1000
 _WORTH_THREADS = 1_000_000  # numbers
 
@@ -64,6 +66,9 @@ class BagSums:
     def _add_to(self, total: Floats) -> None:
         if self._groups is None:
             total += self._values
+        elif max(self._values.size, total.size) <= FEW_NUMBERS:
+            places = self._groups[:, None] * total.shape[1] + np.arange(total.shape[1])
+            total += np.bincount(places.ravel(), self._values.ravel(), total.size).reshape(total.shape)
         elif self._by_column:
             groups, columns = self._groups, zip(total.T, self._values.T, strict=True)
             run = parallel_map if self._values.size >= _WORTH_THREADS else map

@@ -119,6 +119,7 @@ class BagSupervision(Aggregated):
     def scorer(self, scored: ScoredRows) -> Scorer:
         order = class_order(self.classes, scored.classes)
         return BagScorer(self._bags(scored.rows, scored.context.seed), self.totals, self.keys, order)
+
     def matching_shifts(self, scores: Rows) -> Floats:
         return matching_shifts(scores, self.totals)
 

@@ -10,6 +10,7 @@ from scipy.sparse import csc_array
 
 from meanmap.core.links import softmax_and_normaliser
 from meanmap.core.matrix import Floats, Ints
+from meanmap.supervision.bags.sums import FEW_NUMBERS
 from meanmap.supervision.bags.totals import Totals
 
 RULED_OUT = -1e4  # the shift of a class that an exact total says is absent: its probability underflows to 0
@@ -118,11 +119,15 @@ class ManyClasses(Tilting):
     @staticmethod
     def moments(scores: Floats, groups: Ints, weights: Floats | None) -> tuple[Floats, Ints]:
         normalisers, probabilities = ManyClasses.normalise(scores)
-        (rows, classes), (bags, local) = probabilities.shape, np.unique(groups, return_inverse=True)
-        # Σ q qᵀ by bag as one sparse product, which never holds a K × K matrix for each row.
-        places = (local[:, None] * classes + np.arange(classes)).ravel()
+        rows, classes = probabilities.shape
         weighted = probabilities if weights is None else probabilities * weights[:, None]
         normalisers = normalisers if weights is None else normalisers * weights
+        if rows * (1 + classes + classes**2) <= FEW_NUMBERS:
+            own = weighted[:, :, None] * (np.eye(classes) - probabilities[:, None, :])
+            return np.column_stack([normalisers, weighted, own.reshape(rows, classes**2)]), groups
+        # Σ q qᵀ by bag as one sparse product, which never holds a K × K matrix for each row.
+        bags, local = np.unique(groups, return_inverse=True)
+        places = (local[:, None] * classes + np.arange(classes)).ravel()
         by_bag = csc_array((weighted.ravel(), places, np.arange(rows + 1) * classes), shape=(len(bags) * classes, rows))
         products = (by_bag @ probabilities).reshape(len(bags), classes, classes)
         sums = products.sum(axis=2)
