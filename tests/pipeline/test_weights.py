@@ -187,3 +187,32 @@ def test_weights_that_sum_to_one_draw_a_warning_and_less_is_refused():
     assert model.verdict["level"] != "sound"
     with pytest.raises(MeanmapError, match="no_weight"):
         meanmap.fit({"x": x, "y": y, "n": np.zeros(100)}, LABELS | WEIGHTED)
+
+
+def survey(slope, weights, levels=5, columns=3, count=2000):
+    """A row per person, of a few categories."""
+    random = np.random.default_rng(0)
+    drawn, codes = random.lognormal(0, 1, count), random.integers(levels, size=(count, columns))
+    rows = pd.DataFrame(np.array(list("abcdefghijklmnopqrstuvwxyz"))[codes])
+    y = slope * (codes[:, 0] % 2 - 0.5) + random.logistic(size=count) > 0
+    scales = {"mean 1": 1 / drawn.mean(), "raw": 1000, "effective": drawn.sum() / (drawn @ drawn)}
+    return rows.assign(y=y, n=(scales[weights] * drawn).round(0 if weights == "raw" else 9))
+
+
+@pytest.mark.parametrize("weights", ["mean 1", "raw"])
+@pytest.mark.parametrize("recipe", [{}, {"architecture": {"name": "mlp", "epochs": 5}}])
+def test_a_survey_of_categories_with_random_labels_is_no_table_of_counts(weights, recipe):
+    assert meanmap.fit(survey(0, weights), LABELS | WEIGHTED, **recipe).verdict["level"] == "unreliable"
+
+
+def test_a_survey_of_one_category_shows_its_signal():
+    model = meanmap.fit(survey(2, "effective", levels=26, columns=1), LABELS | WEIGHTED)
+    assert model.verdict["level"] == "sound"
+
+
+@pytest.mark.parametrize(("rates", "level"), [([0.3, 0.4, 0.5], "sound"), ([0.4, 0.4, 0.4], "unreliable")])
+def test_stacked_tables_are_still_counts(rates, level):
+    yes = np.random.default_rng(0).binomial(1000, rates * 20)
+    table = {"plan": list("abc") * 40, "y": np.repeat([0, 1], 60), "n": np.concatenate([1000 - yes, yes])}
+    model = meanmap.fit(table, LABELS | WEIGHTED)
+    assert (model.verdict["level"], model.warnings) == (level, [])

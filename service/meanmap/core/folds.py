@@ -1,16 +1,19 @@
 """Cross-validation over whole units of supervision: rows, or groups such as bags.
 
-A weighted row stands for several, and there are two ways to hold those out:
+A weighted row stands for several, and there are three ways to hold those out:
 
-- Where the same features turn up with different labels, the weights count independent draws, as in a contingency table.
-  Each row's count is then shared among the folds, just as that many rows would be.
-- Otherwise the copies may be one observation repeated, and sharing them out would test a model on rows that it has
-  seen. Rows with the same features then stay together, and the held-out rows count as no more than they are.
+- In a table of counts the weights count independent draws. Each row's count is shared among the folds, just as that
+  many rows would be.
+- Otherwise a row may be one observation, and sharing it out would test a model on rows that it has seen. It is held out
+  whole, and the held-out rows count as no more than they are. Where the same features mostly turn up with different
+  labels, as in a survey of a few categories, each row is a draw of its own.
+- Where they do not, rows with the same features may be copies, and stay together.
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from enum import Enum
+from functools import partial
 
 import numpy as np
 
@@ -22,7 +25,9 @@ from meanmap.core.rows import MemoryRows, Rows
 FOLDS = 5
 ENOUGH_HELD_OUT = 2000  # units; a search for l2 fits no further fold
 _MOST_SAMPLE_ENTRIES = 20_000_000
-_MOST_LISTED_ROWS = 200_000  # to tell which of the two ways suits some weights
+_MOST_LISTED_ROWS = 200_000  # to tell which of the three ways suits some weights
+_SMALL_COUNT, _SHARE_OF_SMALL_COUNTS = 2, 0.05  # counts too thin to fill a table are often this small
+_FEWEST_TO_SHOW_SMALL_COUNTS = 50  # rows
 _COPIED_ENTRIES = 500_000  # up to here a fold's training rows are one copy, which is quicker than shared pieces
 
 
@@ -42,7 +47,7 @@ class Unit(Enum):
         """Whole units, with weights that sum to the number of independent observations among them (Kish 1965)."""
         if self is Unit.GROUP or batch.weights is None or not len(batch):
             return batch
-        return replace(batch, weights=_held_out_weights(batch, _members(self.ids(batch))))
+        return replace(batch, weights=_held_out_weights(batch, _whole_units(batch, _members(self.ids(batch)))))
 
 
 @dataclass(frozen=True)
@@ -51,22 +56,31 @@ class Observations:
 
     count: float  # as held-out rows are counted
     are_counts: bool  # whether the weights count independent draws, and so are to be shared out
+    are_rows: bool = False  # whether each weighted row is one draw, to be held out apart from others like it
+    could_be_counts: bool = field(default=True, compare=False)  # false if they look like a survey's weights
 
     @classmethod
     def of(cls, rows: Rows) -> "Observations":
         share = min(_MOST_LISTED_ROWS / max(rows.count, 1), 1)
 
-        def listed(batch: Batch) -> Batch:
+        def listed(by_features: bool, batch: Batch) -> Batch:
             """With fingerprints for ids, and no features."""
             batch = batch[:0] if batch.weights is None else batch
             bare = replace(batch.with_x(np.zeros((len(batch), 0))), ids=Unit.ROW.ids(batch), arrays={})
-            return bare[hash_uniform(bare.ids, 0) < share]
+            return bare[hash_uniform(bare.ids if by_features else batch.ids, 0) < share]
 
-        if not len(sample := rows.collect(listed)):
+        sample = rows.collect(partial(listed, True))
+        if not len(sample) and sample.weights is not None:  # the features take so few values that all were missed
+            sample = rows.collect(partial(listed, False))
+        if not len(sample):
             return cls(rows.count, False)
-        if _counts_independent_draws(sample, members := _members(sample.ids)):
-            return cls(rows.weight, True)
-        return cls(float(_held_out_weights(sample, members).sum()) / share, False)
+        whole, members = _are_whole(sample.row_weights), _members(sample.ids)
+        if _counts_independent_draws(sample, members):
+            return cls(rows.weight, True, could_be_counts=whole)
+        count = float(_held_out_weights(sample, _whole_units(sample, members)).sum()) / share
+        small = float(np.mean(sample.row_weights <= _SMALL_COUNT)) >= _SHARE_OF_SMALL_COUNTS
+        could_be_counts = whole and (small or len(sample) < _FEWEST_TO_SHOW_SMALL_COUNTS)
+        return cls(count, False, _labels_vary(sample, members), could_be_counts)
 
 
 def as_evidence(batch: Batch) -> Batch:
@@ -98,6 +112,8 @@ class Folds:
             self.batch, self.numbers = _share_out(batch, count, seed)
             self._scored, self.units = self.batch, int(batch.weight)
         else:
+            if unit is Unit.ROW and _labels_vary(batch, members):
+                units, members = batch.ids, np.arange(len(batch))
             self.numbers = _deal(np.argsort(hash_uniform(units, Stream.FOLDS.seed(seed))), count)[members]
             self._scored, self.units = unit.as_held_out(batch), len(units)
 
@@ -141,7 +157,33 @@ def _held_out_weights(batch: Batch, members: Ints) -> Floats:
     return weights
 
 
+def _whole_units(batch: Batch, members: Ints) -> Ints:
+    return np.arange(len(batch)) if _labels_vary(batch, members) else members
+
+
+def _are_whole(weights: Floats) -> bool:
+    return bool(np.allclose(weights, weights.round(), rtol=1e-12))
+
+
 def _counts_independent_draws(batch: Batch, members: Ints) -> bool:
+    """Whether the rows are laid out as a table of counts. Single draws would repeat their labels by chance.
+
+    One table has a row for each label of each cell. Several stacked, or one with columns left out, have as many rows
+    for one label of a cell as for another.
+    """
+    if not _labels_vary(batch, members):
+        return False
+    pairs, rows = np.unique(np.column_stack([members, batch.groups]), axis=0, return_counts=True)
+    labels, sizes = np.bincount(pairs[:, 0]), np.bincount(members)
+    fewest_by_chance = (len(batch) - len(sizes)) / len(np.unique(pairs[:, 1]))
+    if len(batch) - len(pairs) <= fewest_by_chance / 4:
+        return True
+    telling = (labels > 1) & (sizes > labels)
+    even = telling & (labels * np.bincount(pairs[:, 0], rows**2) == sizes**2)
+    return _are_whole(batch.row_weights) and bool(even.sum() > 3 / 4 * telling.sum())
+
+
+def _labels_vary(batch: Batch, members: Ints) -> bool:
     """Whether most of the weight lies on features that turn up in more than one group."""
     pairs = np.unique(np.column_stack([members, batch.groups]), axis=0)
     mixed = np.bincount(pairs[:, 0]) > 1

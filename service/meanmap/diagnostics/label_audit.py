@@ -61,9 +61,11 @@ def check_auditable(rows: float) -> None:
 def rank_labels(study: Study, recipe: Recipe, progress: Progress = no_progress) -> Suspects:
     pieces = []
     check_auditable(study.rows.weight)
-    by_copy = _distinct_rows(study.rows) < _FEWEST_ROWS or Observations.of(study.rows).are_counts
+    observations = Observations.of(study.rows)
+    by_row = observations.are_rows and study.rows.count >= _FEWEST_ROWS
+    by_copy = observations.are_counts or (not by_row and _distinct_rows(study.rows) < _FEWEST_ROWS)
     for fold in range(FOLDS):
-        held = partial(_in_fold, fold, Stream.LABEL_AUDIT.seed(recipe.seed), by_copy)
+        held = partial(_in_fold, fold, Stream.LABEL_AUDIT.seed(recipe.seed), by_copy or by_row)
         others = study.rows.reweighted(partial(_less_a_copy, held)) if by_copy else study.rows.where(_negated(held))
         fit = train(study.on(others), recipe, _of_fold(progress, fold))
         recipe = fit.recipe  # so that l2 is searched for once
@@ -78,8 +80,8 @@ def _distinct_rows(rows: Rows) -> int:
     return len(np.unique(np.concatenate(rows.sum(lambda batch: [np.unique(Unit.ROW.ids(batch))[:_FEWEST_ROWS]]))))
 
 
-def _in_fold(fold: int, seed: int, by_copy: bool, batch: Batch) -> Mask:
-    chosen: Mask = np.floor(hash_uniform(batch.ids if by_copy else Unit.ROW.ids(batch), seed) * FOLDS) == fold
+def _in_fold(fold: int, seed: int, by_row: bool, batch: Batch) -> Mask:
+    chosen: Mask = np.floor(hash_uniform(batch.ids if by_row else Unit.ROW.ids(batch), seed) * FOLDS) == fold
     return chosen
 
 

@@ -3,7 +3,7 @@
 Weighted rows are held out as in `core.folds`: whole, or in a table of counts as a share of each count.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import ndtri
@@ -30,9 +30,10 @@ class HoldoutRule:
     seed: int
     threshold: float
     share: float | None = None  # of the count of each row that is picked; None holds it out whole
+    by_row: bool = False  # whether weighted rows with the same features may be parted
 
     def draws(self, batch: Batch) -> Floats:
-        return hash_uniform(self.unit.ids(batch), Stream.HOLDOUT.seed(self.seed))
+        return hash_uniform(batch.ids if self.by_row else self.unit.ids(batch), Stream.HOLDOUT.seed(self.seed))
 
     def picks(self, batch: Batch) -> Mask:
         return self.draws(batch) < self.threshold
@@ -63,12 +64,14 @@ class HoldoutRule:
 class Holdout:
     def __init__(self, rows: Rows, unit: Unit, seed: int) -> None:
         self.rows = rows
-        if unit is Unit.ROW and rows.weight >= _FEWEST_UNITS and Observations.of(rows).are_counts:
+        observations = Observations.of(rows) if unit is Unit.ROW else None
+        if observations and observations.are_counts and rows.weight >= _FEWEST_UNITS:
             self.rule = _sharing_counts(rows, seed)
             self.held, training = rows.collect(self.rule.held), self.training
             self.training_count, self.training_weight = training.count, training.weight
         else:
-            self.rule = HoldoutRule(unit, seed, _threshold(rows, HoldoutRule(unit, seed, 0)))
+            rule = HoldoutRule(unit, seed, 0, by_row=observations is not None and observations.are_rows)
+            self.rule = replace(rule, threshold=_threshold(rows, rule))
             held = rows.collect(self.rule.held)
             self.held = unit.as_held_out(held)  # it may be empty
             self.training_count, self.training_weight = rows.count - len(held), rows.weight - held.weight
