@@ -176,7 +176,7 @@ def test_counts_by_precinct_and_group_give_each_groups_rate(people):
     totals = {"precinct": np.arange(80), "yes": yes, "no": counts.sum(axis=1) - yes}
     supervision = {"kind": "proportions", "bag_column": "precinct", "totals": {"counts": {"no": "no", "yes": "yes"}}}
     model = meanmap.fit(rows, supervision | WEIGHTED, totals=totals)
-    assert model["convergence"]["converged"]
+    assert model["convergence"]["converged"] and not model.warnings
     assert np.array(model.predict({"group": list("abc")}).probabilities)[:, 1] == pytest.approx(rates, abs=0.02)
 
 
@@ -216,3 +216,10 @@ def test_stacked_tables_are_still_counts(rates, level):
     table = {"plan": list("abc") * 40, "y": np.repeat([0, 1], 60), "n": np.concatenate([1000 - yes, yes])}
     model = meanmap.fit(table, LABELS | WEIGHTED)
     assert (model.verdict["level"], model.warnings) == (level, [])
+
+
+@pytest.mark.parametrize("weights", ["mean 1", "raw", "effective"])
+def test_sampling_weights_draw_a_caution_until_they_are_scaled_as_it_says(weights):
+    model = meanmap.fit(survey(2, weights), LABELS | WEIGHTED)
+    expected = ("sound", []) if weights == "effective" else ("caution", ["sampling_weights"])
+    assert (model.verdict["level"], [warning["code"] for warning in model.warnings]) == expected

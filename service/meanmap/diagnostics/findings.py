@@ -21,6 +21,7 @@ _WARNINGS: dict[str, FindingLevel] = {
     "not_converged": "caution",
     "prior_estimated": "caution",
     "rare_class": "caution",
+    "sampling_weights": "caution",
     "unattainable_mu": "caution",
 }
 

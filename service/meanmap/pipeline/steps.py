@@ -5,6 +5,7 @@ table → bind the supervision → fit the encoder → rows → step 1 (μ) → 
 
 from dataclasses import dataclass
 
+from meanmap.core.folds import Observations, Unit
 from meanmap.core.problems import Notice
 from meanmap.core.progress import Progress, between
 from meanmap.core.rows import MemoryRows, Rows
@@ -20,7 +21,7 @@ from meanmap.pipeline.loading import RowReader, load_rows
 from meanmap.pipeline.model import Model
 from meanmap.pipeline.runtime import Runtime
 from meanmap.pipeline.sources import BoundTable, Sources, labels_to_audit, open_table
-from meanmap.supervision.base import Supervision
+from meanmap.supervision.base import Supervision, UnitSupervision
 from meanmap.supervision.context import Context
 from meanmap.supervision.descriptor import MomentsDescriptor
 from meanmap.supervision.study import Study
@@ -91,7 +92,17 @@ def load(datasets: Datasets, sources: Sources, runtime: Runtime, encoder: Encode
         encoder, of_features = fit_encoder(frame, features, bound.reserved, weights, runtime.part_mapper(frame))
         labels = [reading.column for reading in bound.supervision.tally.readings if reading.role == "label"]
         warnings += (*of_features, *(label_leaks(frame, encoder, labels[0], bound.table.weights) if labels else ()))
-    return Loaded(bound.supervision, encoder, load_rows(frame, encoder, reader, runtime), warnings)
+    rows = load_rows(frame, encoder, reader, runtime)
+    return Loaded(bound.supervision, encoder, rows, (*warnings, *_of_sampling_weights(bound, rows)))
+
+
+def _of_sampling_weights(bound: BoundTable, rows: Rows) -> tuple[Notice, ...]:
+    """Only where rows are the units. In a bag, the weights are what its totals count."""
+    weights, supervision = bound.table.weights, bound.supervision
+    if weights is None or not isinstance(supervision, UnitSupervision) or supervision.unit is not Unit.ROW:
+        return ()
+    notice = weights.if_sampling_weights()
+    return () if notice is None or Observations.of(rows).could_be_counts else (notice,)
 
 
 def estimate(

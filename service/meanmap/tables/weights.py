@@ -16,6 +16,9 @@ from meanmap.tables.profile import Profile
 
 LARGEST_WEIGHT = 1e15  # whole numbers are exact up to about here
 _LARGEST_TOTAL = 2**53  # results report it as a whole number, which JSON holds exactly up to here
+_MOST_OVERCOUNT = 1.5  # beyond it, a 95% interval covers under 89%
+# The weights then add up to the effective number of rows (Kish 1965). A mean of 1 would overstate it.
+_HOW_TO_SCALE = "multiply each weight w by Σw/Σw²"
 
 
 @dataclass(frozen=True)
@@ -23,6 +26,7 @@ class WeightColumn:
     name: str
     all_or_nothing: bool  # whether every weight is 0 or 1, so that it only chooses rows
     warnings: tuple[Notice, ...] = ()
+    overcount: float = 1.0  # Σw²/Σw: how many times over they count the evidence, if each row is one observation
 
     @classmethod
     def of(cls, profile: Profile, name: str, place: Place, tables: Iterable[pa.Table]) -> Self:
@@ -35,7 +39,7 @@ class WeightColumn:
         if total < 1 - 1e-6:
             detail = (
                 f"The weights in {quote(column.name)} add up to {total:.3g}, which is less than one row. "
-                "A weight is a number of rows, so scale relative weights to a mean of 1."
+                f"A weight is a number of rows. If these are relative, {_HOW_TO_SCALE}."
             )
             raise Refusal("no_weight", detail, place)
         if total > _LARGEST_TOTAL:
@@ -45,14 +49,27 @@ class WeightColumn:
             )
             raise Refusal("invalid_weight", detail, place)
         warnings: tuple[Notice, ...] = ()
-        if not numbers.whole and total < column.rows / 2:
+        overcount = numbers.means[0] + numbers.squares[0] / total
+        if overcount < 1 / 2:
             detail = (
                 f"The weights in {quote(column.name)} add up to {total:,.1f}, so these {column.rows:,} rows count as "
-                "only that many, and the model is penalised to match. If the weights are relative, scale them to a "
-                "mean of 1."
+                f"only that many, and the model is penalised to match. If the weights are relative, {_HOW_TO_SCALE}, "
+                f"which is {1 / overcount:.4g}."
             )
             warnings = (Notice(code="small_weights", detail=detail),)
-        return cls(column.name, numbers.whole and numbers.high == 1, warnings)
+        return cls(column.name, numbers.whole and numbers.high == 1, warnings, overcount)
+
+    def if_sampling_weights(self) -> Notice | None:
+        """What to say if these turn out to be no counts. None if little harm comes of taking them as counts."""
+        if self.overcount <= _MOST_OVERCOUNT:
+            return None
+        detail = (
+            f"The weights in {quote(self.name)} look like sampling weights, and taken as counts they overstate the "
+            f"evidence {self.overcount:,.1f} times over. The intervals are then too narrow, and the penalty too light. "
+            f"If each row is one observation, {_HOW_TO_SCALE}, which is {1 / self.overcount:.4g}. If each sums "
+            "several, scale their weights before summing."
+        )
+        return Notice(code="sampling_weights", detail=detail)
 
     def __call__(self, table: pa.Table) -> Floats:
         """The weight of each row of a stored part."""
