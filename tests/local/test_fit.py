@@ -156,3 +156,14 @@ def test_two_models_are_compared():
     assert poor.evaluate(EXAMPLES / "customers.csv", labels, against=good)["comparison"]["better"] == "against"
     with pytest.raises(TypeError, match="against"):
         good.evaluate(EXAMPLES / "customers.csv", labels, against="live")
+
+
+@pytest.mark.parametrize("spelt", [int, str])
+def test_a_declared_category_of_numbers_stays_one_in_a_frame_but_not_in_a_file(spelt, tmp_path):
+    codes = np.arange(120) % 3
+    frame = pd.DataFrame({"code": pd.Categorical(map(spelt, codes)), "y": pd.Categorical(1 * (codes == 1))})
+    model = meanmap.fit(frame, LABELS, l2=0.01)
+    assert model.predict([{"code": code} for code in range(3)]).labels == model.predict(frame[:3]).labels == [0, 1, 0]
+    frame.to_feather(path := tmp_path / "rows.arrow")
+    for data, features in ((path, {}), (frame, {"types": {"code": "number"}})):
+        assert meanmap.fit(data, LABELS, l2=0.01, features=features)["inputs"][0]["type"] == "number"

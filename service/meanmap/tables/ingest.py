@@ -132,10 +132,14 @@ class _Draft:
         if not self.parts and not self.late_names:
             raise Refusal("no_rows", "The table has no data rows. Send at least one row below the header.")
         self.columns = {
-            name: column.changed(declared=self.types.get(name), quoted=name in self.scan.quoted)
+            name: column.changed(declared=self._declared(name, column), quoted=name in self.scan.quoted)
             for name, column in self.columns.items()
             if name not in self.scan.unnamed or column.blanks < column.rows  # such as after a trailing separator
         }
+
+    def _declared(self, name: str, column: Column) -> ColumnType | None:
+        misread = name in self.scan.categories and column.type in ("number", "date", "text")
+        return self.types.get(name, "category" if misread else None)
 
     def _start(self, names: list[str]) -> None:
         self.readers = column_readers(names, self.scan.options)

@@ -24,6 +24,7 @@ class Scan:
     notices: list[Notice] = field(default_factory=list)
     unnamed: set[str] = field(default_factory=set)  # columns whose name is ours
     quoted: set[str] = field(default_factory=set)  # columns that a typed format gave as text
+    categories: set[str] = field(default_factory=set)  # columns that a data frame declared as such
     expanded: int = 0
 
     def again(self) -> "Scan":
