@@ -20,7 +20,7 @@ from meanmap.exchange.data import as_table, is_frame
 from meanmap.exchange.errors import MeanmapError
 from meanmap.exchange.predictions import Predictions
 from meanmap.local import fit
-from meanmap.local.inputs import tabular
+from meanmap.local.inputs import tabular, unmasked
 from meanmap.optim.losses import LOSSES
 from meanmap.supervision.registry import DESCRIPTORS
 from meanmap.tables.formats.scan import Scan
@@ -158,7 +158,7 @@ class MeanMapClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             )
         else:
             X = validate_data(
-                self, X, reset=reset, accept_sparse="csr", dtype=np.float64, ensure_all_finite="allow-nan"
+                self, unmasked(X), reset=reset, accept_sparse="csr", dtype=np.float64, ensure_all_finite="allow-nan"
             )
             if not reset and issparse(X) != self._sparse:
                 X = csr_array(X) if self._sparse else X.toarray()
@@ -184,7 +184,7 @@ class MeanMapClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def _checked_y(self, y: Any, X: Any) -> NDArray[Any]:
         if y is None:
             raise ValueError(f"{type(self).__name__} requires y to be passed, but the target y is None.")
-        y = column_or_1d(check_array(y, ensure_2d=False, dtype=None, input_name="y"), warn=True)
+        y = column_or_1d(check_array(unmasked(y), ensure_2d=False, dtype=None, input_name="y"), warn=True)
         check_consistent_length(X, y)
         check_classification_targets(y)
         return np.asarray(y)
@@ -197,7 +197,7 @@ def _options_for(y: NDArray[Any] | None) -> dict[str, Any]:
 
 
 def _checked_weights(sample_weight: Any, X: Any) -> NDArray[np.float64]:
-    weights = check_array(sample_weight, ensure_2d=False, dtype=np.float64, input_name="sample_weight")
+    weights = check_array(unmasked(sample_weight), ensure_2d=False, dtype=np.float64, input_name="sample_weight")
     check_consistent_length(X, weights)
     if weights.ndim != 1:
         raise ValueError(f"sample_weight needs one number per row, and has the shape {weights.shape}.")

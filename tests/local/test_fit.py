@@ -167,3 +167,13 @@ def test_a_declared_category_of_numbers_stays_one_in_a_frame_but_not_in_a_file(s
     frame.to_feather(path := tmp_path / "rows.arrow")
     for data, features in ((path, {}), (frame, {"types": {"code": "number"}})):
         assert meanmap.fit(data, LABELS, l2=0.01, features=features)["inputs"][0]["type"] == "number"
+
+
+def test_masked_cells_are_missing(tmp_path):
+    x, y = blobs(100)
+    masked, gaps = np.ma.masked_greater(x, 1), np.where(x > 1, np.nan, x)
+    ours, theirs = (meanmap.fit({"x": each, "z": each[::-1, 0], "y": y}, LABELS, l2=0.1) for each in (masked, gaps))
+    assert ours.theta() == theirs.theta()
+    ours.save(tmp_path / "model.json")
+    loaded = meanmap.load(tmp_path / "model.json")
+    assert loaded.predict(np.ma.hstack([masked, masked[:, :1]])) == loaded.predict(np.hstack([gaps, gaps[:, :1]]))

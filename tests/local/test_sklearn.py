@@ -92,3 +92,9 @@ def test_a_loss_with_no_link_has_no_probabilities_and_a_refusal_is_a_value_error
     assert not hasattr(MeanMapClassifier(loss="double_hinge"), "predict_proba")
     with pytest.raises(ValueError, match="double_hinge"):
         MeanMapClassifier(loss="hinge").fit(X, Y)
+
+
+def test_masked_cells_are_missing():
+    masked, gaps = np.ma.masked_greater(X, 1), np.where(X > 1, np.nan, X)
+    ours, theirs = (MeanMapClassifier(l2=0.1).fit(each, Y).decision_function(each) for each in (masked, gaps))
+    assert_allclose(ours, theirs)

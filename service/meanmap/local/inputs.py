@@ -113,9 +113,22 @@ def _columns(name: str, values: Any) -> list[tuple[str, pa.Array]]:
     if np.ndim(values) == 0:
         raise TypeError(f"A dict needs an array for each name, and {name!r} has one value. Put a single row in a list.")
     if np.ndim(values) > 1:
-        matrix = as_matrix(np.asarray(values))
-        return [(f"{name}_{number}", pa.array(each, from_pandas=True)) for number, each in enumerate(matrix.T, 1)]
-    return [(name, pa.array(values, from_pandas=True))]
+        matrix = as_matrix(values if np.ma.isMaskedArray(values) else np.asarray(values))
+        return [(f"{name}_{number}", _array(each)) for number, each in enumerate(matrix.T, 1)]
+    return [(name, _array(values))]
+
+
+def _array(values: Any) -> pa.Array:
+    if np.ma.isMaskedArray(values):
+        return pa.array(np.asarray(values), mask=np.ma.getmaskarray(values).copy(), from_pandas=True)
+    return pa.array(values, from_pandas=True)
+
+
+def unmasked(values: Any) -> Any:
+    """With NaN for each masked cell, since NumPy's conversions drop a mask and keep what lies under it."""
+    if not np.ma.is_masked(values) or not isinstance(values, np.ndarray):
+        return values
+    return np.ma.filled(values.astype(float if values.dtype.kind in "fiub" else object), np.nan)
 
 
 def matrix_of(data: LocalData | None) -> tuple[str, int] | None:

@@ -17,7 +17,7 @@ from meanmap.core.validation_errors import validated
 from meanmap.exchange.data import as_file, as_rows, is_frame
 from meanmap.exchange.predictions import Predictions
 from meanmap.exchange.values import plain
-from meanmap.local.inputs import LIMITS, ROWS, LocalData, as_json, matrix_of, naming_totals, tabular, workbench
+from meanmap.local.inputs import LIMITS, ROWS, LocalData, as_json, matrix_of, naming_totals, tabular, unmasked, workbench
 from meanmap.local.reporting import announced, public_errors
 from meanmap.pipeline import Sources, results
 from meanmap.pipeline.model_format import export_model
@@ -119,7 +119,7 @@ class Model(dict[str, Any]):
                 raise Refusal("wrong_shape", f"The model was fitted to an array of {width:,} columns. Give as many.")
             data = {name: data}
         elif isinstance(data, np.ndarray) and not data.dtype.names:
-            return encoder.encode_array(data)
+            return encoder.encode_array(unmasked(data))
         data = tabular(data)
         if not (isinstance(data, str | os.PathLike) or is_frame(data)):
             if not (rows := [plain(row) for row in as_rows(data)]):
