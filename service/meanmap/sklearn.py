@@ -15,7 +15,7 @@ from sklearn.utils.validation import check_array, check_consistent_length, check
 
 from meanmap.core.classes import ClassIndex
 from meanmap.core.limits import Limits
-from meanmap.core.names import fold, quote
+from meanmap.core.names import fold, match, quote
 from meanmap.exchange.data import as_table, is_frame
 from meanmap.exchange.errors import MeanmapError
 from meanmap.exchange.predictions import Predictions
@@ -150,8 +150,8 @@ class MeanMapClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         """X as an Arrow table, whose features have the names that they had in `fit`."""
         if is_frame(X):
             table = as_table(X.reset_index(drop=True) if hasattr(X, "iloc") else X)
-            described = [name for name in self._described_columns() if name in table.column_names]
-            features = table.drop_columns(described)
+            offered = [name for name in table.column_names if reset or name not in self._names]
+            features = table.drop_columns(list(match(self._described_columns(), offered).values()))
             named = all(isinstance(name, str) for name in getattr(X, "columns", ()))
             validate_data(
                 self, features if named else np.empty((0, features.num_columns)), reset=reset, skip_check_array=True
@@ -171,7 +171,8 @@ class MeanMapClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def _described_columns(self) -> list[str]:
         """Those that the supervision names. A data frame may hold them, and they are no features."""
         values = [value for name, value in (self.supervision or {}).items() if name.endswith("column") and value]
-        return [name for value in values for name in (value if isinstance(value, list) else [value])]
+        names = [name for value in values for name in (value if isinstance(value, list | tuple) else [value])]
+        return [name for name in names if isinstance(name, str)]
 
     def _field_for_y(self, columns: list[str]) -> str | None:
         """The field of the supervision that y fills. None if X has that column, or if there is no such field."""
@@ -179,7 +180,8 @@ class MeanMapClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         kind = DESCRIPTORS.get(supervision.get("kind"))
         field = kind.y_field if kind else None
         named = supervision.get(field) if field else None
-        return None if isinstance(named, list) or named in columns else field
+        names = list(named) if isinstance(named, list | tuple) else [named]
+        return None if len(names) > 1 or _holds(columns, names) else field
 
     def _checked_y(self, y: Any, X: Any) -> NDArray[Any]:
         if y is None:
@@ -188,6 +190,10 @@ class MeanMapClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         check_consistent_length(X, y)
         check_classification_targets(y)
         return np.asarray(y)
+
+
+def _holds(columns: list[str], names: list[Any]) -> bool:
+    return bool(match([name for name in names if isinstance(name, str)], columns))
 
 
 def _options_for(y: NDArray[Any] | None) -> dict[str, Any]:
@@ -208,9 +214,9 @@ def _checked_weights(sample_weight: Any, X: Any) -> NDArray[np.float64]:
 
 def _with_column(table: Any, supervision: dict[str, Any], field: str, name: str, values: NDArray[Any]) -> Any:
     """Add a column, under a name that X does not use, and point a field of the supervision at it."""
-    if supervision.get(field) in table.column_names:
+    if _holds(table.column_names, [supervision.get(field)]):
         raise ValueError(f"X already has the `{field}` {quote(supervision[field])}. Give it in one way.")
-    while name in map(str.lower, table.column_names):
+    while name in map(fold, table.column_names):
         name += "_"
     supervision[field] = name
     return table.append_column(name, [values])

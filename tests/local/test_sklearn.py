@@ -98,3 +98,14 @@ def test_masked_cells_are_missing():
     masked, gaps = np.ma.masked_greater(X, 1), np.where(X > 1, np.nan, X)
     ours, theirs = (MeanMapClassifier(l2=0.1).fit(each, Y).decision_function(each) for each in (masked, gaps))
     assert_allclose(ours, theirs)
+
+
+@pytest.mark.parametrize("key", ["G", ["G"], [" g", "STATE"]])
+def test_the_supervisions_columns_are_matched_whatever_their_case_and_spacing(key):
+    bags = np.argsort(np.argsort(Y + X[:, 0])) // 50
+    frame = pd.DataFrame({"a": X[:, 0], "g": bags, "n people": 2} | ({"state": "s"} if len(key) > 1 else {}))
+    shares = {f"{bag}|s" if len(key) > 1 else str(bag): Y[bags == bag].mean() for bag in range(12)}
+    supervision = {"kind": "proportions", "bag_column": key, "proportions": shares, "weight_column": "N  People"}
+    fitted = MeanMapClassifier(supervision, l2=0.1).fit(frame, Y)
+    assert (fitted.model_["rows"], list(fitted.feature_names_in_)) == (1200, ["a"])
+    assert (fitted.predict(frame) == fitted.predict(frame[["a"]])).all()
