@@ -20,7 +20,7 @@ from meanmap.exchange.data import as_table, is_frame
 from meanmap.exchange.errors import MeanmapError
 from meanmap.exchange.predictions import Predictions
 from meanmap.local import fit
-from meanmap.local.inputs import tabular, unmasked
+from meanmap.local.inputs import NamedMatrix, tabular, unmasked
 from meanmap.optim.losses import LOSSES
 from meanmap.supervision.registry import DESCRIPTORS
 from meanmap.tables.formats.scan import Scan
@@ -84,6 +84,8 @@ class MeanMapClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             if sample_weight is not None:
                 table = _with_column(table, supervision, "weight_column", "weight", _checked_weights(sample_weight, X))
             self.model_ = fit(table, supervision, options=_options_for(y), **request)
+        if not is_frame(X):  # so that `model_` takes arrays too, under any name
+            self.model_.matrix = NamedMatrix("features" if self._sparse else "column", self.n_features_in_, self._sparse)
         self.classes_, self._order = _classes(self.model_.classes, y if field == "column" else None)
         return self
 

@@ -109,3 +109,14 @@ def test_the_supervisions_columns_are_matched_whatever_their_case_and_spacing(ke
     fitted = MeanMapClassifier(supervision, l2=0.1).fit(frame, Y)
     assert (fitted.model_["rows"], list(fitted.feature_names_in_)) == (1200, ["a"])
     assert (fitted.predict(frame) == fitted.predict(frame[["a"]])).all()
+
+
+@pytest.mark.parametrize("form", [np.asarray, csr_array])
+def test_its_model_takes_the_matrix_under_any_name_sparse_or_dense(form):
+    fitted, labels = MeanMapClassifier(l2=0.1).fit(form(X), Y), {"kind": "labels", "column": "y"}
+    direct = meanmap.fit({"X": form(X), "y": Y}, labels, l2=0.1)
+    for model in (fitted.model_, direct):
+        for given in (X, csr_array(X)):
+            assert_allclose(model.predict(given).scores, fitted.decision_function(X))
+            accuracy = model.evaluate({"X": given, "y": Y}, labels)["metrics"]["accuracy"]
+            assert accuracy["estimate"] == pytest.approx(fitted.score(X, Y))

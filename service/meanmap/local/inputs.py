@@ -7,7 +7,7 @@ import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -131,13 +131,33 @@ def unmasked(values: Any) -> Any:
     return np.ma.filled(values.astype(float if values.dtype.kind in "fiub" else object), np.nan)
 
 
-def matrix_of(data: LocalData | None) -> tuple[str, int] | None:
-    """The name and width of the data's one two-dimensional array, if it has exactly one."""
+class NamedMatrix(NamedTuple):
+    name: str
+    width: int
+    sparse: bool
+
+    def restate(self, data: LocalData) -> LocalData:
+        """With the data's one matrix under this name, and as sparse or dense as this is."""
+        if (given := matrix_of(data)) is None:
+            return data
+        if isinstance(data, Mapping) and self.name in data and (given.name != self.name or given.sparse == self.sparse):
+            return data
+        if given.width != self.width:
+            raise Refusal("wrong_shape", f"The model was fitted to an array of {self.width:,} columns. Give as many.")
+        arrays: dict[str, Any] = dict(data) if isinstance(data, Mapping) else {given.name: data}
+        values = arrays.pop(given.name)
+        if given.sparse != self.sparse:
+            values = csr_array(unmasked(values)) if self.sparse else values.toarray()
+        return {self.name: values} | arrays
+
+
+def matrix_of(data: LocalData | None) -> NamedMatrix | None:
+    """The data's one two-dimensional array, if it has exactly one."""
     named = data if isinstance(data, Mapping) else {"features" if issparse(data) else "column": data}
     arrays: dict[str, Any] = {
         name: each for name, each in named.items() if issparse(each) or isinstance(each, np.ndarray)
     }
-    matrices = [(name, each.shape[1]) for name, each in arrays.items() if each.ndim == 2]
+    matrices = [NamedMatrix(name, each.shape[1], issparse(each)) for name, each in arrays.items() if each.ndim == 2]
     return matrices[0] if len(matrices) == 1 else None
 
 

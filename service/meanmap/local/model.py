@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import orjson
 from pydantic_core import to_jsonable_python
+from scipy.sparse import csr_array, issparse
 
 from meanmap import pipeline
 from meanmap.core.matrix import Matrix
@@ -17,7 +18,7 @@ from meanmap.core.validation_errors import validated
 from meanmap.exchange.data import as_file, as_rows, is_frame
 from meanmap.exchange.predictions import Predictions
 from meanmap.exchange.values import plain
-from meanmap.local.inputs import LIMITS, ROWS, LocalData, as_json, matrix_of, naming_totals, tabular, unmasked, workbench
+from meanmap.local.inputs import LIMITS, ROWS, LocalData, NamedMatrix, as_json, naming_totals, tabular, unmasked, workbench
 from meanmap.local.reporting import announced, public_errors
 from meanmap.pipeline import Sources, results
 from meanmap.pipeline.model_format import export_model
@@ -33,11 +34,11 @@ class Model(dict[str, Any]):
         fields: Mapping[str, Any],
         intervals: Mapping[str, Any] = results.NO_INTERVALS_IF_IMPORTED,
         mu: Mapping[str, Any] | None = None,
-        matrix: tuple[str, int] | None = None,
+        matrix: NamedMatrix | None = None,
     ) -> None:
-        """`matrix` is the name and width of the one two-dimensional array that it was fitted to, if there was one."""
+        """`matrix` is the one two-dimensional array that it was fitted to, if there was one."""
         super().__init__(fields)
-        self._model, self._intervals, self._mu, self._matrix = model, intervals, mu, matrix
+        self._model, self._intervals, self._mu, self.matrix = model, intervals, mu, matrix
 
     @property
     def classes(self) -> list[ClassValue]:
@@ -84,7 +85,7 @@ class Model(dict[str, Any]):
         if against is not None and not isinstance(against, Model):
             raise TypeError("`against` must be a model from `meanmap.fit` or `meanmap.load`.")
         other = None if against is None else against._model
-        with public_errors(), workbench(data, totals, options) as bench:
+        with public_errors(), workbench(self._as_fitted(data), totals, options) as bench:
             sources = naming_totals(validated(Sources, {"dataset": ROWS, "supervision": as_json(supervision)}), totals)
             evaluation = pipeline.evaluate(bench.datasets, sources, self._model, bench.runtime, other)
         fields: dict[str, Any] = to_jsonable_python(evaluation)
@@ -111,14 +112,15 @@ class Model(dict[str, Any]):
         verdict = f", {self.verdict['level']}" if self.verdict else ""
         return f"<Model of {len(self.classes)} classes from {len(self['inputs']):,} columns{verdict}>"
 
+    def _as_fitted(self, data: LocalData) -> LocalData:
+        return data if self.matrix is None else self.matrix.restate(data)
+
     def _encode(self, data: LocalData, options: ReadOptions) -> tuple[Matrix, list[Notice]]:
         encoder = self._model.encoder
-        if self._matrix and not isinstance(data, Mapping) and (given := matrix_of(data)):
-            name, width = self._matrix
-            if given[1] != width:
-                raise Refusal("wrong_shape", f"The model was fitted to an array of {width:,} columns. Give as many.")
-            data = {name: data}
-        elif isinstance(data, np.ndarray) and not data.dtype.names:
+        data = self._as_fitted(data)
+        if issparse(data) and encoder.numeric_width is not None:
+            data = csr_array(data).toarray()
+        if isinstance(data, np.ndarray) and not data.dtype.names:
             return encoder.encode_array(unmasked(data))
         data = tabular(data)
         if not (isinstance(data, str | os.PathLike) or is_frame(data)):
