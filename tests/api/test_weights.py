@@ -88,3 +88,14 @@ def test_an_audit_of_a_table_of_counts(api, rare):
     assert sorted(ranked.row) == np.flatnonzero(table.n).tolist()
     assert sorted(ranked.row[ranked.probability_wrong > 0.5]) == ([1, 2] if rare else [])
     assert audit["expected_wrong"] == pytest.approx(2 * rare, abs=60)
+
+
+@pytest.mark.parametrize("api", ["sqlite"], indirect=True)
+def test_dropping_a_datasets_weights_draws_a_warning_and_a_report_names_them(api):
+    x, y = blobs(100)
+    dataset = api.upload(pd.DataFrame({"x": x[:, 0], "y": y, "n": 1 + np.arange(100) % 3}), WEIGHTED)
+    plain = {"supervision": {"kind": "labels", "column": "y"}}
+    for request, warned in ((plain, True), (plain | {"features": {"exclude": ["N"]}}, False), ({}, False)):
+        model = api.create("models", dataset=dataset, l2=0.1, **request)
+        assert [warning["code"] for warning in model["warnings"]] == ["weights_as_feature"] * warned
+        assert ("weighted by" in api.get(f"/v1/models/{model['id']}/report").text) == (not request)

@@ -5,7 +5,7 @@ from sqlalchemy.orm import Session
 
 from meanmap import pipeline, training
 from meanmap.app.data.frames import default_supervision, stored_datasets
-from meanmap.app.learning.statistics import StatisticRequest, statistic_contents, with_defaults
+from meanmap.app.learning.statistics import StatisticRequest, of_dropped_weights, statistic_contents, with_defaults
 from meanmap.app.queueing.work import Attempt, Plan, Work
 from meanmap.app.serving.aliases import resolve
 from meanmap.app.storage.fitted import load_model, load_statistic
@@ -36,6 +36,7 @@ def _plan(workspace: Workspace, request: ModelRequest) -> Plan[ModelRequest]:
         request = _with_sources_of(workspace, request, request.statistic)
     request = with_defaults(workspace, request)
     supervision, warnings = pipeline.check(stored_datasets(workspace), request)
+    warnings += of_dropped_weights(workspace, request, supervision)
     if supervision is not None:
         request = request.model_copy(update=dict(training.resolve(request.recipe, supervision)))
     uses = [*request.named_datasets(), *([request.statistic] if request.statistic else [])]

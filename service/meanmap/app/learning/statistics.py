@@ -7,18 +7,21 @@ from pydantic import Field
 from sqlalchemy.orm import Session
 
 from meanmap import pipeline
-from meanmap.app.data.frames import default_supervision, stored_datasets
+from meanmap.app.data.frames import default_supervision, open_frame, stored_datasets
 from meanmap.app.queueing.work import Attempt, Plan, Work
 from meanmap.app.storage.kinds import Kind
 from meanmap.app.storage.resources import Contents, document, find_succeeded, optional_document
 from meanmap.app.workspace import Workspace
-from meanmap.core.problems import Conflict, Refusal, pointer
-from meanmap.features.features import Features
+from meanmap.core.names import match, quote
+from meanmap.core.problems import Conflict, Notice, Refusal, pointer
+from meanmap.features.features import Features, choose_columns
 from meanmap.models.registry import Recipe
 from meanmap.pipeline import Sources, results
 from meanmap.pipeline.sources import Asked
 from meanmap.pipeline.statistic_format import statistic_documents
 from meanmap.store.records import Json
+from meanmap.supervision.base import Supervision
+from meanmap.supervision.descriptor import DatasetDescriptor
 
 
 class StatisticRequest(Sources):
@@ -32,12 +35,33 @@ def with_defaults(workspace: Workspace, request: Asked) -> Asked:
     return request.model_copy(update={"supervision": supervision, "features": request.features or Features()})
 
 
+def of_dropped_weights(workspace: Workspace, request: Sources, supervision: Supervision | None) -> tuple[Notice, ...]:
+    """A request's supervision replaces the dataset's whole, which frees the column of weights to be a feature."""
+    ours, features = request.supervision, request.features or Features()
+    if request.dataset is None or not isinstance(ours, DatasetDescriptor) or ours.stacking() is not None:
+        return ()
+    theirs = default_supervision(workspace, request.dataset)
+    if not isinstance(theirs, DatasetDescriptor) or theirs.weight_column in (None, ours.weight_column):
+        return ()
+    profile = open_frame(workspace, request.dataset).profile
+    reserved = [reading.column for reading in supervision.tally.readings] if supervision else []
+    reserved += [ours.weight_column] if ours.weight_column else []
+    name, asked_for = profile.column(str(theirs.weight_column)).name, [*(features.include or ()), *features.types]
+    if name not in choose_columns(profile, features, reserved) or match([name], asked_for):
+        return ()
+    detail = (
+        f"The dataset's own supervision has {quote(name)} as its `weight_column`, and this one does not, so that column "
+        "is now a feature. Name it as `weight_column` again, or list it in `features.exclude`."
+    )
+    return (Notice(code="weights_as_feature", detail=detail),)
+
+
 def _plan(workspace: Workspace, request: StatisticRequest) -> Plan[StatisticRequest]:
     request = with_defaults(workspace, request)
     supervision, warnings = pipeline.check(stored_datasets(workspace), request)
     if request.bag_means and supervision and not supervision.has_bags:
         raise Refusal("no_bags", "This kind of supervision has no bags. Leave out `bag_means`.", pointer("bag_means"))
-    return Plan(request, request.named_datasets(), warnings)
+    return Plan(request, request.named_datasets(), (*warnings, *of_dropped_weights(workspace, request, supervision)))
 
 
 def _run(attempt: Attempt, request: StatisticRequest) -> Contents:
