@@ -26,6 +26,7 @@ from meanmap.supervision.registry import DESCRIPTORS
 from meanmap.tables.formats.scan import Scan
 from meanmap.tables.options import ReadOptions
 from meanmap.tables.spelling.dialect import Dialect
+from meanmap.tables.weights import LARGEST_WEIGHT
 
 __all__ = ["MeanMapClassifier"]
 
@@ -72,6 +73,9 @@ class MeanMapClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """A row of weight n counts as n rows."""
+        if not isinstance(self.supervision, Mapping | None):
+            example = {"kind": self.supervision if isinstance(self.supervision, str) else "labels"}
+            raise ValueError(f"`supervision` must be a dict, such as {example}.")
         supervision = dict({"kind": "labels"} if self.supervision is None else self.supervision)
         request = {name: value for name, value in self.get_params().items() if value is not None}
         request.pop("supervision", None)
@@ -209,6 +213,9 @@ def _checked_weights(sample_weight: Any, X: Any) -> NDArray[np.float64]:
     check_consistent_length(X, weights)
     if weights.ndim != 1:
         raise ValueError(f"sample_weight needs one number per row, and has the shape {weights.shape}.")
+    if len(faults := np.flatnonzero((weights < 0) | (weights > LARGEST_WEIGHT))):
+        row = faults[0]
+        raise ValueError(f"sample_weight[{row}] is {weights[row]:g}. Give numbers from 0 to {LARGEST_WEIGHT:.0e}.")
     if not weights.any():
         raise ValueError("Every sample_weight is zero. Give some row a positive one.")
     return np.asarray(weights)

@@ -177,3 +177,9 @@ def test_masked_cells_are_missing(tmp_path):
     ours.save(tmp_path / "model.json")
     loaded = meanmap.load(tmp_path / "model.json")
     assert loaded.predict(np.ma.hstack([masked, masked[:, :1]])) == loaded.predict(np.hstack([gaps, gaps[:, :1]]))
+
+
+@pytest.mark.parametrize("keyword", [{"weight_column": "months"}, {"sample_weight": np.ones(3)}])
+def test_weights_as_a_keyword_are_sent_to_the_supervision(keyword):
+    with pytest.raises(MeanmapError, match="Weights go in the supervision"):
+        meanmap.fit(CUSTOMERS, NOISY, **keyword)

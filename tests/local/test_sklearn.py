@@ -120,3 +120,12 @@ def test_its_model_takes_the_matrix_under_any_name_sparse_or_dense(form):
             assert_allclose(model.predict(given).scores, fitted.decision_function(X))
             accuracy = model.evaluate({"X": given, "y": Y}, labels)["metrics"]["accuracy"]
             assert accuracy["estimate"] == pytest.approx(fitted.score(X, Y))
+
+
+def test_mistakes_with_the_supervision_and_the_weights_are_named():
+    with pytest.raises(ValueError, match=r"must be a dict, such as \{'kind': 'unknown_noise'\}"):
+        MeanMapClassifier("unknown_noise").fit(X, Y)
+    with pytest.raises(ValueError, match=r"sample_weight\[0\] is -1"):
+        MeanMapClassifier().fit(X, Y, np.arange(600) - 1)
+    with pytest.raises(ValueError, match=r"only one class.*weight is 0"):
+        MeanMapClassifier().fit(X, Y, Y)

@@ -39,6 +39,12 @@ def fit(
         if "dataset" in request:
             detail = "A local fit has no stored datasets. Give the rows themselves as `data`."
             raise Refusal("conflicting_fields", detail, pointer("dataset"))
+        for name in sorted(request.keys() & {"sample_weight", "weight_column", "weights"}):
+            detail = (
+                f"There is no field `{name}`. Weights go in the supervision: make them a column of `data`, and name it "
+                'as in {"kind": "labels", "column": "y", "weight_column": "w"}.'
+            )
+            raise Refusal("unknown_field", detail, pointer(name))
         if isinstance(supervision, Mapping):
             supervision = with_tables_named(supervision, bench.name)
         body = as_json(request | {"dataset": None if data is None else ROWS, "supervision": supervision})

@@ -57,9 +57,15 @@ class BoundTable:
             raise Refusal("conflicting_fields", detail, pointer("supervision"))
         table = table.stacked(descriptor.stacking())
         table = table.weighted_by(descriptor.weight_column, pointer("supervision", "weight_column"))
-        if model_classes is None:
+        if model_classes is not None:
+            return cls(table, descriptor.bind_held_out(table, table.datasets.limits, model_classes))
+        try:
             return cls(table, descriptor.bind(table, table.datasets.limits))
-        return cls(table, descriptor.bind_held_out(table, table.datasets.limits, model_classes))
+        except Refusal as refusal:
+            if refusal.code != "one_class" or descriptor.weight_column is None:
+                raise
+            detail = f"{refusal.detail} Rows whose weight is 0 do not count."
+            raise Refusal(refusal.code, detail, *refusal.places) from None
 
     @property
     def reserved(self) -> list[str]:
