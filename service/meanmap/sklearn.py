@@ -89,7 +89,9 @@ class MeanMapClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
                 table = _with_column(table, supervision, "weight_column", "weight", _checked_weights(sample_weight, X))
             self.model_ = fit(table, supervision, options=_options_for(y), **request)
         if not is_frame(X):  # so that `model_` takes arrays too, under any name
-            self.model_.matrix = NamedMatrix("features" if self._sparse else "column", self.n_features_in_, self._sparse)
+            self.model_.matrix = NamedMatrix(
+                "features" if self._sparse else "column", self.n_features_in_, self._sparse
+            )
         self.classes_, self._order = _classes(self.model_.classes, y if field == "column" else None)
         return self
 

@@ -119,7 +119,7 @@ def test_its_model_takes_the_matrix_under_any_name_sparse_or_dense(form):
         for given in (X, csr_array(X)):
             assert_allclose(model.predict(given).scores, fitted.decision_function(X))
             accuracy = model.evaluate({"X": given, "y": Y}, labels)["metrics"]["accuracy"]
-            assert accuracy["estimate"] == pytest.approx(fitted.score(X, Y))
+            assert accuracy["value"] == pytest.approx(fitted.score(X, Y))
 
 
 def test_mistakes_with_the_supervision_and_the_weights_are_named():

@@ -18,7 +18,17 @@ from meanmap.core.validation_errors import validated
 from meanmap.exchange.data import as_file, as_rows, is_frame
 from meanmap.exchange.predictions import Predictions
 from meanmap.exchange.values import plain
-from meanmap.local.inputs import LIMITS, ROWS, LocalData, NamedMatrix, as_json, naming_totals, tabular, unmasked, workbench
+from meanmap.local.inputs import (
+    LIMITS,
+    ROWS,
+    LocalData,
+    NamedMatrix,
+    as_json,
+    naming_totals,
+    tabular,
+    unmasked,
+    workbench,
+)
 from meanmap.local.reporting import announced, public_errors
 from meanmap.pipeline import Sources, results
 from meanmap.pipeline.model_format import export_model

@@ -17,7 +17,7 @@ class LabelAudit(WorkView):
     rows: int | None = None
     """How many labels were judged."""
     expected_wrong: float | None = None
-    """The sum of their probabilities of being wrong."""
+    """The sum of their probabilities of being wrong, each times its row's weight if the model has weights."""
     output: str | None = None
     """A dataset of `row` (from 0), `given`, `suggested` and `probability_wrong`, most suspect first."""
 

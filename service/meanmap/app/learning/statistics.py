@@ -50,8 +50,8 @@ def of_dropped_weights(workspace: Workspace, request: Sources, supervision: Supe
     if name not in choose_columns(profile, features, reserved) or match([name], asked_for):
         return ()
     detail = (
-        f"The dataset's own supervision has {quote(name)} as its `weight_column`, and this one does not, so that column "
-        "is now a feature. Name it as `weight_column` again, or list it in `features.exclude`."
+        f"The dataset's own supervision has {quote(name)} as its `weight_column`, and this one does not, so that "
+        "column is now a feature. Name it as `weight_column` again, or list it in `features.exclude`."
     )
     return (Notice(code="weights_as_feature", detail=detail),)
 
