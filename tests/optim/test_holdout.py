@@ -25,3 +25,11 @@ def test_a_binomial_tenth_of_each_count_is_held_out_however_the_rows_are_split(c
 
 def test_a_long_table_of_counts_is_not_held_out_whole():
     assert len(Holdout(MemoryRows.of(table_of_counts(20_000, 300)), Unit.ROW, 0).held) == pytest.approx(10_000, rel=0.1)
+
+
+def test_the_rows_of_a_survey_are_held_out_whole_and_from_every_category():
+    random = np.random.default_rng(0)
+    x, y, weights = random.integers(5, size=(2000, 1)), random.integers(2, size=2000), random.integers(100, 999, 2000)
+    holdout = Holdout(MemoryRows.of(Batch(Matrix(1.0 * x), y, np.arange(2000), 1.0 * weights)), Unit.ROW, 0)
+    assert not set(holdout.held.ids) & set(holdout.training.collect().ids)
+    assert set(holdout.held.x.dense[:, 0]) == set(range(5)) and holdout.held.weight < len(holdout.held) == 200

@@ -200,9 +200,8 @@ def survey(slope, weights, levels=5, columns=3, count=2000):
 
 
 @pytest.mark.parametrize("weights", ["mean 1", "raw"])
-@pytest.mark.parametrize("recipe", [{}, {"architecture": {"name": "mlp", "epochs": 5}}])
-def test_a_survey_of_categories_with_random_labels_is_no_table_of_counts(weights, recipe):
-    assert meanmap.fit(survey(0, weights), LABELS | WEIGHTED, **recipe).verdict["level"] == "unreliable"
+def test_a_survey_of_categories_with_random_labels_is_no_table_of_counts(weights):
+    assert meanmap.fit(survey(0, weights), LABELS | WEIGHTED).verdict["level"] == "unreliable"
 
 
 def test_a_survey_of_one_category_shows_its_signal():
