@@ -45,6 +45,7 @@ class MeanMapClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     """
 
     _sparse: bool
+    _names: list[str]
 
     def __init__(
         self,

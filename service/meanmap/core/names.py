@@ -10,7 +10,6 @@ _LONGEST_QUOTE = 60
 _MOST_CANDIDATES = 5000  # difflib is slow, and a hint is not worth a wait
 # Another program left it inside the text, by joining files or by converting one to Parquet, so no decoder drops it.
 STRAY_BOM = "\ufeff"
-DECLARED_CATEGORY = b"meanmap.category"  # a key in the metadata of an Arrow field
 _INVISIBLE = dict.fromkeys(map(ord, "\0\u200b\u200e\u200f" + STRAY_BOM))
 
 

@@ -12,13 +12,13 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any, Protocol, TypeAlias, runtime_checkable
 
-from meanmap.core.names import DECLARED_CATEGORY
 from meanmap.exchange.values import plain
 
 if TYPE_CHECKING:
     import pyarrow as pa
 
 _BATCH_ROWS = 65_536
+_DECLARED_CATEGORY = b"meanmap.category"  # in a field's metadata, where `tables.formats.columnar` looks for it
 
 
 @runtime_checkable
@@ -108,7 +108,7 @@ def write_arrow(table: "pa.Table", file: IO[bytes]) -> None:
     import pyarrow as pa
 
     # A dictionary in a file may be mere compression. In a frame it is a category that the caller declared.
-    mark = {DECLARED_CATEGORY: b"true"}
+    mark = {_DECLARED_CATEGORY: b"true"}
     fields = [each.with_metadata(mark) if pa.types.is_dictionary(each.type) else each for each in table.schema]
     table = pa.Table.from_arrays(table.columns, schema=pa.schema(fields, table.schema.metadata))
     with pa.ipc.new_file(file, table.schema, options=pa.ipc.IpcWriteOptions(unify_dictionaries=True)) as writer:

@@ -9,13 +9,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from meanmap.core.names import DECLARED_CATEGORY
 from meanmap.tables.formats.batches import expanded_bytes
 from meanmap.tables.formats.scan import Scan, unreadable
 from meanmap.tables.formats.text import BLOCK_BYTES
 from meanmap.tables.parts import PART_BYTES
 
 _LZ4, _ZSTD = 0x184D2204, 0xFD2FB528
+_DECLARED_CATEGORY = b"meanmap.category"  # in a field's metadata, where `exchange.data` puts it
 
 
 @contextmanager
@@ -91,6 +91,6 @@ def _table(batch: pa.RecordBatch, scan: Scan) -> pa.Table:
         kind = field.type.value_type if pa.types.is_dictionary(field.type) else field.type
         if kind in (pa.string(), pa.large_string(), pa.string_view()):
             scan.quoted.add(field.name)
-        if DECLARED_CATEGORY in (field.metadata or {}):
+        if _DECLARED_CATEGORY in (field.metadata or {}):
             scan.categories.add(field.name)
     return table
