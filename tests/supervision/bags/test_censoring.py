@@ -5,6 +5,8 @@ import pytest
 from scipy.special import expit
 from scipy.stats import binom, norm, poisson_binom
 
+from harness import worlds
+from harness.arrays import Arrays
 from meanmap.core.batch import Batch
 from meanmap.core.links import softmax
 from meanmap.core.matrix import Matrix
@@ -116,3 +118,22 @@ def test_counts_that_the_others_settle_are_filled_in():
     assert not totals.variances[:3].any()
     assert totals.readings[3] == pytest.approx([34, 3, 3], abs=0.5)
     assert not second_class_withheld([10, 10], [0, 3], 1).variances.any()
+
+
+def test_a_rare_rate_is_fitted_and_evaluated_with_most_counts_withheld():
+    random = np.random.default_rng(0)
+    bags = np.arange(6000) // 20
+    x = random.normal(size=300)[bags, None] + random.normal(size=(6000, 1)) / 2
+    counts = np.bincount(bags, random.random(6000) < expit(x[:, 0] - 3.5))
+    reported = {f"b{bag}": None if count < 3 else count for bag, count in enumerate(counts.tolist())}
+    supervision = {"kind": "proportions", "bag_column": "bag", "counts": reported, "withheld_below": 3}
+    data = Arrays(x, supervision, bag=np.char.add("b", bags.astype(str)))
+    predictor = worlds.fit(data.estimate().study, l2=1e-5).predictor
+    assert predictor.coefficients[:, 0] == pytest.approx([1, -3.5], abs=0.3)
+
+    found = data.evaluate(predictor, [0, 1])
+    total = found.totals["1"]
+    assert total.predicted == pytest.approx(counts.sum(), rel=0.15)
+    assert total.reported - total.withheld == pytest.approx(counts[counts >= 3].sum())
+    assert found.log_loss.difference.high < 0
+    assert all((each.reported["1"] is None) == (reported[each.key] is None) for each in found.worst_bags)
