@@ -124,7 +124,8 @@ def test_a_rare_rate_is_fitted_and_evaluated_with_most_counts_withheld():
     random = np.random.default_rng(0)
     bags = np.arange(6000) // 20
     x = random.normal(size=300)[bags, None] + random.normal(size=(6000, 1)) / 2
-    counts = np.bincount(bags, random.random(6000) < expit(x[:, 0] - 3.5))
+    y = random.random(6000) < expit(x[:, 0] - 3.5)
+    counts = np.bincount(bags, y)
     reported = {f"b{bag}": None if count < 3 else count for bag, count in enumerate(counts.tolist())}
     supervision = {"kind": "proportions", "bag_column": "bag", "counts": reported, "withheld_below": 3}
     data = Arrays(x, supervision, bag=np.char.add("b", bags.astype(str)))
@@ -135,5 +136,8 @@ def test_a_rare_rate_is_fitted_and_evaluated_with_most_counts_withheld():
     total = found.totals["1"]
     assert total.predicted == pytest.approx(counts.sum(), rel=0.15)
     assert total.reported - total.withheld == pytest.approx(counts[counts >= 3].sum())
+    accuracy = np.mean((predictor.scores(Matrix(x))[:, 0] > 0) == y)
+    assert found.metrics.accuracy is None
+    assert found.accuracy_bounds.low < accuracy < found.accuracy_bounds.high
     assert found.log_loss.difference.high < 0
     assert all((each.reported["1"] is None) == (reported[each.key] is None) for each in found.worst_bags)

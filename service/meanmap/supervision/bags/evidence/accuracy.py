@@ -31,6 +31,7 @@ from meanmap.supervision.bags.totals import Totals
 from meanmap.supervision.reference import Reference, ReferenceTargets
 
 _TESTED_BAGS = 2000
+_MOST_GUESSED = 0.05  # of a class's rows. Guesses at withheld counts can bias accuracy by points.
 _FEWEST_SETS, _MOST_SETS, _MOST_NUMBERS = 10, 100, 2**22
 
 
@@ -58,7 +59,7 @@ def bag_reference(bags: Bags, scores: Rows, order: Ints) -> Reference:
     """`order` gives the column of the totals for each of the model's classes."""
     totals, one_hot, places = bags.totals, np.eye(len(order)), bags.numbers
     predicted = scores.sum(lambda batch: BagSums.of(batch, one_hot[decide(batch.x.dense)], places)).total()
-    low, high = _bounds(totals.shares[:, order], predicted)
+    low, high = _bounds(totals, order, predicted)
     inexact = Notice(
         code="inexact_totals", detail="The totals are not exactly those of the rows, so nor is `accuracy_bounds`."
     )
@@ -69,6 +70,9 @@ def bag_reference(bags: Bags, scores: Rows, order: Ints) -> Reference:
         warning = Notice(code=code, detail=f"The metrics are withheld{reason} {instead}{remedy}")
         return replace(bounded, warnings=(*bounded.warnings, warning))
 
+    counts = totals.sizes[:, None] * totals.shares
+    if ((counts * totals.withheld).sum(axis=0) > _MOST_GUESSED * np.abs(counts.sum(axis=0))).any():
+        return withheld("many_withheld_counts", ": they would rest on guesses at the counts that were not reported.")
     if not totals.all_pure and (score := _heterogeneity(bags, scores, predicted)) is not None:
         reason = (
             f": these bags differ by more than their shares ({score:,.1f} times what chance allows), so a good fit to "
@@ -83,11 +87,17 @@ def bag_reference(bags: Bags, scores: Rows, order: Ints) -> Reference:
         return withheld("few_bags", f". {too_few}")
 
 
-def _bounds(shares: Floats, predicted: Floats) -> tuple[float, float]:
-    sizes, shares = predicted.sum(axis=1), np.clip(shares, 0, None)
-    reported = shares * (sizes / shares.sum(axis=1))[:, None]
-    low = np.maximum((reported + predicted).max(axis=1) - sizes, 0).sum()
-    high = np.minimum(reported, predicted).sum()
+def _bounds(totals: Totals, order: Ints, predicted: Floats) -> tuple[float, float]:
+    sizes, shares = predicted.sum(axis=1), np.clip(totals.shares[:, order], 0, None)
+    least = most = shares * (sizes / shares.sum(axis=1))[:, None]
+    if totals.ceilings is not None:  # a withheld count may be anything under its ceiling
+        hidden = totals.withheld[:, order]
+        least, most = np.where(hidden, 0, least), np.where(hidden, np.floor(totals.ceilings[:, order]), most)
+        if len(order) == 2:  # and the other class is then the rest of the bag
+            rest = hidden[:, ::-1] & ~hidden
+            least, most = np.where(rest, sizes[:, None] - most[:, ::-1], least), np.where(rest, sizes[:, None], most)
+    low = np.maximum((least + predicted).max(axis=1) - sizes, 0).sum()
+    high = np.minimum(most, predicted).sum()
     return min(low, high) / sizes.sum(), min(high / sizes.sum(), 1)
 
 

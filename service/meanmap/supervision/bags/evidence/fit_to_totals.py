@@ -22,6 +22,7 @@ class BagFit:
     sizes: list[int]
     reported: list[list[float]]  # a list per bag, with a share per class
     predicted: list[list[float]]
+    withheld: int = 0  # of these bags, how many have a withheld count, and so an estimate among their reported shares
 
 
 def fit_to_totals(bags: Bags, keys: Sequence[str], probabilities: Callable[[Matrix], Floats]) -> BagFit:
@@ -38,4 +39,5 @@ def fit_to_totals(bags: Bags, keys: Sequence[str], probabilities: Callable[[Matr
     totals = bags.totals[shown]
     predicted = finite(bags.rows.sum(one_batch).total() / totals.sizes[:, None])
     sizes = np.ceil(totals.sizes - 1e-9).astype(int).tolist()
-    return BagFit(count, [keys[bag] for bag in shown], sizes, totals.shares.tolist(), predicted.tolist())
+    names, withheld = [keys[bag] for bag in shown], int(totals.censored_bags.sum())
+    return BagFit(count, names, sizes, totals.shares.tolist(), predicted.tolist(), withheld)
