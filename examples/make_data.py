@@ -108,6 +108,16 @@ def ads(random, count=40_000, sample=3000):
         report.to_csv(HERE / f"by_{'_'.join(key)}.csv")
 
 
+def referendum(random, precincts=120):
+    """A row for each precinct. Of the young, the middle-aged and the old, about 75%, 50% and 30% vote yes."""
+    people = random.multinomial(random.integers(300, 1500, precincts), random.dirichlet([2, 3, 2], precincts))
+    scores = np.log([3, 1, 3 / 7]) + random.normal(0, 0.2, (precincts, 1))
+    yes = random.binomial(people, 1 / (1 + np.exp(-scores))).sum(axis=1)
+    names = pd.Index([f"P{number + 1:03}" for number in range(precincts)], name="precinct")
+    table = pd.DataFrame(people, names, ["young", "middle", "old"])
+    table.assign(yes=yes, no=people.sum(axis=1) - yes).to_csv(HERE / "precincts.csv")
+
+
 if __name__ == "__main__":
     election(np.random.default_rng(1))
     churn(np.random.default_rng(2))
@@ -115,4 +125,5 @@ if __name__ == "__main__":
     parties(np.random.default_rng(4))
     claims(np.random.default_rng(5))
     visitors(np.random.default_rng(6))
+    referendum(np.random.default_rng(7))
     ads(np.random.default_rng(9))

@@ -159,6 +159,17 @@ def test_an_evaluation_on_clean_labels_is_the_plain_accuracy(client, model):
     assert client.evaluate(model, held_out, LABELS)["metrics"]["accuracy"]["value"] == pytest.approx(right)
 
 
+def test_group_estimates_and_matched_predictions_agree_with_the_totals_and_each_other(client):
+    rows, counts = in_bags(customers().sort_values("age"), 25)
+    dataset = client.upload(rows, {"kind": "proportions", "bag_column": "bag", "counts": counts})
+    model = client.fit(dataset, l2=0.01)
+    cells = client.output(client.group_estimates(model, "plan")).to_pandas().set_index(["bag", "plan"])
+    scored = client.output(client.batch_predict(model, dataset, keep=["bag", "plan"], match_totals=True)).to_pandas()
+    assert scored.groupby(["bag", "plan"]).probability_yes.mean().to_dict() == pytest.approx(cells.share_yes.to_dict())
+    sums = scored.groupby("bag").probability_yes.sum().to_dict()
+    assert sums == pytest.approx({bag: count["yes"] for bag, count in counts.items()}, abs=1e-4)
+
+
 def test_an_audit_puts_flipped_labels_first(client):
     x = np.random.default_rng(0).normal(size=400)
     flipped = np.arange(400) % 10 == 0

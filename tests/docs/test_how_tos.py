@@ -22,6 +22,21 @@ def test_precinct_totals(sqlite_served, tmp_path):
     assert (verdict["level"], verdict["findings"][0]["code"]) == ("caution", "bags_differ")  # as the page says
 
 
+def test_elections(sqlite_served, tmp_path):
+    _, printed, answer = run_page("docs/elections.md", sqlite_served, tmp_path)
+    shares = pd.read_csv(io.StringIO(printed), nrows=6).query("`class` == 'yes'").set_index("group")
+    truth = pd.Series({"middle": 0.5, "old": 0.3, "young": 0.75})
+    assert truth.between(shares.low, shares.high).all()
+    precincts = pd.read_csv(ROOT / "examples/precincts.csv")
+    goodman = np.linalg.lstsq(precincts[truth.index], precincts.yes)[0]  # which is right for data made in this way
+    assert shares.share.tolist() == pytest.approx(goodman, abs=0.025)
+    assert json.loads(answer)["groups"][0]["shares"]["yes"]["value"] == pytest.approx(shares.share.middle, abs=1e-4)
+    cells = pd.read_csv(tmp_path / "by_precinct.csv")
+    votes = (cells.rows * cells.share_yes).groupby(cells.precinct).sum()
+    assert votes.tolist() == pytest.approx(precincts.yes.tolist(), abs=0.01)
+    assert sqlite_served.get("/v1/models").json()["data"][0]["verdict"]["level"] == "caution"  # as the page says
+
+
 def test_crowd_labels(sqlite_served, tmp_path):
     _, _, audit, predictions = run_page("docs/how-to/crowd-labels.md", sqlite_served, tmp_path)
     rates, *suspects = map(ast.literal_eval, audit.splitlines())

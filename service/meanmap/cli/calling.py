@@ -20,8 +20,13 @@ def add_file_and_flags(command: argparse.ArgumentParser) -> None:
     command.add_argument(
         "--options", type=json_object, metavar="JSON", help='how to read the file, such as {"decimal": ","}'
     )
+    add_url(command)
+    command.epilog = f"{command.epilog} Any JSON may be given as @FILE."
+
+
+def add_url(command: argparse.ArgumentParser) -> None:
     command.add_argument("--url", help="the service (default: MEANMAP_URL, or else http://localhost:8000)")
-    command.epilog = "The key, if one is needed, comes from MEANMAP_API_KEY. Any JSON may be given as @FILE."
+    command.epilog = "The key, if one is needed, comes from MEANMAP_API_KEY."
 
 
 def json_object(text: str) -> dict[str, Any]:

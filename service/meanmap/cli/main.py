@@ -5,7 +5,7 @@ import gc
 import sys
 from importlib.metadata import version
 
-from meanmap.cli import evaluate, fit, health, keys, predict, service, summarize
+from meanmap.cli import evaluate, fit, groups, health, keys, predict, service, summarize
 from meanmap.core.problems import Problem
 
 
@@ -18,7 +18,7 @@ def main() -> None:
     )
     parser.add_argument("--version", action="version", version=f"meanmap {version('meanmap')}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    for module in (service, health, fit, evaluate, predict, keys, summarize):
+    for module in (service, health, fit, evaluate, groups, predict, keys, summarize):
         module.add_commands(commands)
     arguments = parser.parse_args()
     try:

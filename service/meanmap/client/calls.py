@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
@@ -131,15 +131,51 @@ class Client:
         request = {"model": reference_to(model)} | ({} if against is None else {"against": reference_to(against)})
         return Resource(self._create_from("/v1/evaluations", "evaluating", request, data, supervision, totals, options))
 
+    def group_estimates(
+        self,
+        model: Model | str,
+        by: str | Sequence[str],
+        data: Data | Resource | None = None,
+        supervision: Mapping[str, Any] | None = None,
+        *,
+        totals: Data | None = None,
+        options: Mapping[str, Any] | None = None,
+    ) -> Resource:
+        """Each group's share of each class, in `groups`. Without `data`, it is of the rows that the model learnt from.
+
+        With bags, `output` gives the same for each bag.
+        """
+        request = {"model": reference_to(model), "by": [by] if isinstance(by, str) else list(by)}
+        return self._of_model("/v1/group-estimates", "estimating", request, data, supervision, totals, options)
+
+    def batch_predict(
+        self,
+        model: Model | str,
+        data: Data | Resource,
+        supervision: Mapping[str, Any] | None = None,
+        *,
+        totals: Data | None = None,
+        options: Mapping[str, Any] | None = None,
+        keep: Sequence[str] = (),
+        match_totals: bool = False,
+    ) -> Resource:
+        """Score a dataset as a job, whose `output` stays on the service. `supervision` gives the totals to match."""
+        kept = [keep] if isinstance(keep, str) else list(keep)
+        request = {"model": reference_to(model), "keep": kept, "match_totals": match_totals}
+        return self._of_model("/v1/batch-predictions", "scoring", request, data, supervision, totals, options)
+
     def audit(self, model: Model | str) -> "pa.Table":
         """The model's training labels, most suspect first: `row`, `given`, `suggested` and `probability_wrong`."""
+        return self.output(self._of_model("/v1/label-audits", "auditing", {"model": reference_to(model)}))
+
+    def output(self, resource: Resource) -> "pa.Table":
+        """The table that a group estimate or a batch prediction made."""
         import pyarrow as pa
         import pyarrow.parquet as pq
 
-        started = self._connection.call("POST", "/v1/label-audits", {"model": reference_to(model)})
-        audit = self._seen_through("/v1/label-audits", started, "auditing")
-        log_warnings(audit["warnings"])
-        content = self._connection.send("GET", f"/v1/datasets/{audit['output']}/content?format=parquet").content
+        if not resource.get("output"):
+            raise MeanmapError("no_output", f"{resource.id} made no table. A group estimate makes one only from bags.")
+        content = self._connection.send("GET", f"/v1/datasets/{resource['output']}/content?format=parquet").content
         # With threads, one may still hold `content` when a script ends, and then the interpreter aborts.
         return pq.ParquetFile(pa.BufferReader(content)).read(use_threads=False)
 
@@ -197,6 +233,25 @@ class Client:
                 with suppress(MeanmapError):
                     self._connection.call("DELETE", f"/v1/datasets/{dataset}")
             raise
+
+    def _of_model(
+        self,
+        collection: str,
+        doing: str,
+        request: Json,
+        data: Data | Resource | None = None,
+        supervision: Mapping[str, Any] | None = None,
+        totals: Data | None = None,
+        options: Mapping[str, Any] | None = None,
+    ) -> Resource:
+        """A job on these rows, or else on the model's own."""
+        if data is not None:
+            return Resource(self._create_from(collection, doing, request, data, supervision, totals, options))
+        if supervision is not None or totals is not None or options is not None:
+            raise TypeError("`supervision`, `totals` and `options` describe `data`. Give that too.")
+        made = self._seen_through(collection, self._connection.call("POST", collection, request), doing)
+        log_warnings(made["warnings"])
+        return Resource(made)
 
     def _create_from(
         self,

@@ -1,7 +1,7 @@
 """A model in the caller's process."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -31,6 +31,7 @@ from meanmap.local.inputs import (
 )
 from meanmap.local.reporting import announced, public_errors
 from meanmap.pipeline import Sources, results
+from meanmap.pipeline.group_estimates import estimate_groups
 from meanmap.pipeline.model_format import export_model
 from meanmap.tables import ReadOptions
 
@@ -100,6 +101,23 @@ class Model(dict[str, Any]):
             evaluation = pipeline.evaluate(bench.datasets, sources, self._model, bench.runtime, other)
         fields: dict[str, Any] = to_jsonable_python(evaluation)
         return fields | {"warnings": announced([*bench.warnings, *evaluation.warnings])}
+
+    def group_estimates(
+        self,
+        by: str | Sequence[str],
+        data: LocalData,
+        supervision: Mapping[str, Any],
+        *,
+        totals: LocalData | None = None,
+        options: Mapping[str, Any] | None = None,
+    ) -> dict[str, Any]:
+        """Each group's share of each class, with the fields of the service's. `output` is an Arrow table, or None."""
+        if not (columns := [by] if isinstance(by, str) else list(by)):
+            raise TypeError("`by` must name the column of groups.")
+        with public_errors(), workbench(data, totals, options) as bench:
+            sources = naming_totals(validated(Sources, {"dataset": ROWS, "supervision": as_json(supervision)}), totals)
+            found = estimate_groups(bench.datasets, sources, self._model, columns, bench.runtime)
+        return found.fields | {"output": found.by_bag, "warnings": announced([*bench.warnings, *found.warnings])}
 
     def theta(self) -> dict[str, Any]:
         """A linear model's `features`, `theta`, `intercept` and `intervals`, in the units of the data's columns."""

@@ -9,6 +9,7 @@ from meanmap.core.withholding import Withheld, or_withheld
 from meanmap.diagnostics.intervals import CONFIDENCE
 from meanmap.pipeline.model import Model
 from meanmap.pipeline.steps import Outcome, Statistic
+from meanmap.supervision.evidence import BagMeans
 
 Fields: TypeAlias = dict[str, Any]
 
@@ -60,11 +61,9 @@ def mu_fields(statistic: Statistic) -> Fields:
     }
 
 
-def bag_mean_fields(statistic: Statistic, wanted: bool) -> Fields | None:
-    if (by_bag := statistic.study.evidence.class_means_by_bag(wanted)) is None:
-        return None
+def bag_mean_fields(statistic: Statistic, means: BagMeans) -> Fields:
     keys = [class_key(value) for value in statistic.study.supervision.classes]
-    return {bag: dict(zip(keys, means.tolist(), strict=True)) for bag, means in by_bag.items()}
+    return {bag: dict(zip(keys, own.tolist(), strict=True)) for bag, own in means.by_bag.items()}
 
 
 def theta_fields(model: Model) -> Fields:

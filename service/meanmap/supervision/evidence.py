@@ -8,6 +8,7 @@ from typing import Any, Literal
 from meanmap.core.batch import Batch
 from meanmap.core.findings import Finding
 from meanmap.core.matrix import Floats, Matrix
+from meanmap.core.problems import Notice
 from meanmap.core.rows import Rows
 from meanmap.core.withholding import Withheld
 from meanmap.optim.curvature import Ridge
@@ -31,6 +32,12 @@ class ThetaError:
     freedom: int  # of Student's t
     method: Literal["sandwich", "jackknife"]
     assumption: str
+
+
+@dataclass(frozen=True)
+class BagMeans:
+    by_bag: Mapping[str, Floats]  # the mean row of each class, (K, d − 1), in uploaded units
+    warnings: tuple[Notice, ...]
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,8 +71,8 @@ class Evidence:
         """JSON documents, by name, for a model's report to draw, from its class probabilities (m, K)."""
         return {}
 
-    def class_means_by_bag(self, wanted: bool) -> Mapping[str, Floats] | None:
-        """Each bag's mean row of each class, (K, d − 1), in uploaded units. Unless `wanted`, only if few."""
+    def class_means_by_bag(self, wanted: bool) -> BagMeans | None:
+        """Unless they are `wanted`, only if they are few."""
         return None
 
     @cached_property

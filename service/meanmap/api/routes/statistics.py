@@ -7,6 +7,7 @@ from meanmap.api.replica import Here
 from meanmap.api.views import View, WorkView
 from meanmap.app.learning.statistics import STATISTICS, StatisticRequest, read_mu
 from meanmap.app.storage.kinds import Kind
+from meanmap.core.problems import Notice
 from meanmap.core.tally import ClassValue
 
 router = collection(Kind.STATISTIC)
@@ -49,6 +50,8 @@ class Mu(View):
     """The entry of μ for the constant feature."""
     bag_means: dict[str, dict[str, list[float]]] | None
     """On request: for each bag and class, the estimated mean of each feature."""
+    warnings: list[Notice]
+    """About `bag_means`."""
 
 
 @router.post("", status_code=202)
@@ -65,4 +68,4 @@ add_list_get_and_delete(router, Kind.STATISTIC, Statistic)
 @router.get("/{id}/mu", response_model=Mu)
 def get_mu(replica: Here, id: str, bag_means: bool = False) -> Response:
     with replica.workspace.transaction() as session:
-        return json_response({"bag_means": None} | read_mu(session, id, bag_means))
+        return json_response({"bag_means": None, "warnings": []} | read_mu(session, id, bag_means))

@@ -4,6 +4,7 @@ from typing import Annotated
 
 import orjson
 from pydantic import Field
+from pydantic_core import to_json
 from sqlalchemy.orm import Session
 
 from meanmap import pipeline
@@ -73,13 +74,16 @@ STATISTICS = Work(Kind.STATISTIC, StatisticRequest, _plan, _run, keeps_inputs=Tr
 
 
 def statistic_contents(attempt: Attempt, statistic: pipeline.Statistic, bag_means: bool | None = None) -> Contents:
+    warnings = statistic.warnings
     with attempt.timing("estimate"):
         documents = statistic_documents(statistic.encoder, statistic.study.estimate)
-        if bag_means is not False and (by_bag := results.bag_mean_fields(statistic, wanted=bool(bag_means))):
-            documents["bag_means"] = orjson.dumps(by_bag)
+        if bag_means is not False and (means := statistic.study.evidence.class_means_by_bag(wanted=bool(bag_means))):
+            documents["bag_means"] = orjson.dumps(results.bag_mean_fields(statistic, means))
+            documents["bag_means_warnings"] = to_json(means.warnings)
+            warnings += means.warnings if bag_means else ()
     with attempt.timing("evidence"):
         documents["mu"] = orjson.dumps(results.mu_fields(statistic))
-    return Contents(result=results.statistic_fields(statistic), warnings=statistic.warnings, documents=documents)
+    return Contents(result=results.statistic_fields(statistic), warnings=warnings, documents=documents)
 
 
 def read_mu(session: Session, statistic_id: str, with_bag_means: bool) -> Json:
@@ -90,4 +94,5 @@ def read_mu(session: Session, statistic_id: str, with_bag_means: bool) -> Json:
             detail = 'This statistic has no bags, or too many to keep unasked. Make one with "bag_means": true.'
             raise Conflict("no_bag_means", detail)
         answer["bag_means"] = orjson.Fragment(kept)
+        answer["warnings"] = orjson.Fragment(optional_document(session, statistic_id, "bag_means_warnings") or b"[]")
     return answer

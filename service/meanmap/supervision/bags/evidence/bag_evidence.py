@@ -1,6 +1,6 @@
 """The evidence from bags. Its costly figures come from a sample of them."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from typing import Any
@@ -17,6 +17,7 @@ from meanmap.optim.estimate import Targets
 from meanmap.optim.objective import LinearObjective
 from meanmap.optim.two_step import TwoStep
 from meanmap.supervision.bags.bags import Bags
+from meanmap.supervision.bags.evidence.class_means import impossible_means
 from meanmap.supervision.bags.evidence.findings import bag_findings
 from meanmap.supervision.bags.evidence.fit_to_totals import fit_to_totals
 from meanmap.supervision.bags.evidence.jackknife import INDEPENDENT_BAGS, Jackknife
@@ -24,7 +25,7 @@ from meanmap.supervision.bags.evidence.sandwich import of_likelihood, of_two_ste
 from meanmap.supervision.bags.mean_maps.estimators import LaplacianMeanMap, MeanMap, estimator_of
 from meanmap.supervision.bags.mean_maps.mean_map import mean_map_targets
 from meanmap.supervision.bags.objective import BagLikelihood
-from meanmap.supervision.evidence import Evidence, MuError, ThetaError
+from meanmap.supervision.evidence import BagMeans, Evidence, MuError, ThetaError
 from meanmap.supervision.row_sample import EVIDENCE_ROWS, MOST_COEFFICIENTS, thin_columns
 
 _SAMPLE_BAGS = 400
@@ -65,7 +66,7 @@ class BagEvidence(Evidence):
     def exhibits(self, probabilities: Callable[[Matrix], Floats]) -> dict[str, Any]:
         return {"bag_fit": asdict(fit_to_totals(self.bags, self.keys, probabilities))}
 
-    def class_means_by_bag(self, wanted: bool) -> Mapping[str, Floats] | None:
+    def class_means_by_bag(self, wanted: bool) -> BagMeans | None:
         estimate, units, size = self.estimate, self.context.units, len(self.keys) * self.estimate.operator.size
         if not wanted and size > _MEANS_KEPT_UNASKED:
             return None
@@ -74,8 +75,9 @@ class BagEvidence(Evidence):
                 f"The bags' class means would be {size:,} numbers; {_MOST_MEANS:,} is the most. Use fewer features."
             )
             raise TooLarge("too_many_bag_means", detail, pointer("bag_means"))
-        means = estimator_of(estimate).class_means(self.bags, (estimate.operator / estimate.class_prior).T)
-        return dict(zip(self.keys, means[..., :-1] * units.scales + units.centres, strict=True))
+        means = estimator_of(estimate).class_means(self.bags, (estimate.operator / estimate.class_prior).T)[..., :-1]
+        by_bag = dict(zip(self.keys, means * units.scales + units.centres, strict=True))
+        return BagMeans(by_bag, impossible_means(means, self.rows, units, self.keys))
 
     @cached_property
     def bag_sample(self) -> Bags:
