@@ -1397,7 +1397,10 @@ paths:
       tags:
       - evaluations
       summary: Create Evaluation
-      description: Measure a model on held-out rows with clean labels, noisy labels, marked positives or bag totals.
+      description: 'Measure a model on held-out rows with clean labels, noisy labels, marked positives or bag totals.
+
+
+        With `against`, a second model is scored on the same rows, and `comparison` says which is better.'
       operationId: create_evaluation
       parameters:
       - name: Idempotency-Key
@@ -1945,6 +1948,189 @@ paths:
       security:
       - key:
         - write
+  /v1/group-estimates:
+    post:
+      tags:
+      - group estimates
+      summary: Create Group Estimate
+      description: Estimate each group's share of each class, in agreement with bag totals or corrected for wrong labels.
+      operationId: create_group_estimate
+      parameters:
+      - name: Idempotency-Key
+        in: header
+        required: false
+        schema:
+          anyOf:
+          - type: string
+            maxLength: 255
+          - type: 'null'
+          description: The same key and body give the same resource.
+          title: Idempotency-Key
+        description: The same key and body give the same resource.
+      - name: prefer
+        in: header
+        required: false
+        schema:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: '`wait=N` holds the answer until the work ends, or for N seconds (at most 50).'
+          title: Prefer
+        description: '`wait=N` holds the answer until the work ends, or for N seconds (at most 50).'
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/GroupEstimateRequest'
+              examples:
+              - model: election
+                by:
+                - race
+      responses:
+        '202':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/GroupEstimate'
+        4XX:
+          description: Refused.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Failure'
+        5XX:
+          description: Storage is down or full.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Failure'
+      security:
+      - key:
+        - write
+    get:
+      tags:
+      - group estimates
+      summary: List Group Estimates
+      description: Newest first.
+      operationId: list_group_estimates
+      parameters:
+      - name: limit
+        in: query
+        required: false
+        schema:
+          type: integer
+          maximum: 1000
+          minimum: 1
+          default: 20
+          title: Limit
+      - name: starting_after
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Starting After
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Page_GroupEstimate_'
+        4XX:
+          description: Refused.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Failure'
+        5XX:
+          description: Storage is down or full.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Failure'
+      security:
+      - key:
+        - read
+  /v1/group-estimates/{id}:
+    get:
+      tags:
+      - group estimates
+      summary: Get Group Estimate
+      operationId: get_group_estimate
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Id
+      - name: prefer
+        in: header
+        required: false
+        schema:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: '`wait=N` holds the answer until the work ends, or for N seconds (at most 50).'
+          title: Prefer
+        description: '`wait=N` holds the answer until the work ends, or for N seconds (at most 50).'
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/GroupEstimate'
+        4XX:
+          description: Refused.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Failure'
+        5XX:
+          description: Storage is down or full.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Failure'
+      security:
+      - key:
+        - read
+    delete:
+      tags:
+      - group estimates
+      summary: Delete Group Estimate
+      description: Refused with 409 while anything uses it.
+      operationId: delete_group_estimate
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Id
+      responses:
+        '204':
+          description: Successful Response
+        4XX:
+          description: Refused.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Failure'
+        5XX:
+          description: Storage is down or full.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Failure'
+      security:
+      - key:
+        - write
   /v1/jobs:
     get:
       tags:
@@ -2458,6 +2644,21 @@ components:
           title: Force
           description: Move even if the model has other inputs or classes than the one it replaces.
           default: false
+        evaluation:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Evaluation
+          description: An evaluation that compares the model with the one it replaces. The move is refused if it is clearly
+            worse.
+        margin:
+          anyOf:
+          - type: number
+            maximum: 1000000000.0
+            minimum: 0.0
+          - type: 'null'
+          title: Margin
+          description: 'With `evaluation`: refuse unless the interval shows that the log-loss is higher by no more than this.'
       additionalProperties: false
       type: object
       required:
@@ -2518,6 +2719,30 @@ components:
       - name
       title: AutomaticNoiseEstimator
       description: The audit if there is one, else the confident joint.
+    BagTotals:
+      properties:
+        key:
+          type: string
+          title: Key
+        predicted:
+          additionalProperties:
+            type: number
+          type: object
+          title: Predicted
+        reported:
+          additionalProperties:
+            anyOf:
+            - type: number
+            - type: 'null'
+          type: object
+          title: Reported
+          description: Null where the count was withheld.
+      type: object
+      required:
+      - key
+      - predicted
+      - reported
+      title: BagTotals
     BatchPrediction:
       properties:
         id:
@@ -2580,6 +2805,10 @@ components:
             type: string
           type: array
           title: Keep
+        match_totals:
+          type: boolean
+          title: Match Totals
+          default: false
         rows:
           anyOf:
           - type: integer
@@ -2606,6 +2835,7 @@ components:
       - model
       - dataset
       - keep
+      - match_totals
       - rows
       - output
       title: BatchPrediction
@@ -2625,6 +2855,38 @@ components:
           title: Keep
           description: Columns to copy into the output, such as ids.
           default: []
+        match_totals:
+          type: boolean
+          title: Match Totals
+          description: Whether to shift each bag's scores until its probabilities add up to its known totals.
+          default: false
+        supervision:
+          anyOf:
+          - oneOf:
+            - $ref: '#/components/schemas/Labels'
+            - $ref: '#/components/schemas/Proportions'
+            - $ref: '#/components/schemas/NoiseRates'
+            - $ref: '#/components/schemas/TransitionMatrix'
+            - $ref: '#/components/schemas/UnknownNoise'
+            - $ref: '#/components/schemas/PositiveUnlabeled'
+            - $ref: '#/components/schemas/MeanOperator'
+            - $ref: '#/components/schemas/Peers'
+            - $ref: '#/components/schemas/Marginals'
+            discriminator:
+              propertyName: kind
+              mapping:
+                labels: '#/components/schemas/Labels'
+                marginals: '#/components/schemas/Marginals'
+                mean_operator: '#/components/schemas/MeanOperator'
+                noise_rates: '#/components/schemas/NoiseRates'
+                peers: '#/components/schemas/Peers'
+                positive_unlabeled: '#/components/schemas/PositiveUnlabeled'
+                proportions: '#/components/schemas/Proportions'
+                transition_matrix: '#/components/schemas/TransitionMatrix'
+                unknown_noise: '#/components/schemas/UnknownNoise'
+          - type: 'null'
+          title: Supervision
+          description: Those totals. By default the model's own if it was fitted to this dataset, and otherwise the dataset's.
       additionalProperties: false
       type: object
       required:
@@ -2730,6 +2992,27 @@ components:
       - type
       - missing
       title: ColumnSummary
+    Comparison:
+      properties:
+        log_loss:
+          type: number
+          title: Log Loss
+          description: That of the model named in `against`.
+        log_loss_difference:
+          $ref: '#/components/schemas/Difference'
+          description: The model's less that. Below 0, the model is the better.
+        better:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Better
+          description: The id of the better model. Null if the interval holds 0, or is null.
+      type: object
+      required:
+      - log_loss
+      - log_loss_difference
+      - better
+      title: Comparison
     ConfidentJoint:
       properties:
         name:
@@ -2832,6 +3115,7 @@ components:
           - discriminator:
               mapping:
                 labels: '#/components/schemas/Labels'
+                marginals: '#/components/schemas/Marginals'
                 mean_operator: '#/components/schemas/MeanOperator'
                 noise_rates: '#/components/schemas/NoiseRates'
                 peers: '#/components/schemas/Peers'
@@ -2849,6 +3133,7 @@ components:
             - $ref: '#/components/schemas/PositiveUnlabeled'
             - $ref: '#/components/schemas/MeanOperator'
             - $ref: '#/components/schemas/Peers'
+            - $ref: '#/components/schemas/Marginals'
           - type: 'null'
           default: null
           description: The default for every request that names this dataset.
@@ -2889,6 +3174,28 @@ components:
           title: Concat
       title: DatasetRequest
       type: object
+    Difference:
+      properties:
+        value:
+          type: number
+          title: Value
+        low:
+          anyOf:
+          - type: number
+          - type: 'null'
+          title: Low
+          description: The ends of a paired 95% interval. Null below 5 rows or bags.
+        high:
+          anyOf:
+          - type: number
+          - type: 'null'
+          title: High
+      type: object
+      required:
+      - value
+      - low
+      - high
+      title: Difference
     Edges:
       properties:
         name:
@@ -2975,6 +3282,11 @@ components:
         model:
           type: string
           title: Model
+        against:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Against
         dataset:
           type: string
           title: Dataset
@@ -3031,6 +3343,33 @@ components:
           - $ref: '#/components/schemas/Range'
           - type: 'null'
           description: 'With bags: what accuracy on these rows lies between, with no assumption.'
+        log_loss:
+          anyOf:
+          - $ref: '#/components/schemas/LogLoss'
+          - type: 'null'
+          description: Given even where the metrics are withheld.
+        totals:
+          anyOf:
+          - additionalProperties:
+              $ref: '#/components/schemas/Total'
+            type: object
+          - type: 'null'
+          title: Totals
+          description: By class, over all the rows. With noisy labels they count labels, and the prediction allows for the
+            noise.
+        worst_bags:
+          anyOf:
+          - items:
+              $ref: '#/components/schemas/BagTotals'
+            type: array
+          - type: 'null'
+          title: Worst Bags
+          description: 'With bags: up to 10 whose counts the model misses by most.'
+        comparison:
+          anyOf:
+          - $ref: '#/components/schemas/Comparison'
+          - type: 'null'
+          description: With `against`.
       type: object
       required:
       - id
@@ -3043,6 +3382,7 @@ components:
       - timings
       - job
       - model
+      - against
       - dataset
       - supervision
       - rows
@@ -3052,6 +3392,10 @@ components:
       - assumes
       - agreement
       - accuracy_bounds
+      - log_loss
+      - totals
+      - worst_bags
+      - comparison
       title: Evaluation
     EvaluationRequest:
       properties:
@@ -3074,10 +3418,12 @@ components:
             - $ref: '#/components/schemas/PositiveUnlabeled'
             - $ref: '#/components/schemas/MeanOperator'
             - $ref: '#/components/schemas/Peers'
+            - $ref: '#/components/schemas/Marginals'
             discriminator:
               propertyName: kind
               mapping:
                 labels: '#/components/schemas/Labels'
+                marginals: '#/components/schemas/Marginals'
                 mean_operator: '#/components/schemas/MeanOperator'
                 noise_rates: '#/components/schemas/NoiseRates'
                 peers: '#/components/schemas/Peers'
@@ -3088,6 +3434,12 @@ components:
           - type: 'null'
           title: Supervision
           description: The dataset's own by default. It need not be of the kind that the model learnt from.
+        against:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Against
+          description: A second model, of the same classes, to compare with on the same rows. An id or an alias.
       additionalProperties: false
       type: object
       required:
@@ -3232,6 +3584,18 @@ components:
             - sparse
           type: object
           title: Types
+        crosses:
+          anyOf:
+          - items:
+              items:
+                type: string
+              type: array
+              minItems: 2
+            type: array
+            maxItems: 4096
+          - type: 'null'
+          title: Crosses
+          description: Each adds an indicator for every combination of these columns' levels. They are read as categories.
       additionalProperties: false
       type: object
       title: Features
@@ -3286,6 +3650,47 @@ components:
       title: Gaussian
       description: Bags are alike when their mean rows are close.
     Group:
+      additionalProperties: false
+      description: Some rows of one class, added up.
+      properties:
+        label:
+          anyOf:
+          - type: boolean
+          - type: integer
+          - type: number
+          - type: string
+          title: Label
+        block:
+          anyOf:
+          - items:
+              anyOf:
+              - type: string
+              - type: 'null'
+            type: array
+          - type: 'null'
+          default: null
+          description: For `rados`, the rows' bin in each shared column. Null for the class's rows that are in no other group.
+          title: Block
+        rows:
+          maximum: 1000000000000000
+          minimum: 1
+          title: Rows
+          type: integer
+        sums:
+          description: 'Of each feature: first every number, in the order of `columns`, and then every column''s indicators.'
+          items:
+            maximum: 1.0e+30
+            minimum: -1.0e+30
+            type: number
+          title: Sums
+          type: array
+      required:
+      - label
+      - rows
+      - sums
+      title: Group
+      type: object
+    Group-Input:
       properties:
         label:
           anyOf:
@@ -3325,6 +3730,250 @@ components:
       - sums
       title: Group
       description: Some rows of one class, added up.
+    Group-Output:
+      properties:
+        values:
+          additionalProperties:
+            anyOf:
+            - type: boolean
+            - type: integer
+            - type: number
+            - type: string
+            - type: 'null'
+          type: object
+          title: Values
+          description: By column. Null stands for an empty cell.
+        rows:
+          type: number
+          title: Rows
+        shares:
+          additionalProperties:
+            $ref: '#/components/schemas/Share'
+          type: object
+          title: Shares
+          description: By class.
+      type: object
+      required:
+      - values
+      - rows
+      - shares
+      title: Group
+    GroupEstimate:
+      properties:
+        id:
+          type: string
+          title: Id
+        created_at:
+          type: string
+          format: date-time
+          title: Created At
+        warnings:
+          items:
+            $ref: '#/components/schemas/Notice'
+          type: array
+          title: Warnings
+        status:
+          type: string
+          enum:
+          - queued
+          - running
+          - succeeded
+          - failed
+          - cancelled
+          title: Status
+          default: succeeded
+        progress:
+          type: number
+          title: Progress
+          description: From 0 to 1.
+          default: 1
+        stage:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Stage
+          description: What a running job is doing, in words.
+        error:
+          anyOf:
+          - $ref: '#/components/schemas/Failure'
+          - type: 'null'
+        timings:
+          additionalProperties:
+            type: number
+          type: object
+          title: Timings
+          default: {}
+        job:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Job
+          description: Null if it came about with no job of its own.
+        model:
+          type: string
+          title: Model
+        by:
+          items:
+            type: string
+          type: array
+          title: By
+        dataset:
+          type: string
+          title: Dataset
+        supervision:
+          additionalProperties: true
+          type: object
+          title: Supervision
+        rows:
+          anyOf:
+          - type: integer
+          - type: 'null'
+          title: Rows
+        groups:
+          anyOf:
+          - items:
+              $ref: '#/components/schemas/Group-Output'
+            type: array
+          - type: 'null'
+          title: Groups
+        assumes:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Assumes
+        output:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Output
+          description: 'With bags, a dataset with a line per bag and group: the bag''s key, the `by` columns, `rows` and `share_CLASS`.'
+      type: object
+      required:
+      - id
+      - created_at
+      - warnings
+      - status
+      - progress
+      - stage
+      - error
+      - timings
+      - job
+      - model
+      - by
+      - dataset
+      - supervision
+      - rows
+      - groups
+      - assumes
+      - output
+      title: GroupEstimate
+    GroupEstimateRequest:
+      properties:
+        model:
+          type: string
+          title: Model
+          description: An id or an alias. An alias is resolved when the request comes in.
+        by:
+          items:
+            type: string
+          type: array
+          maxItems: 8
+          minItems: 1
+          title: By
+          description: The columns whose values make the groups.
+        dataset:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Dataset
+          description: By default, the one that the model was fitted to.
+        supervision:
+          anyOf:
+          - oneOf:
+            - $ref: '#/components/schemas/Labels'
+            - $ref: '#/components/schemas/Proportions'
+            - $ref: '#/components/schemas/NoiseRates'
+            - $ref: '#/components/schemas/TransitionMatrix'
+            - $ref: '#/components/schemas/UnknownNoise'
+            - $ref: '#/components/schemas/PositiveUnlabeled'
+            - $ref: '#/components/schemas/MeanOperator'
+            - $ref: '#/components/schemas/Peers'
+            - $ref: '#/components/schemas/Marginals'
+            discriminator:
+              propertyName: kind
+              mapping:
+                labels: '#/components/schemas/Labels'
+                marginals: '#/components/schemas/Marginals'
+                mean_operator: '#/components/schemas/MeanOperator'
+                noise_rates: '#/components/schemas/NoiseRates'
+                peers: '#/components/schemas/Peers'
+                positive_unlabeled: '#/components/schemas/PositiveUnlabeled'
+                proportions: '#/components/schemas/Proportions'
+                transition_matrix: '#/components/schemas/TransitionMatrix'
+                unknown_noise: '#/components/schemas/UnknownNoise'
+          - type: 'null'
+          title: Supervision
+          description: Bag totals, or labels. By default the model's own, or with another `dataset` that dataset's own.
+      additionalProperties: false
+      type: object
+      required:
+      - model
+      - by
+      title: GroupEstimateRequest
+    Groups:
+      properties:
+        name:
+          type: string
+          minLength: 1
+          title: Name
+          description: What to call the feature whose levels are the groups. No other column is a feature unless `features`
+            names it.
+          default: group
+        counts:
+          anyOf:
+          - type: string
+          - additionalProperties:
+              type: string
+            type: object
+            minProperties: 1
+          - items:
+              type: string
+            type: array
+            minItems: 1
+          - type: 'null'
+          title: Counts
+          description: The column that counts each group. In a list, each column has the name of its group.
+        proportions:
+          anyOf:
+          - type: string
+          - additionalProperties:
+              type: string
+            type: object
+            minProperties: 1
+          - items:
+              type: string
+            type: array
+            minItems: 1
+          - type: 'null'
+          title: Proportions
+          description: The column that holds each group's share of `size`.
+        size:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Size
+          description: The column that counts everyone in the bag.
+        rest:
+          anyOf:
+          - type: string
+            minLength: 1
+          - type: 'null'
+          title: Rest
+          description: The group of those in `size` who are in no other. It is "other" for counts, and beside a single share.
+      additionalProperties: false
+      type: object
+      title: Groups
+      description: The dataset has a row for each bag, and a column for each group. Give either `counts` or `proportions`.
     Health:
       properties:
         status:
@@ -3566,6 +4215,7 @@ components:
       - evaluation
       - batch_prediction
       - label_audit
+      - group_estimate
       title: Kind
     LabelAudit:
       properties:
@@ -3638,7 +4288,7 @@ components:
           - type: number
           - type: 'null'
           title: Expected Wrong
-          description: The sum of their chances of being wrong.
+          description: The sum of their probabilities of being wrong, each times its row's weight if the model has weights.
         output:
           anyOf:
           - type: string
@@ -3799,6 +4449,114 @@ components:
       type: object
       title: Linear
       description: The score is θ·x plus an intercept.
+    LogLoss:
+      properties:
+        value:
+          type: number
+          title: Value
+        constant:
+          type: number
+          title: Constant
+          description: The same for predicting this dataset's own class shares for every row.
+        difference:
+          $ref: '#/components/schemas/Difference'
+          description: '`value` less `constant`.'
+        per:
+          type: string
+          enum:
+          - row
+          - bag
+          title: Per
+        assumes:
+          type: string
+          title: Assumes
+      type: object
+      required:
+      - value
+      - constant
+      - difference
+      - per
+      - assumes
+      title: LogLoss
+      description: The negative log-likelihood of the supervision, in nats. Lower is better.
+    Marginals:
+      properties:
+        kind:
+          type: string
+          const: marginals
+          title: Kind
+        weight_column:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Weight Column
+          description: A column of counts. A row of weight n counts as n rows, and a row of weight 0 as none. It is never
+            a feature.
+        reports:
+          items:
+            $ref: '#/components/schemas/Report'
+          type: array
+          maxItems: 1000
+          minItems: 1
+          title: Reports
+          description: Their cells are the features.
+        classes:
+          anyOf:
+          - items:
+              anyOf:
+              - type: boolean
+              - type: integer
+              - type: number
+              - type: string
+            type: array
+          - type: 'null'
+          title: Classes
+          description: By default those that the reports' `counts` name, or else 0 and 1.
+        count_noise_sd:
+          type: number
+          maximum: 1.0e+18
+          minimum: 0.0
+          title: Count Noise Sd
+          description: The standard deviation of any noise that was added to each count.
+          default: 0
+        count_scale:
+          type: number
+          maximum: 1.0e+18
+          minimum: 1.0e-09
+          title: Count Scale
+          description: The reported value that stands for one. `count_noise_sd` and `withheld_below` are in the reported units
+            too.
+          default: 1
+        withheld_below:
+          anyOf:
+          - type: number
+            maximum: 1.0e+18
+            exclusiveMinimum: 0.0
+          - type: 'null'
+          title: Withheld Below
+          description: A count that is empty, left out or a mark such as `<5` is less than this, and not unknown.
+      additionalProperties: false
+      type: object
+      required:
+      - kind
+      - reports
+      title: Marginals
+      description: The rows have no labels. Several reports count the classes, each in the cells of some of the rows' columns.
+      examples:
+      - count_noise_sd: 5
+        kind: marginals
+        reports:
+        - counts: conversions
+          dataset: ds_1
+          key:
+          - campaign
+          - device
+          rows: clicks
+        - counts: conversions
+          dataset: ds_2
+          key:
+          - region
+          rows: clicks
     MeanMap:
       properties:
         name:
@@ -3892,7 +4650,7 @@ components:
             type: object
           - type: 'null'
           title: Standard Error
-          description: That of any noise in `mu`, keyed alike. It sets the automatic `l2`.
+          description: That of any noise in `mu`, keyed alike. The automatic `l2` allows for it.
       additionalProperties: false
       type: object
       required:
@@ -4309,10 +5067,12 @@ components:
             - $ref: '#/components/schemas/PositiveUnlabeled'
             - $ref: '#/components/schemas/MeanOperator'
             - $ref: '#/components/schemas/Peers'
+            - $ref: '#/components/schemas/Marginals'
             discriminator:
               propertyName: kind
               mapping:
                 labels: '#/components/schemas/Labels'
+                marginals: '#/components/schemas/Marginals'
                 mean_operator: '#/components/schemas/MeanOperator'
                 noise_rates: '#/components/schemas/NoiseRates'
                 peers: '#/components/schemas/Peers'
@@ -4523,6 +5283,12 @@ components:
           - type: 'null'
           title: Bag Means
           description: 'On request: for each bag and class, the estimated mean of each feature.'
+        warnings:
+          items:
+            $ref: '#/components/schemas/Notice'
+          type: array
+          title: Warnings
+          description: About `bag_means`.
       type: object
       required:
       - features
@@ -4532,6 +5298,7 @@ components:
       - standard_error_note
       - label_mean
       - bag_means
+      - warnings
       title: Mu
       description: In the units of the uploaded columns.
     NoiseRates:
@@ -4571,7 +5338,8 @@ components:
           type: object
           minProperties: 1
           title: Rates
-          description: 'By true class, the chance that its label was flipped. With more than two classes, flips spread evenly.
+          description: 'By true class, the probability that its label was flipped. With more than two classes, flips spread
+            evenly.
 
             A class that is left out is taken never to flip.'
       additionalProperties: false
@@ -4581,7 +5349,7 @@ components:
       - column
       - rates
       title: NoiseRates
-      description: Each row has a label that was flipped with a known chance, which depends on its true class alone.
+      description: Each row has a label that was flipped with a known probability, which depends on its true class alone.
       examples:
       - column: churned
         kind: noise_rates
@@ -4744,6 +5512,22 @@ components:
       - data
       - has_more
       title: Page[Evaluation]
+    Page_GroupEstimate_:
+      properties:
+        data:
+          items:
+            $ref: '#/components/schemas/GroupEstimate'
+          type: array
+          title: Data
+        has_more:
+          type: boolean
+          title: Has More
+          description: If so, ask again with the last id (an alias's name) as `starting_after`.
+      type: object
+      required:
+      - data
+      - has_more
+      title: Page[GroupEstimate]
     Page_Job_:
       properties:
         data:
@@ -4936,6 +5720,25 @@ components:
       type: object
       title: Place
       description: Where in a request or a file the cause lies.
+    Pool:
+      properties:
+        below:
+          type: number
+          exclusiveMaximum: 1.0
+          minimum: 0.0
+          title: Below
+          description: A class is small if it has less than this share of all that was counted.
+          default: 0
+        into:
+          type: string
+          pattern: \S
+          title: Into
+          description: The merged class. It may be one that the totals have.
+          default: other
+      additionalProperties: false
+      type: object
+      title: Pool
+      description: Merges small classes into one, and with them any that `classes` does not list.
     PositiveUnlabeled:
       properties:
         kind:
@@ -5102,9 +5905,15 @@ components:
           description: A column of counts. A row of weight n counts as n rows, and a row of weight 0 as none. It is never
             a feature.
         bag_column:
-          type: string
+          anyOf:
+          - type: string
+          - items:
+              type: string
+            type: array
+            maxItems: 16
+            minItems: 1
           title: Bag Column
-          description: The column that says which bag a row is in.
+          description: The column or columns that say which bag a row is in. Write a key of several columns as `Wake|01`.
         proportions:
           anyOf:
           - additionalProperties:
@@ -5145,7 +5954,12 @@ components:
           anyOf:
           - $ref: '#/components/schemas/TotalsTable'
           - type: 'null'
-          description: A second table that holds the totals.
+          description: The table that holds the totals.
+        groups:
+          anyOf:
+          - $ref: '#/components/schemas/Groups'
+          - type: 'null'
+          description: For a dataset with a row per bag and a column per group. The `bag_column` "row" then numbers its rows.
         classes:
           anyOf:
           - items:
@@ -5158,6 +5972,20 @@ components:
           - type: 'null'
           title: Classes
           description: The classes in order. By default they are those that the totals name, or 0 and 1.
+        rest_class:
+          anyOf:
+          - type: boolean
+          - type: integer
+          - type: number
+          - type: string
+          - type: 'null'
+          title: Rest Class
+          description: One more class, for the rows of a bag that its totals do not count, such as people who did not vote.
+        pool:
+          anyOf:
+          - $ref: '#/components/schemas/Pool'
+          - type: 'null'
+          description: Merges small classes into one.
         count_noise_sd:
           anyOf:
           - type: number
@@ -5165,8 +5993,24 @@ components:
             minimum: 0.0
           - type: 'null'
           title: Count Noise Sd
-          description: The standard deviation of privacy noise added to each count. Negative and fractional counts are then
-            valid.
+          description: The standard deviation of privacy noise added to each count. Negative counts are then valid.
+        count_scale:
+          anyOf:
+          - type: number
+            maximum: 1000000000000.0
+            minimum: 1.0e-06
+          - type: 'null'
+          title: Count Scale
+          description: The count that stands for one row. `count_noise_sd` and `withheld_below` are in the same units as the
+            counts.
+        withheld_below:
+          anyOf:
+          - type: number
+            maximum: 1000000000000000.0
+            exclusiveMinimum: 0.0
+          - type: 'null'
+          title: Withheld Below
+          description: A count that is null, absent or a mark such as `<5` or `*` is less than this, and not unknown.
         estimator:
           oneOf:
           - $ref: '#/components/schemas/Automatic'
@@ -5195,7 +6039,7 @@ components:
 
         Give exactly one of `proportions`, `counts`, `proportion_column` and `totals`. The rows of a bag whose total is null
 
-        or absent, or whose counts are zero for every class, are left out.'
+        or absent, or whose counts are zero for every class, are left out, unless `withheld_below` explains it.'
       examples:
       - bag_column: precinct
         counts:
@@ -5484,6 +6328,44 @@ components:
       type: object
       title: RegressionMeanMap
       description: Assumes that the features predict the class in the same way in every bag, and roughly linearly.
+    Report:
+      properties:
+        dataset:
+          type: string
+          title: Dataset
+        key:
+          anyOf:
+          - type: string
+          - items:
+              type: string
+            type: array
+            maxItems: 16
+            minItems: 1
+          title: Key
+          description: The columns that define its cells. The rows have columns of the same names.
+        counts:
+          anyOf:
+          - type: string
+          - additionalProperties:
+              type: string
+            type: object
+            minProperties: 1
+          title: Counts
+          description: The column that counts each class, or one column that counts the second class out of the cell's rows.
+        rows:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Rows
+          description: The column of each cell's size. With it, the uploaded rows may be a sample of those that were counted.
+      additionalProperties: false
+      type: object
+      required:
+      - dataset
+      - key
+      - counts
+      title: Report
+      description: A table with a row per cell. Each of the rows falls in one cell.
     RequestParameters:
       properties:
         binary_data_output:
@@ -5539,6 +6421,33 @@ components:
       required:
       - version
       title: ServerMetadata
+    Share:
+      properties:
+        value:
+          type: number
+          title: Value
+        low:
+          type: number
+          title: Low
+          description: The ends of a plausible range. `assumes` says what it allows for.
+        high:
+          type: number
+          title: High
+        least:
+          type: number
+          title: Least
+          description: The bounds that hold whatever the bags are like.
+        most:
+          type: number
+          title: Most
+      type: object
+      required:
+      - value
+      - low
+      - high
+      - least
+      - most
+      title: Share
     Statistic:
       properties:
         id:
@@ -5698,10 +6607,12 @@ components:
             - $ref: '#/components/schemas/PositiveUnlabeled'
             - $ref: '#/components/schemas/MeanOperator'
             - $ref: '#/components/schemas/Peers'
+            - $ref: '#/components/schemas/Marginals'
             discriminator:
               propertyName: kind
               mapping:
                 labels: '#/components/schemas/Labels'
+                marginals: '#/components/schemas/Marginals'
                 mean_operator: '#/components/schemas/MeanOperator'
                 noise_rates: '#/components/schemas/NoiseRates'
                 peers: '#/components/schemas/Peers'
@@ -5776,7 +6687,7 @@ components:
           title: Columns
         groups:
           items:
-            $ref: '#/components/schemas/Group'
+            $ref: '#/components/schemas/Group-Input'
           type: array
           maxItems: 100000
           minItems: 1
@@ -5992,6 +6903,25 @@ components:
       - high
       - standard_error
       title: ThetaIntervals
+    Total:
+      properties:
+        predicted:
+          type: number
+          title: Predicted
+        reported:
+          type: number
+          title: Reported
+          description: Scaled to the rows, if the totals count more or fewer than those.
+        withheld:
+          type: number
+          title: Withheld
+          description: How much of `reported` is an estimate of counts that were withheld.
+      type: object
+      required:
+      - predicted
+      - reported
+      - withheld
+      title: Total
     TotalsTable:
       properties:
         dataset:
@@ -5999,13 +6929,19 @@ components:
           - type: string
           - type: 'null'
           title: Dataset
-          description: The table's id. Leave it out when the table is uploaded as the `totals` part.
+          description: The table's id. Leave it out when the table is uploaded as the `totals` part, or is the dataset of
+            `groups`.
         key:
           anyOf:
           - type: string
+          - items:
+              type: string
+            type: array
+            maxItems: 16
+            minItems: 1
           - type: 'null'
           title: Key
-          description: Its column of bag keys. By default it has the name of `bag_column`.
+          description: Its column or columns of bag keys. By default they have the names in `bag_column`.
         counts:
           anyOf:
           - type: string
@@ -6013,9 +6949,16 @@ components:
               type: string
             type: object
             minProperties: 1
+          - items:
+              type: string
+            type: array
+            minItems: 1
           - type: 'null'
           title: Counts
-          description: The column that counts each class, or one column that counts the second class out of the bag's rows.
+          description: 'The column that counts each class, or one column that counts the second class out of the bag''s rows.
+
+
+            In a list, each column has the name of its class.'
         proportions:
           anyOf:
           - type: string
@@ -6023,13 +6966,46 @@ components:
               type: string
             type: object
             minProperties: 1
+          - items:
+              type: string
+            type: array
+            minItems: 1
           - type: 'null'
           title: Proportions
           description: The column that holds each class's share, or one column that holds the share of the second class.
+        class_column:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Class Column
+          description: The column that names each row's class. Rows of the same bag and class are added up.
+        count_column:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Count Column
+          description: The column that counts it.
+        ignore:
+          anyOf:
+          - items:
+              anyOf:
+              - type: boolean
+              - type: integer
+              - type: number
+              - type: string
+            type: array
+          - type: 'null'
+          title: Ignore
+          description: Values of `class_column` that are no class, such as "Registered voters".
       additionalProperties: false
       type: object
       title: TotalsTable
-      description: Totals kept in a second table, one row per bag. Give either `counts` or `proportions`.
+      description: 'Totals kept in a table.
+
+
+        With a row per bag, give `counts` or `proportions`. With a row per bag and class, give `class_column` and
+
+        `count_column`.'
     TransitionMatrix:
       properties:
         kind:
