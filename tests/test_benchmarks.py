@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[1]
-OPTIONAL = {"cleanlab", "matplotlib", "pulearn"}  # only benchmarks need these, so no extra installs them
+OPTIONAL = {"cleanlab", "lightgbm", "matplotlib", "pulearn"}  # only benchmarks need these, so no extra installs them
 
 
 def sources(folder):

@@ -3,7 +3,7 @@
     python -m benchmarks.accuracy --data DIR [section ...]
 
 DIR holds one CSV file a dataset, with the label last. docs/accuracy-labels.md names the files and their sources.
-The peers, and the chart of `networks`, need `pip install cleanlab pulearn matplotlib`.
+The peers, and the chart of `networks`, need `pip install cleanlab lightgbm pulearn matplotlib`.
 """
 
 import argparse
@@ -13,6 +13,8 @@ from pathlib import Path
 # Each is a module here with `run(data, seeds)`. It is imported when asked for, as it may need a peer or an extra.
 SECTIONS = (
     "bags",
+    "elections",
+    "ad_reports",
     "noise",
     "two_classes",
     "crowd",

@@ -4,7 +4,7 @@ import argparse
 import signal
 from collections.abc import Callable, Iterable
 
-from benchmarks.speed import cluster, jobs, reports, scale, serving, solves, weights
+from benchmarks.speed import cluster, district, jobs, reports, scale, serving, solves, weights
 from benchmarks.speed.figures import Figure, markdown, note
 
 SECTIONS: dict[str, Callable[[], Iterable[Figure]]] = {
@@ -19,6 +19,7 @@ SECTIONS: dict[str, Callable[[], Iterable[Figure]]] = {
     "rows": scale.rows,
     "bag-count": scale.bag_count,
     "reports": reports.many_reports,
+    "district": district.group_estimates,
     "dask": cluster.dask,
 }
 
