@@ -27,6 +27,9 @@ from meanmap.optim.two_step import TwoStep
 from meanmap.optim.validation import UnitLosses
 
 _A = 0.5  # the fit sees 1 + a² times the variance, and the score 1 + 1/a² times
+# By how many standard deviations another penalty must beat the default. As l2 falls, θ grows along the noise, and the
+# error of the estimate grows faster than the risk itself.
+_LIGHTER, _HEAVIER = 4.0, 1.0
 _MOST_TRIALS, _TRIAL_ENTRIES = 4, 2_000_000  # large data gets one trial, and needs no more
 _CAUTION = 30.0  # the multiple of the default l2 for the first fit, which only sets the labels' variance
 _LEAST_SHARE = 0.1  # of a class's prior, that a draw may leave it; at 0 the intercept would have no minimum
@@ -90,15 +93,16 @@ class NoisyTwoStep(TwoStep):
     def choose_l2(self, l1: float, progress: Progress) -> tuple[float, Mapping[float, float | None]]:
         if self.link is None:  # such a loss's risk does not tell a good scale of θ from a bad one
             return super().choose_l2(l1, progress)
-        risks: dict[float, float] = {}
+        risks, thetas = dict[float, float](), dict[int, Floats]()
 
         def losses_at(power: int, neighbour: int | None) -> UnitLosses:
             progress(len(risks) / POWERS.stop, "choosing l2")
             near = None if neighbour is None else Penalty(self.default_l2 * STEP**neighbour, l1)
             replicas = self.replicas(penalty := Penalty(self.default_l2 * STEP**power, l1), near)
-            values = np.array([self.risk_of(each)[0] for each in replicas])
-            risks[penalty.l2] = float(values.mean())
-            return UnitLosses(values, np.ones(len(values)))
+            thetas[power] = np.mean([each.theta for each in replicas], axis=0)
+            margin = (_LIGHTER if power < 0 else _HEAVIER) * self._deviation(thetas[power] - thetas[0])
+            risks[penalty.l2] = float(np.mean([self.risk_of(each)[0] for each in replicas]))
+            return UnitLosses(np.array([risks[penalty.l2] + margin]), np.ones(1))
 
         return self.default_l2 * STEP ** grid_search(losses_at), dict(sorted(risks.items()))
 
@@ -119,8 +123,14 @@ class NoisyTwoStep(TwoStep):
         unseen = replace(self, operator=replica.operator)
         return unseen.factored_risk(replica.rows, self.loss).evaluate(replica.theta)
 
+    def _deviation(self, theta: Floats) -> float:
+        """The standard deviation that the added noise gives to θ's estimated risk."""
+        classes = self.operator.shape[1]
+        by_class = theta @ self.factored.odd(np.eye(classes) - 1 / classes).T
+        return float(np.linalg.norm(self.noise.added * by_class))
+
     @cached_property
-    def cautious_theta(self) -> Floats:
+    def _cautious_theta(self) -> Floats:
         logistic, penalty = replace(self, loss=loss_named("logistic", None)), Penalty(_CAUTION * self.default_l2, 0)
         return logistic.solve(self.rows, penalty, Solving(rough=True, seed=self.seed)).theta
 
@@ -129,7 +139,7 @@ class NoisyTwoStep(TwoStep):
         count = min(max(_TRIAL_ENTRIES // max(self.rows.entries, 1), 1), _MOST_TRIALS)
         trials = []
         for trial in range(count):
-            error = self.noise.draw(self.rows, self.cautious_theta, Stream.EPOCHS.seed(self.seed, trial))
+            error = self.noise.draw(self.rows, self._cautious_theta, Stream.EPOCHS.seed(self.seed, trial))
             training, held = self.noise.split(View(self.rows, self.operator, error), trial, self.seed)
             trials += [(training, held, sign) for sign in (1, -1)]
         return trials

@@ -52,6 +52,13 @@ def test_stated_noise_is_met_with_a_penalty_near_the_best():
     )
 
 
+def test_noise_that_no_row_can_explain_does_not_lure_the_penalty_down():
+    x = np.tile(X, 10)  # the noise in the copies' entries would seem to be signal, the more so the lower l2
+    exact, draws = supplied(x, Y), np.random.default_rng(0)
+    noisy = exact | {"mu": {name: mean + draws.normal(0, 0.06) for name, mean in exact["mu"].items()}}
+    assert fitted(x, noisy | {"standard_error": dict.fromkeys(exact["mu"], 0.05)}).l2 > 0.05
+
+
 def test_the_entries_of_pooled_levels_are_added_up():
     rows = pd.DataFrame({"city": [f"c{number}" for number in [*range(55)] * 6 + [*range(55, 125)]]})
     mu = pd.get_dummies(rows, prefix_sep="=").mul(2 * Y - 1, axis=0).mean().to_dict()

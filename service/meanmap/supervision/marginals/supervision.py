@@ -106,12 +106,14 @@ class ReportedSums(Supervision):
         return CellNoise(added, fractions, held / rows, numbers, weights / weights.sum(), self.sampled, reconciliation)
 
     def estimate(self, rows: Rows, context: Context) -> Estimate:
-        # Each report that overlaps the others takes a share of the effect, and noise dilutes them all.
-        noise = float(np.mean(self.noise.added**2)) * rows.weight**2 / 2
+        # Overlapping reports share each effect, and noise calls for more shrinkage. This errs on the light side,
+        # since the search moves to a heavier penalty more readily.
+        overlap = PRIOR_PRECISION * np.sqrt(len(self.reports) / (rows.weight * self._counted))
+        noise = np.mean(self.noise.added**2) * rows.weight / 8
         return Estimate(
             operator=self.operator,
             targets=None,
-            suggested_l2=(PRIOR_PRECISION * len(self.reports) ** 0.5 + noise) / rows.weight,
+            suggested_l2=float(overlap + noise),
             diagnostics={
                 "reports": len(self.reports),
                 "cells": len(self.noise.shares),
