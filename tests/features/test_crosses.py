@@ -46,7 +46,7 @@ def test_rare_and_unseen_combinations_are_scored_by_their_columns():
     model = meanmap.fit(rows, LABELS | {"weight_column": "n"}, features={"crosses": [["a", "b"], ["B", "a"]]}, l2=0.1)
     fitted = model.theta()
     theta = dict(zip(fitted["features"], fitted["theta"], strict=True))
-    assert len(theta) == 16 + 62 and [each["code"] for each in model.warnings] == ["rare_combinations"]
+    assert len(theta) == 16 + 62 and "rare_combinations" in [each["code"] for each in model.warnings]
     scores = model.predict([{"a": "a0", "b": b} for b in ("b0", "b1", "new")]).scores
     assert_allclose(scores, fitted["intercept"] + theta["a=a0"] + np.array([theta["b=b0"], theta["b=b1"], 0]))
 

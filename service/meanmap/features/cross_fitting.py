@@ -42,7 +42,7 @@ def fit_crosses(
         common[np.argsort(-rows, kind="stable")[_MOST_CELLS:]] = False
         crosses.append(Cross(columns=columns, cells=cells[common].tolist()))
         if not common.all():
-            detail = f"In the cross of {listing(columns)}, {(~common).sum():,} rare combinations have no feature."
+            detail = f"{(~common).sum():,} of the combinations of {listing(columns)} are too rare to have a feature."
             notices.append(Notice(code="rare_combinations", detail=detail))
     return crosses, notices
 

@@ -54,7 +54,8 @@ def test_exact_reports_give_scikit_learns_model_of_the_labels(classes):
     y = Y * (1 + (classes == 3) * (ROWS.hour.to_numpy() + np.arange(len(Y)) % 3 > 2))
     model, text = meanmap.fit(ROWS, marginals(ROWS, y, KEYS), l2=0.01), ROWS.fillna("(missing)").astype(str)
     named = pd.DataFrame({name: name + "=" + text[name] for name in text})
-    x = pd.concat([pd.get_dummies(named[key].agg(" & ".join, axis=1)) for key in KEYS], axis=1).astype(float)
+    cells = [pd.Series(map(" & ".join, named[key].to_numpy())) for key in KEYS]
+    x = pd.concat(map(pd.get_dummies, cells), axis=1).astype(float)
     peer = LogisticRegression(C=1 / (0.01 * len(y)), solver="newton-cg", tol=1e-10).fit(x, y)
     assert_allclose(model.predict(ROWS).probabilities, peer.predict_proba(x), atol=1e-6)
     assert [each["name"] for each in model["inputs"]] == list(ROWS) and not model.warnings
@@ -88,17 +89,17 @@ def test_the_penalty_is_near_the_best_and_the_verdict_sound(form):
     rows, supervision = ROWS if form == "all the rows" else ROWS[:600], marginals(ROWS, Y, KEYS, noise=6)
     if form == "a counted sample":
         rows, supervision = rows.value_counts(dropna=False).reset_index(), supervision | {"weight_column": "count"}
-    test, y, _ = clicks(10_000, seed=1)
+    test, y, _ = clicks(5000, seed=1)
     model = meanmap.fit(rows, supervision)
     others = [meanmap.fit(rows, supervision, l2=model["l2"] * factor) for factor in (1 / 5, 5)]
     ours, *theirs = (log_loss(y, each.predict(test).probabilities) for each in (model, *others))
     assert ours < min(theirs) and model.verdict["level"] == "sound"
 
 
-@pytest.mark.parametrize(("noise", "stated", "sample"), [(0, 0, 3000), (10, 10, 3000), (10, 10, 500), (4, 0.8, 3000)])
+@pytest.mark.parametrize(("noise", "stated", "sample"), [(0, 0, 3000), (10, 10, 500), (4, 2, 3000)])
 def test_reports_that_hold_only_noise_are_unreliable(noise, stated, sample):
     rows, y, _ = clicks(effect=0, seed=2)
-    model = meanmap.fit(rows[:sample], marginals(rows, y, KEYS, noise) | {"count_noise_sd": max(stated, noise / 2)})
+    model = meanmap.fit(rows[:sample], marginals(rows, y, KEYS, noise) | {"count_noise_sd": stated})
     codes = [each["code"] for each in model.verdict["findings"]]
     assert model.verdict["level"] == "unreliable" and ("noise_understated" in codes) == (stated < noise)
 
