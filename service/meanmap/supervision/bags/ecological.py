@@ -5,7 +5,7 @@ The estimate is the sum, by group, of the model's probabilities conditioned on t
     sampling       the error of an offset δ on each group's scores, given the information that the totals have on it
     misfit         the step in δ that the totals ask for, which is large if the model did not know the groups
     the fallacy    people of one group behave differently in different places, which no total can show. So the gaps
-                   between scores are narrowed and widened, and δ is given some error that no number of bags removes.
+                   between groups are narrowed and widened, and δ is given some error that no number of bags removes.
 
 Bags that were dealt at random cannot have the last. Every range is cut to the bounds of Duncan and Davis (1953).
 """
@@ -24,9 +24,10 @@ from meanmap.supervision.bags.sums import BagSums
 from meanmap.supervision.bags.totals import Totals
 from meanmap.supervision.groups import Cells, GroupShares
 
-# These two were calibrated on elections in New Zealand and the United States whose true tables are known.
-_GAP_SCALES = (0.7, 1.2)  # 0 would say that everyone in a bag is alike
-_FALLACY_SD = 0.3
+# These three were calibrated on elections in New Zealand and the United States whose true tables are known.
+_NEIGHBOURHOOD = 0.25  # of the way to the model in which everyone in a bag is alike
+_SHARPER = 1.2  # the other way: a multiple of the scores
+_FALLACY_SD = 0.25
 
 _NORMAL, _SURE = 1.96, 3.0  # standard deviations, for a range and for the bounds of an inexact total
 _CHANCE = 0.01
@@ -53,9 +54,11 @@ def group_shares(scores: Rows, totals: Totals, cells: Cells) -> GroupShares:
     scenarios = [value, value + (response @ step).reshape(value.shape) / sizes]
     if not at_random:
         doubt += _FALLACY_SD**2 * np.eye(len(doubt))
-        for scale in _GAP_SCALES:
-            scaled = _scaled(scores, scale)
-            scenarios.append(cells.by_group(cell_counts(scaled, matching_shifts(scaled, totals), count)[0]) / sizes)
+        sharper = scores.scores(lambda x: _SHARPER * x.dense)
+        scenarios.append(cells.by_group(cell_counts(sharper, matching_shifts(sharper, totals), count)[0]) / sizes)
+        of_bags = BagSums(counts, cells.units, len(totals)).total() / totals.sizes[:, None]
+        alike = cells.by_group(cells.sizes[:, None] * of_bags[cells.units]) / sizes
+        scenarios.append(value + _NEIGHBOURHOOD * (alike - value))
     variances = np.maximum(((response @ doubt) * response).sum(axis=1) + response.diagonal(), 0)
 
     # The margin is taken on the log-odds, where a small share's error is more nearly symmetric.
@@ -69,10 +72,6 @@ def group_shares(scores: Rows, totals: Totals, cells: Cells) -> GroupShares:
     return GroupShares(
         value, low, high, least, most, _RANDOM if at_random else _ECOLOGICAL, counts / cells.sizes[:, None]
     )
-
-
-def _scaled(scores: Rows, scale: float) -> Rows:
-    return scores.scores(lambda x: scale * x.dense)
 
 
 def _offsets(scores: Rows, totals: Totals, cells: Cells) -> tuple[Floats, Floats]:
