@@ -6,6 +6,7 @@ from tests.support.in_process import in_process
 from tests.support.stores import migrated_workspace
 
 
+@pytest.mark.faults
 def test_a_key_closes_the_service_for_good_and_is_stored_only_as_a_digest(tmp_path):
     migrated_workspace(data_dir=tmp_path / "data")
     with service(tmp_path, "api") as anyone:
@@ -34,6 +35,7 @@ def test_a_key_that_was_once_set_keeps_the_service_closed_and_is_revoked_by_chan
         refused(api.get("/v1/models", headers={"Authorization": "Bearer first"}), 401)
 
 
+@pytest.mark.faults
 @pytest.mark.parametrize(
     ("arguments", "settings", "said"),
     [

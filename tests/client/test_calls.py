@@ -19,7 +19,9 @@ from tests.support.people import LABELS, customers, in_bags
 def test_the_public_names_stay():
     assert meanmap.client.__all__ == ["Client", "MeanmapError", "Model", "Predictions", "Resource"]
     methods = {name for name in vars(Client) if not name.startswith("_")}
-    assert " ".join(sorted(methods)) == "audit close evaluate fit model predict request roll_back set_alias upload"
+    assert " ".join(sorted(methods)) == (
+        "audit batch_predict close evaluate fit group_estimates model output predict request roll_back set_alias upload"
+    )
 
 
 def test_importing_it_loads_nothing_of_the_server():

@@ -11,6 +11,8 @@ from tests.support.people import LABELS, customers, in_bags
 
 FRESH = customers(300, seed=1)
 
+pytestmark = pytest.mark.faults
+
 
 @pytest.fixture(scope="module")
 def api(postgresql_served):

@@ -54,7 +54,7 @@ def cluster(dask):
     cluster.client.close()
 
 
-@pytest.fixture(params=["disk", "cluster"])
+@pytest.fixture(params=["disk", pytest.param("cluster", marks=pytest.mark.faults)])
 def elsewhere(request, tmp_path):
     if request.param == "disk":
         return lambda rows: DiskRows(sources_of(rows), 0, tmp_path)

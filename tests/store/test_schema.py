@@ -24,6 +24,7 @@ def database(settings):
     return Database(url_of(Settings(**settings)))
 
 
+@pytest.mark.faults
 def test_migrations_run_from_several_places_at_once_and_give_the_tables_of_the_records(settings, database):
     with pytest.raises(Conflict, match="meanmap migrate"):
         require_current(database)

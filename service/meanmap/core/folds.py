@@ -173,21 +173,27 @@ def _counts_independent_draws(batch: Batch, members: Ints) -> bool:
     """
     if not _labels_vary(batch, members):
         return False
-    pairs, rows = np.unique(np.column_stack([members, batch.groups]), axis=0, return_counts=True)
-    labels, sizes = np.bincount(pairs[:, 0]), np.bincount(members)
-    fewest_by_chance = (len(batch) - len(sizes)) / len(np.unique(pairs[:, 1]))
-    if len(batch) - len(pairs) <= fewest_by_chance / 4:
+    cells, rows = _pairs(batch, members)
+    labels, sizes = np.bincount(cells), np.bincount(members)
+    fewest_by_chance = (len(batch) - len(sizes)) / len(np.unique(batch.groups))
+    if len(batch) - len(cells) <= fewest_by_chance / 4:
         return True
     telling = (labels > 1) & (sizes > labels)
-    even = telling & (labels * np.bincount(pairs[:, 0], rows**2) == sizes**2)
+    even = telling & (labels * np.bincount(cells, rows**2) == sizes**2)
     return _are_whole(batch.row_weights) and bool(even.sum() > 3 / 4 * telling.sum())
 
 
 def _labels_vary(batch: Batch, members: Ints) -> bool:
     """Whether most of the weight lies on features that turn up in more than one group."""
-    pairs = np.unique(np.column_stack([members, batch.groups]), axis=0)
-    mixed = np.bincount(pairs[:, 0]) > 1
+    mixed = np.bincount(_pairs(batch, members)[0]) > 1
     return bool(batch.row_weights[mixed[members]].sum() > batch.weight / 2)
+
+
+def _pairs(batch: Batch, members: Ints) -> tuple[Ints, Ints]:
+    """For each distinct pair of features and group: the number of those features, and how many rows have the pair."""
+    groups = int(batch.groups.max(initial=0)) + 1
+    codes, rows = np.unique(members * groups + batch.groups, return_counts=True)
+    return codes // groups, rows
 
 
 def _share_out(batch: Batch, count: int, seed: int) -> tuple[Batch, Ints]:

@@ -10,6 +10,8 @@ from tests.support.callers import KEY
 from tests.support.people import LABELS, customers, in_bags
 from tests.support.stores import migrated_workspace
 
+pytestmark = pytest.mark.faults
+
 MARKUP = '</svg></title><img src=x>"&'
 
 
@@ -128,7 +130,6 @@ def test_the_docs_work_with_no_internet(guarded, browser):
     assert complaints(browser) == []
 
 
-@pytest.mark.faults
 def test_models_that_wait_are_cancelled_or_fail(browser, tmp_path):
     migrated_workspace(data_dir=tmp_path / "data")
     with service(tmp_path, "api") as api:

@@ -55,3 +55,11 @@ def test_the_observed_information_is_the_derivative_of_the_gradient_in_large_bag
     differences = [(risk.evaluate(theta + step)[1] - risk.evaluate(theta - step)[1]).ravel() / 2e-4 for step in steps]
     found = observed_information(rows, np.arange(12), np.zeros((12, outputs)), risk.losses(theta).gradient, theta)
     assert found / rows.weight == pytest.approx(np.array(differences), abs=1e-4)
+
+
+@pytest.mark.parametrize("size", [10**5, 10**10])
+def test_bags_of_any_size_give_the_rates_despite_an_effect(size):
+    made = election(RATES, 100, size, correlation=0.002)
+    model = meanmap.fit(made.rows, made.supervision, l2=1 / made.votes.sum())
+    assert model["diagnostics"]["bag_effect"] == pytest.approx(0.002, rel=0.3)
+    assert shares(model) == pytest.approx(RATES, abs=0.02)

@@ -54,7 +54,7 @@ class Case:
 
 def class_means_of(bound, rows, context, estimate):
     """(G, K, d), with the constant."""
-    means = np.array(list(bound.evidence(rows, estimate, context).class_means_by_bag(wanted=True).values()))
+    means = np.array(list(bound.evidence(rows, estimate, context).class_means_by_bag(wanted=True).by_bag.values()))
     return np.pad(means, ((0, 0), (0, 0), (0, 1)), constant_values=1)
 
 

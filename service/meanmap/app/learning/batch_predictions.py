@@ -23,6 +23,8 @@ from meanmap.supervision.registry import AnyDescriptor
 from meanmap.tables import open_part
 from meanmap.tables.frame import Frame
 
+_ROWS_ENCODED_AT_ONCE = 100_000  # with many crosses, a row's features are far larger than its cells
+
 
 class BatchPredictionRequest(Spec):
     model: str
@@ -88,13 +90,17 @@ def _run(attempt: Attempt, request: BatchPredictionRequest) -> Contents:
 def _score(model: Model, matching: Matching | None, keep: list[str], single: tuple[Frame, int]) -> pa.Table:
     part, first_row = single
     table = open_part(part.parts[0]())
-    columns = dict(zip(keep, part.select(keep, 0).columns, strict=True)) if keep else {}
-    predictions = model.predict(model.encoder.encode(table), first_row)
-    predictions = predictions if matching is None else matching(predictions, table)
-    labels = pa.array(model.classes).take(predictions.choices)
-    return pa.table(
-        columns | prediction_columns(model.classes, labels, predictions.scores, predictions.probabilities, keep)
-    )
+    kept = dict(zip(keep, part.select(keep, 0).columns, strict=True)) if keep else {}
+
+    def scored(start: int) -> pa.Table:
+        rows = table.slice(start, _ROWS_ENCODED_AT_ONCE)
+        found = model.predict(model.encoder.encode(rows), first_row + start)
+        found = found if matching is None else matching(found, rows)
+        labels = pa.array(model.classes).take(found.choices)
+        return pa.table(prediction_columns(model.classes, labels, found.scores, found.probabilities, keep))
+
+    ours = pa.concat_tables(map(scored, range(0, len(table), _ROWS_ENCODED_AT_ONCE)))
+    return pa.table(kept | dict(zip(ours.column_names, ours.columns, strict=True)))
 
 
 BATCH_PREDICTIONS = Work(Kind.BATCH_PREDICTION, BatchPredictionRequest, _plan, _run)

@@ -75,7 +75,7 @@ class BagLikelihood(Objective):
         if (metric := self.penalty_metric()) is not None:
             risk = Reshaped(risk, metric, penalty.l2)
         start = self._start(rows, penalty, how) if how.start is None else how.start
-        tolerance = max(_ROUGH_NATS / rows.weight, _TOLERANCE) if how.rough else _TOLERANCE
+        tolerance = max(_TOLERANCE * self._worth, _ROUGH_NATS / rows.weight if how.rough else 0)
         return minimise(risk, penalty, start, tolerance=tolerance, progress=how.progress)
 
     def _start(self, rows: Rows, penalty: Penalty, how: Solving) -> Floats:
@@ -91,6 +91,11 @@ class BagLikelihood(Objective):
     def _varied(self) -> bool:
         """Whether the totals see some directions of θ far better than others, which `_usual_hessian` cannot tell."""
         return self.totals.affords_covariances and not self.totals.look_random
+
+    @cached_property
+    def _worth(self) -> float:
+        """What the totals tell, against exact ones. The objective shrinks with it, so the tolerance must too."""
+        return float(self.totals.weights @ (self.totals.sizes * self._information))
 
     @cached_property
     def _information(self) -> Floats:
