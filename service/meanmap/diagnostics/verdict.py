@@ -133,6 +133,6 @@ def _summary(level: Level, found: Sequence[Finding], worth: int | None) -> str:
     if level != "unreliable":
         told += [each for each in found if each.code.endswith("_uncorrected") and each not in told]
     sentences = [_OPENINGS[level], *(each.detail.partition(". ")[0].removesuffix(".") + "." for each in told)]
-    if worth is not None and level != "unreliable":
+    if worth is not None and level != "unreliable" and told[0].code != "few_effective_labels":
         sentences.append(f"Its supervision is worth roughly {worth:,} clean labels.")
     return " ".join(sentences)
