@@ -12,6 +12,8 @@ from tests.support.callers import KEY
 from tests.support.exports import made_up_export
 from tests.support.people import LABELS, customers
 
+pytestmark = pytest.mark.faults
+
 FRAME = customers(20, seed=1).drop(columns="churned")
 X = np.array([[1, 2], [-4, 3], [0, 1]])
 

@@ -9,6 +9,8 @@ import pytest
 from harness.service import service
 from tests.docs.markdown import ROOT, blocks, run_page
 
+pytestmark = pytest.mark.faults
+
 
 def test_precinct_totals(sqlite_served, tmp_path):
     run_page("docs/how-to/precinct-totals.md", sqlite_served, tmp_path)
@@ -47,7 +49,6 @@ def test_crowd_labels(sqlite_served, tmp_path):
     assert pd.read_csv(io.StringIO(predictions), index_col="id").label.to_dict() == {"A1": "yes", "A2": "no"}
 
 
-@pytest.mark.faults
 def test_alias(tmp_path):
     with service(tmp_path, data_dir=tmp_path / "meanmap-data") as api:  # its own, since the page makes keys
         _, first, answer, second, rolled_back, history = run_page("docs/how-to/alias.md", api, tmp_path)
