@@ -14,7 +14,7 @@ from meanmap.core.problems import Notice, Place, Refusal
 from meanmap.core.rows import Rows
 from meanmap.core.tally import ClassValue
 from meanmap.diagnostics import metrics
-from meanmap.diagnostics.intervals import half_width
+from meanmap.diagnostics.intervals import half_width, wilson_interval
 from meanmap.diagnostics.log_loss import FEWEST_UNITS, Comparison, LogLoss, Scores, against_constant, compare
 from meanmap.diagnostics.predicted_totals import BagTotals, Total, by_class, worst_bags
 from meanmap.models.predictor import Predictor
@@ -25,7 +25,6 @@ from meanmap.supervision.scoring import Scorer
 
 _MOST_SCORES, _MOST_CLASS_PASSES = 4_000_000, 400_000_000  # rows × classes, and that × classes
 _LARGEST_CONFUSION = 100  # classes; it is stored with the resource, and sent in every list
-_NORMAL = half_width(10**9)
 
 
 class Metric(BaseModel):
@@ -191,8 +190,7 @@ def _confusion(
 
 def _metric(raw: float, margin: float, support: float) -> Metric:
     """Never narrower than Wilson's interval on clean labels, since a perfect score has no spread and is not certain."""
-    value, pull = min(max(raw, 0), 1), _NORMAL**2 / support
-    centre = (value + pull / 2) / (1 + pull)
-    floor = (pull * value * (1 - value) + pull**2 / 4) ** 0.5 / (1 + pull)
-    low, high = min(raw - margin, centre - floor, value), max(raw + margin, centre + floor, value)
+    value = min(max(raw, 0), 1)
+    floor, ceiling = map(float, wilson_interval(np.array(value), np.array(support)))
+    low, high = min(raw - margin, floor, value), max(raw + margin, ceiling, value)
     return Metric(value=value, low=max(low, 0), high=min(high, 1), raw=raw)
