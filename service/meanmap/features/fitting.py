@@ -14,7 +14,7 @@ from meanmap.features.crosses import Cross
 from meanmap.features.encoder import Encoder
 from meanmap.features.features import Features, is_constant, select
 from meanmap.features.statistics import ALL_LEVELS, RowWeights, Statistics
-from meanmap.features.transformers import TRANSFORMERS
+from meanmap.features.transformers import TRANSFORMERS, Transformers
 from meanmap.tables.frame import Frame
 from meanmap.tables.ingest import at_most, stray_notices
 from meanmap.tables.options import ColumnType
@@ -30,6 +30,7 @@ def fit_encoder(
     reserved: Collection[str],
     weights: RowWeights | None = None,
     map_parts: MapParts = map,
+    transformers: Transformers = TRANSFORMERS,
 ) -> tuple[Encoder, tuple[Notice, ...]]:
     """A row of weight n counts as n rows in centres, scales and the counts of levels.
 
@@ -44,7 +45,7 @@ def fit_encoder(
     unknown = {
         name: each.kind
         for name, each in columns.items()
-        if weights is not None or TRANSFORMERS[each.kind].needs_scan(each.column, crowded=crowded)
+        if weights is not None or transformers[each.kind].needs_scan(each.column, crowded=crowded)
     }
     if unknown:
         pieces = [piece for piece in map_parts(partial(_survey_part, unknown, weights), frame.parts) if piece]
@@ -56,7 +57,7 @@ def fit_encoder(
     constants = selection.constants + [name for name in columns if name not in varying]
     selection = replace(selection, types=varying, constants=constants)
     selection.require_some()
-    inputs = [TRANSFORMERS[kind].fit(columns[name]) for name, kind in varying.items()]
+    inputs = [transformers[kind].fit(columns[name]) for name, kind in varying.items()]
     notices += [notice for item in inputs for notice in item.notices(columns[item.name])]
     crosses: list[Cross] = []
     if wanted := _distinct_crosses(selection.crosses, varying):

@@ -14,6 +14,7 @@ from meanmap.core.problems import Notice
 from meanmap.core.progress import Progress
 from meanmap.core.rows import Rows
 from meanmap.core.spec import Spec
+from meanmap.features.transformers import TRANSFORMERS, Transformers
 from meanmap.models.predictor import Predictor
 from meanmap.optim.objective import Objective
 from meanmap.optim.options import Options
@@ -40,6 +41,7 @@ class Learner(Spec, ABC):
     # Whether the scores are X·θ. Such a learner is also given objectives that are functions of θ alone.
     linear: ClassVar[bool] = False
     extra: ClassVar[Extra | None] = None  # what fitting needs beyond the base install
+    transformers: ClassVar[Transformers] = TRANSFORMERS  # how it wants each type of column encoded
 
     def objection(self, options: Options) -> str | None:
         """Why this cannot follow the options, as a sentence with the remedy. It runs before any job."""

@@ -15,6 +15,7 @@ from meanmap.features.encoder import Encoder
 from meanmap.features.features import Features
 from meanmap.features.fitting import fit_encoder
 from meanmap.features.leaks import label_leaks
+from meanmap.features.transformers import TRANSFORMERS, Transformers
 from meanmap.models.registry import Recipe
 from meanmap.optim.estimate import Estimate
 from meanmap.pipeline.loading import RowReader, load_rows
@@ -77,7 +78,13 @@ class Outcome:
         return Model(self.statistic.encoder, self.fit.predictor, self.statistic.study.supervision.classes)
 
 
-def load(datasets: Datasets, sources: Sources, runtime: Runtime, encoder: Encoder | None = None) -> Loaded:
+def load(
+    datasets: Datasets,
+    sources: Sources,
+    runtime: Runtime,
+    encoder: Encoder | None = None,
+    transformers: Transformers = TRANSFORMERS,
+) -> Loaded:
     """Bind the supervision and encode the rows. A given encoder is used in place of a new one."""
     features = sources.features or Features()
     if sources.dataset is None and isinstance(sources.supervision, MomentsDescriptor):
@@ -89,7 +96,9 @@ def load(datasets: Datasets, sources: Sources, runtime: Runtime, encoder: Encode
     encoder = encoder or bound.supervision.own_encoder(frame.profile, features)
     if encoder is None:
         weights = None if reader.counts_every_row_once else reader.weights
-        encoder, of_features = fit_encoder(frame, features, bound.reserved, weights, runtime.part_mapper(frame))
+        encoder, of_features = fit_encoder(
+            frame, features, bound.reserved, weights, runtime.part_mapper(frame), transformers
+        )
         labels = [reading.column for reading in bound.supervision.tally.readings if reading.role == "label"]
         warnings += (*of_features, *(label_leaks(frame, encoder, labels[0], bound.table.weights) if labels else ()))
     rows = load_rows(frame, encoder, reader, runtime)
@@ -111,7 +120,9 @@ def estimate(
     """Step 1. Of the recipe it needs the seed, and for some supervision the architecture."""
     runtime.progress(0, "loading")
     with runtime.timing("load"):
-        loaded = load(datasets, sources, runtime, earlier.encoder if earlier else None)
+        loaded = load(
+            datasets, sources, runtime, earlier.encoder if earlier else None, recipe.architecture.transformers
+        )
     supervision, encoder, rows = loaded.supervision, loaded.encoder, loaded.rows
     classifier = classifier_for(resolve(recipe, supervision)) if supervision.uses_classifier else None
     context = Context(encoder.units, recipe.seed, classifier, between(runtime.progress, 0.1, 0.5))

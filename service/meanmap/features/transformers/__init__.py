@@ -1,10 +1,15 @@
-"""One transformer per column type. A new one needs its file, and a place in `Input`."""
+"""One transformer per file. A new one needs a place in `_EVERY`.
 
-from typing import Annotated, TypeAlias, get_args
+Each type of column has a default transformer. Any other for that type adds a literal field `encoding`, which tells
+their stored forms apart.
+"""
 
-from pydantic import Field
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Annotated, TypeAlias, Union
 
-from meanmap.features.transformers.base import Transformer
+from pydantic import Discriminator, Tag
+
+from meanmap.features.transformers.base import DenseTransformer, SparseTransformer, Transformer
 from meanmap.features.transformers.boolean import Boolean
 from meanmap.features.transformers.category import Category
 from meanmap.features.transformers.date import Date
@@ -16,9 +21,27 @@ from meanmap.tables.options import ColumnType
 
 __all__ = ["TRANSFORMERS", "Boolean", "Category", "Date", "Input", "Number", "Sparse", "Text", "Transformer", "Vector"]
 
-Input: TypeAlias = Annotated[Number | Boolean | Date | Vector | Category | Text | Sparse, Field(discriminator="type")]
-"""One of a model's inputs: a fitted transformer."""
+_DEFAULTS = (Number, Boolean, Date, Vector, Category, Text, Sparse)
+_EVERY = (*_DEFAULTS,)
 
-TRANSFORMERS: dict[ColumnType, type[Input]] = {
-    transformer.model_fields["type"].default: transformer for transformer in get_args(get_args(Input)[0])
-}
+
+def _tag_of_class(transformer: type[Transformer]) -> Tag:
+    fields = transformer.model_fields
+    return Tag(fields.get("encoding", fields["type"]).default)
+
+
+def _tag_of(stored: object) -> object:
+    fields = stored if isinstance(stored, Mapping) else getattr(stored, "__dict__", {})
+    return str(fields.get("encoding", fields.get("type")))
+
+
+# One of a model's inputs: a fitted transformer.
+if TYPE_CHECKING:  # a type checker cannot read a union that is built at run time
+    Input: TypeAlias = DenseTransformer | SparseTransformer
+else:
+    _TAGGED = tuple(Annotated[each, _tag_of_class(each)] for each in _EVERY)
+    Input = Annotated[Union[_TAGGED], Discriminator(_tag_of)]  # noqa: UP007
+
+Transformers: TypeAlias = Mapping[ColumnType, type[Input]]
+
+TRANSFORMERS: Transformers = {each.model_fields["type"].default: each for each in _DEFAULTS}

@@ -55,7 +55,7 @@ class Transformer(Spec, ABC):
 
     @classmethod
     @abstractmethod
-    def fit(cls, statistics: Statistics) -> "Transformer":
+    def fit(cls, statistics: Statistics) -> "DenseTransformer | SparseTransformer":
         """The column is not constant."""
 
     @classmethod
