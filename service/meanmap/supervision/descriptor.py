@@ -58,6 +58,14 @@ class DatasetDescriptor(Descriptor):
         """What to bind in order to look for wrong labels, which must give `Auditable`. None if there are no labels."""
         return None
 
+    def checked_column(self, *, random: bool) -> str | None:
+        """Its column of true labels, if it has one, for rows picked at random or else for rows picked in any way."""
+        return None
+
+    def with_checked_labels(self, column: str, *, random: bool) -> "DatasetDescriptor | None":
+        """This, with `column` as its `checked_column`. None if this kind can make no use of checked labels."""
+        return None
+
 
 class MomentsDescriptor(Descriptor):
     """It names its own data, of which only sums are known. The request then has no `dataset`."""
