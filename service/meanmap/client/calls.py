@@ -94,6 +94,11 @@ class Client:
         found = self._connection.call("GET", address("/v1/models", reference))
         return self._model(self._finished("/v1/models", found, "fitting"))
 
+    def with_threshold(self, model: Model | str, threshold: float | None) -> Model:
+        """A copy that predicts the second of two classes where its probability is at least `threshold`."""
+        path = address("/v1/models", reference_to(model), "threshold")
+        return self._model(self._connection.call("POST", path, {"threshold": threshold}))
+
     def predict(self, model: Model | str, data: Data, *, options: Mapping[str, Any] | None = None) -> Predictions:
         """Any number of rows, with no more than a predict-only key. `options` say how to read a file."""
         scoring = Scoring(self._connection, reference_to(model), self._progress)

@@ -36,6 +36,12 @@ def decide(scores: Floats) -> Ints:
     return (scores[:, 0] > 0).astype(np.int64) if scores.shape[1] == 1 else scores.argmax(axis=1)
 
 
+def past_threshold(probabilities: Floats, threshold: float) -> Floats:
+    """For two classes: scores (m, 1) that `decide` for the second wherever its probability is at least `threshold`."""
+    scores: Floats = probabilities[:, 1:] - np.nextafter(threshold, 0)
+    return scores
+
+
 def contrast(by_class: Floats) -> Floats:
     """Reduce a last axis of two classes to the second minus the first; leave more classes as they are."""
     return by_class[..., 1:] - by_class[..., :1] if by_class.shape[-1] == 2 else by_class

@@ -51,7 +51,8 @@ def fit(
         asked = naming_totals(validated(FitRequest, body), totals)
         if (checked := pipeline.check(bench.datasets, asked)[0]) is not None:
             resolve(asked.recipe, checked)  # to refuse a recipe before the rows are encoded
-        outcome = pipeline.fit(bench.datasets, asked, asked.recipe, bench.runtime)
+            pipeline.check_fit_takes(asked.threshold, asked.recipe, checked)
+        outcome = pipeline.fit(bench.datasets, asked, asked.recipe, bench.runtime, threshold=asked.threshold)
         mu = results.mu_fields(outcome.statistic)
     fields = results.model_fields(outcome) | {"warnings": announced([*bench.warnings, *outcome.warnings])}
     matrix = None if isinstance(data, np.ndarray) else matrix_of(data)  # a bare array holds the supervision too

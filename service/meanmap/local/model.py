@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping, Sequence
+from copy import copy
 from pathlib import Path
 from typing import Any
 
@@ -32,6 +33,7 @@ from meanmap.local.inputs import (
 from meanmap.local.reporting import announced, public_errors
 from meanmap.pipeline import Sources, results
 from meanmap.pipeline.group_estimates import estimate_groups
+from meanmap.pipeline.model import ThresholdRequest
 from meanmap.pipeline.model_format import export_model
 from meanmap.tables import ReadOptions
 
@@ -79,6 +81,14 @@ class Model(dict[str, Any]):
             None if probabilities is None else probabilities.tolist(),
             announced(notices),
         )
+
+    def with_threshold(self, threshold: float | None) -> "Model":
+        """A copy that predicts the second of two classes where its probability is at least `threshold`."""
+        changed = copy(self)
+        with public_errors():
+            changed["threshold"] = validated(ThresholdRequest, {"threshold": plain(threshold)}).threshold
+            changed._model = self._model.with_threshold(changed["threshold"])
+        return changed
 
     def evaluate(
         self,

@@ -16,7 +16,7 @@ from meanmap.pipeline.evaluating import check_against, evaluate
 from meanmap.pipeline.model import Model
 from meanmap.pipeline.runtime import Runtime
 from meanmap.pipeline.sources import Sources, check, check_held_out
-from meanmap.pipeline.steps import Earlier, Outcome, Statistic, audit_labels, estimate, fit, load
+from meanmap.pipeline.steps import Earlier, Outcome, Statistic, audit_labels, check_fit_takes, estimate, fit, load
 
 __all__ = [
     "Earlier",
@@ -28,6 +28,7 @@ __all__ = [
     "audit_labels",
     "check",
     "check_against",
+    "check_fit_takes",
     "check_held_out",
     "estimate",
     "evaluate",

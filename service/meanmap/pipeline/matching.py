@@ -40,13 +40,13 @@ class Matching:
     reader: RowReader
     shifts: Floats  # (G + 1, K), in the order of the model's classes. The last is 0, for rows that have no total.
 
-    def __call__(self, predictions: Predictions, part: pa.Table) -> Predictions:
+    def __call__(self, model: Model, predictions: Predictions, part: pa.Table) -> Predictions:
         # A row of weight 0 is in no entry, so the bag that is found for it may be another's.
         bags = np.where(self.reader.weights(part) > 0, self.reader.entry_groups[self.reader.entries(part)], -1)
         probabilities = softmax(_logs(predictions) + self.shifts[bags])
         scores = contrast(np.log(np.maximum(probabilities, _LEAST_PROBABILITY)))
         return Predictions(
-            probabilities.argmax(axis=1), scores[:, 0] if scores.shape[1] == 1 else scores, probabilities
+            model.choose(scores, probabilities), scores[:, 0] if scores.shape[1] == 1 else scores, probabilities
         )
 
 

@@ -3,7 +3,9 @@
 Stored, it is a JSON document and an .npz of arrays. Exported, the arrays are in the JSON too.
 
 version 1   a stack of dense layers, which is what `linear` and `mlp` are
-version 2   the name of an architecture, and whatever arrays it needs. Only what version 1 cannot hold is written so.
+version 2   the name of an architecture, and whatever arrays it needs. It may have a threshold.
+
+Only what version 1 cannot hold is written as version 2, which an older reader refuses rather than misreads.
 """
 
 from collections.abc import Callable
@@ -15,7 +17,7 @@ import orjson
 from pydantic import Field
 
 from meanmap.core.links import Link
-from meanmap.core.matrix import Matrix
+from meanmap.core.matrix import Floats, Matrix
 from meanmap.core.names import quote
 from meanmap.core.problems import Conflict, Refusal, pointer
 from meanmap.core.spec import Spec
@@ -24,13 +26,13 @@ from meanmap.features.encoder import Encoder
 from meanmap.models.predictor import Predictor
 from meanmap.models.registry import LEARNERS, from_layers
 from meanmap.pipeline.arrays import pack, unpack
-from meanmap.pipeline.model import Model
+from meanmap.pipeline.model import Model, Threshold
 
 FORMAT, NEWEST_VERSION = "meanmap-model", 2
 
 
 def model_documents(model: Model) -> dict[str, bytes]:
-    layers = model.predictor.layers
+    layers = _layers(model)
     arrays = model.predictor.arrays() if layers is None else {str(at): layer for at, layer in enumerate(layers)}
     return {"model": orjson.dumps(_head(model)), "weights": pack(arrays)}
 
@@ -45,23 +47,29 @@ def read_model(document: Callable[[str], bytes], name: str) -> Model:
         predictor = from_layers(list(arrays.values()), link)
     else:
         predictor = LEARNERS[head["architecture"]].load(arrays, link)
-    return Model(Encoder.from_json(head["encoder"]), predictor, head["classes"])
+    return Model(Encoder.from_json(head["encoder"]), predictor, head["classes"], head.get("threshold"))
 
 
 def export_model(model: Model) -> dict[str, Any]:
-    if (layers := model.predictor.layers) is None:
+    if (layers := _layers(model)) is None:
         return _head(model) | {"arrays": {name: array.tolist() for name, array in model.predictor.arrays().items()}}
     return _head(model) | {"layers": [{"weights": each[:-1].tolist(), "bias": each[-1].tolist()} for each in layers]}
 
 
+def _layers(model: Model) -> tuple[Floats, ...] | None:
+    """None if it takes version 2."""
+    return model.predictor.layers if model.threshold is None else None
+
+
 def _head(model: Model) -> dict[str, Any]:
     predictor = model.predictor
-    version = {"version": 2, "architecture": predictor.architecture} if predictor.layers is None else {"version": 1}
+    version = {"version": 2, "architecture": predictor.architecture} if _layers(model) is None else {"version": 1}
     return {
         "format": FORMAT,
         **version,
         "classes": model.classes,
         "link": predictor.link,
+        **({} if model.threshold is None else {"threshold": model.threshold}),
         "encoder": model.encoder.to_json(),
     }
 
@@ -81,18 +89,23 @@ class Export(Spec):
     link: Link | None
     encoder: dict[str, Any]
     layers: Annotated[list[Layer], Field(min_length=1)] | None = None
-    """In version 1, which is what every `linear` and `mlp` model is exported as."""
+    """In version 1, which is what a `linear` or `mlp` model is exported as, unless it has a threshold."""
     architecture: str | None = None
-    """In version 2, which is for models that are no stack of dense layers."""
+    """In version 2, which is for whatever version 1 cannot hold."""
     arrays: dict[str, list[float] | list[list[float]]] | None = None
     """In version 2: what that architecture needs, by name."""
+    threshold: Threshold | None = None
+    """In version 2: the second class is predicted where its probability is at least this."""
 
     def to_model(self) -> Model:
         if len(set(self.classes)) < len(self.classes):
             raise _invalid("A class is named twice.", "classes")
+        if self.version == 1 and self.threshold is not None:
+            detail = "Version 1 has no `threshold`. Import the model without it, and then give it one."
+            raise Refusal("invalid_export", detail, pointer("threshold"))
         encoder, outputs = Encoder.from_json(self.encoder), 1 if len(self.classes) == 2 else len(self.classes)
         read = self._from_layers if self.version == 1 else self._from_arrays
-        return Model(encoder, read(encoder.width - 1, outputs), self.classes)
+        return Model(encoder, read(encoder.width - 1, outputs), self.classes, self.threshold)
 
     def _from_layers(self, features: int, outputs: int) -> Predictor:
         if self.layers is None:

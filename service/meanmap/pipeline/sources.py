@@ -10,7 +10,7 @@ from meanmap.core.tally import ClassValue
 from meanmap.features.features import Features, choose_columns
 from meanmap.features.fitting import fit_encoder
 from meanmap.models.registry import Recipe
-from meanmap.pipeline.model import Model
+from meanmap.pipeline.model import Model, Threshold
 from meanmap.supervision.base import Supervision, UnitSupervision
 from meanmap.supervision.descriptor import DatasetDescriptor, Descriptor, MomentsDescriptor
 from meanmap.supervision.registry import AnyDescriptor
@@ -36,6 +36,9 @@ Asked = TypeVar("Asked", bound=Sources)
 
 class FitRequest(Recipe, Sources):
     """Sources, and a recipe."""
+
+    threshold: Threshold | None = None
+    """With two classes: predict the second where its probability is at least this. The fit is the same."""
 
     @property
     def recipe(self) -> Recipe:

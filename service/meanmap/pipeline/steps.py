@@ -18,8 +18,9 @@ from meanmap.features.leaks import label_leaks
 from meanmap.features.transformers import TRANSFORMERS, Transformers
 from meanmap.models.registry import Recipe
 from meanmap.optim.estimate import Estimate
+from meanmap.optim.losses import loss_named
 from meanmap.pipeline.loading import RowReader, load_rows
-from meanmap.pipeline.model import Model
+from meanmap.pipeline.model import Model, check_threshold
 from meanmap.pipeline.runtime import Runtime
 from meanmap.pipeline.sources import BoundTable, Sources, labels_to_audit, open_table
 from meanmap.supervision.base import Supervision, UnitSupervision
@@ -72,10 +73,12 @@ class Outcome:
     fit: Fitted
     assessment: Assessment
     warnings: tuple[Notice, ...]
+    threshold: float | None = None
 
     @property
     def model(self) -> Model:
-        return Model(self.statistic.encoder, self.fit.predictor, self.statistic.study.supervision.classes)
+        classes = self.statistic.study.supervision.classes
+        return Model(self.statistic.encoder, self.fit.predictor, classes, self.threshold)
 
 
 def load(
@@ -134,15 +137,27 @@ def estimate(
 
 
 def fit(
-    datasets: Datasets, sources: Sources, recipe: Recipe, runtime: Runtime, earlier: Earlier | None = None
+    datasets: Datasets,
+    sources: Sources,
+    recipe: Recipe,
+    runtime: Runtime,
+    earlier: Earlier | None = None,
+    threshold: float | None = None,
 ) -> Outcome:
     statistic = estimate(datasets, sources, recipe, runtime, earlier)
+    check_fit_takes(threshold, recipe, statistic.study.supervision)
     with runtime.timing("solve"):
         fitted = train(statistic.study, recipe, _after_step_one(runtime, statistic.study))
     warnings = (*statistic.warnings, *fitted.warnings)
     runtime.progress(0.9, "weighing the evidence")
     with runtime.timing("evidence"):
-        return Outcome(statistic, fitted, assess(statistic.study, fitted, warnings), warnings)
+        return Outcome(statistic, fitted, assess(statistic.study, fitted, warnings), warnings, threshold)
+
+
+def check_fit_takes(threshold: float | None, recipe: Recipe, supervision: Supervision) -> None:
+    """Refuse a threshold before the fit, if the model could not carry it."""
+    if threshold is not None:
+        check_threshold(len(supervision.classes), loss_named(recipe.loss or supervision.default_loss, recipe.rho).link)
 
 
 def audit_labels(

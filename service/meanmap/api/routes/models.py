@@ -13,6 +13,7 @@ from meanmap.core.tally import ClassValue
 from meanmap.diagnostics.verdict import Verdict
 from meanmap.optim.solvers.solution import Convergence
 from meanmap.pipeline import model_format
+from meanmap.pipeline.model import ThresholdRequest
 from meanmap.pipeline.model_format import Export
 
 router = collection(Kind.MODEL)
@@ -28,7 +29,7 @@ class Input(View):
 
 
 class Model(Statistic):
-    """It repeats what its statistic says. An imported model has only `classes`, `inputs` and `has_probabilities`."""
+    """It repeats what its statistic says. An imported model has only the fields that say how to call it."""
 
     statistic: str | None = None
     loss: str | None = None
@@ -41,6 +42,10 @@ class Model(Statistic):
     inputs: list[Input] | None = None
     """The columns that a prediction needs, in the order of a single tensor."""
     has_probabilities: bool | None = None
+    threshold: float | None = None
+    """The second class is predicted where its probability is at least this. If null, the likeliest class is."""
+    copied_from: str | None = None
+    """The model from which this differs in its threshold alone."""
     convergence: Convergence | None = None
     selection: list[dict[str, Any]] | None = None
     """What `auto` tried, and which it chose."""
@@ -97,6 +102,16 @@ async def import_model(body: Export, create: Create) -> Model:
         return models.import_model(create.replica.workspace, body, idempotency_of(create.key, Kind.MODEL, body))
 
     return await create.created(Kind.MODEL, await run_in_threadpool(store), Model)
+
+
+@router.post("/{ref}/threshold", status_code=201)
+async def change_threshold(
+    ref: str, body: Annotated[ThresholdRequest, Body(examples=[{"threshold": 0.3}])], create: Create
+) -> Model:
+    """Make a copy of a model of two classes that has another threshold. Nothing is fitted again."""
+    idempotency = idempotency_of(create.key, Kind.MODEL, body, [ref.encode()])
+    made = await run_in_threadpool(models.change_threshold, create.replica.workspace, ref, body.threshold, idempotency)
+    return await create.created(Kind.MODEL, made, Model)
 
 
 add_list_get_and_delete(router, Kind.MODEL, Model)

@@ -7,12 +7,12 @@ from typing import Annotated, Any, Self
 
 from pydantic import Field, model_validator
 
-from meanmap.app.data.frames import frame_over, open_frame, stored_parts
+from meanmap.app.data.frames import frame_over, open_frame
 from meanmap.app.data.reading import File, read_file
 from meanmap.app.storage.deletion import discard_blobs
 from meanmap.app.storage.idempotency import Idempotency, earlier_answer, store_once
 from meanmap.app.storage.kinds import Kind
-from meanmap.app.storage.resources import Draft, find
+from meanmap.app.storage.resources import Draft, find, stored_parts
 from meanmap.app.workspace import Workspace
 from meanmap.core.problems import Notice, Problem, Refusal, pointer
 from meanmap.core.spec import Spec

@@ -3,24 +3,15 @@
 from collections.abc import Sequence
 from functools import partial
 
-from sqlalchemy import select
-from sqlalchemy.orm import Session
-
 from meanmap.app.storage.kinds import Kind
-from meanmap.app.storage.resources import document, find
+from meanmap.app.storage.resources import document, find, stored_parts
 from meanmap.app.workspace import Workspace
 from meanmap.core.problems import Place, pointer
 from meanmap.pipeline.sources import Sources
-from meanmap.store.records import Part
 from meanmap.supervision.descriptor import Descriptor
 from meanmap.tables.datasets import Datasets
 from meanmap.tables.frame import Frame
 from meanmap.tables.profile import Profile
-
-
-def stored_parts(session: Session, dataset_id: str) -> list[tuple[str, int]]:
-    query = select(Part.blob_key, Part.rows).where(Part.resource_id == dataset_id).order_by(Part.number)
-    return [(key, rows) for key, rows in session.execute(query)]
 
 
 def frame_over(workspace: Workspace, profile: Profile, parts: Sequence[tuple[str, int]]) -> Frame:

@@ -95,7 +95,7 @@ def _score(model: Model, matching: Matching | None, keep: list[str], single: tup
     def scored(start: int) -> pa.Table:
         rows = table.slice(start, _ROWS_ENCODED_AT_ONCE)
         found = model.predict(model.encoder.encode(rows), first_row + start)
-        found = found if matching is None else matching(found, rows)
+        found = found if matching is None else matching(model, found, rows)
         labels = pa.array(model.classes).take(found.choices)
         return pa.table(prediction_columns(model.classes, labels, found.scores, found.probabilities, keep))
 

@@ -1,4 +1,4 @@
-"""Making models: both steps as one job, step 2 from a stored statistic, or an import."""
+"""Making models: both steps as one job, step 2 from a stored statistic, an import, or a new threshold."""
 
 import orjson
 from sqlalchemy.orm import Session
@@ -11,7 +11,7 @@ from meanmap.app.serving.aliases import resolve
 from meanmap.app.storage.fitted import load_model, load_statistic
 from meanmap.app.storage.idempotency import Idempotency, earlier_answer, store_once
 from meanmap.app.storage.kinds import Kind
-from meanmap.app.storage.resources import Contents, Draft, find, find_succeeded, optional_document
+from meanmap.app.storage.resources import Contents, Draft, copy_of, find, find_succeeded, optional_document
 from meanmap.app.workspace import Workspace
 from meanmap.core.names import quote
 from meanmap.core.problems import Place, Refusal, pointer
@@ -38,6 +38,7 @@ def _plan(workspace: Workspace, request: ModelRequest) -> Plan[ModelRequest]:
     supervision, warnings = pipeline.check(stored_datasets(workspace), request)
     warnings += of_dropped_weights(workspace, request, supervision)
     if supervision is not None:
+        pipeline.check_fit_takes(request.threshold, request.recipe, supervision)
         request = request.model_copy(update=dict(training.resolve(request.recipe, supervision)))
     uses = [*request.named_datasets(), *([request.statistic] if request.statistic else [])]
     return Plan(request, uses, warnings, queue_for(workspace, request))
@@ -74,7 +75,8 @@ def _run(attempt: Attempt, request: ModelRequest) -> Contents:
     if request.statistic is not None:
         with attempt.timing("estimate"), attempt.workspace.transaction() as session:
             earlier = load_statistic(session, request.statistic)
-    outcome = pipeline.fit(stored_datasets(attempt.workspace), request, request.recipe, attempt, earlier)
+    datasets = stored_datasets(attempt.workspace)
+    outcome = pipeline.fit(datasets, request, request.recipe, attempt, earlier, request.threshold)
     companions = [] if earlier else [_new_statistic(attempt, outcome.statistic, request)]
     shown = outcome.assessment.exhibits | {"intervals": results.interval_fields(outcome)}
     return Contents(
@@ -102,6 +104,21 @@ def import_model(workspace: Workspace, export: Export, idempotency: Idempotency 
         return earlier
     model = export.to_model()
     draft = Draft(kind=Kind.MODEL, result=model.describe() | {"imported": True}, documents=model_documents(model))
+    return store_once(workspace, draft, idempotency)
+
+
+def change_threshold(
+    workspace: Workspace, reference: str, threshold: float | None, idempotency: Idempotency | None
+) -> str:
+    """Models never change, so this makes another. It needs nothing of the first, which may be deleted."""
+    if earlier := earlier_answer(workspace, idempotency):
+        return earlier
+    with workspace.transaction() as session:
+        model_id, model = open_model(session, reference)
+        draft = copy_of(session, find(session, Kind.MODEL, model_id))
+    draft.request |= {"threshold": threshold, "copied_from": model_id}
+    draft.result |= {"threshold": threshold}
+    draft.documents = {**draft.documents, **model_documents(model.with_threshold(threshold))}
     return store_once(workspace, draft, idempotency)
 
 

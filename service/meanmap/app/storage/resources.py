@@ -68,6 +68,25 @@ def fill(session: Session, resource: Resource, contents: Contents) -> None:
             raise Conflict("deleted_meanwhile", f"{used} was deleted while this request ran. Name another.") from error
 
 
+def copy_of(session: Session, resource: Resource) -> Draft:
+    """A new resource that holds and uses all that this one does."""
+    documents = select(Document.name, Document.content).where(Document.resource_id == resource.id)
+    return Draft(
+        kind=Kind(resource.kind),
+        request=dict(resource.request),
+        result=dict(resource.result),
+        warnings=[Notice(**warning) for warning in resource.warnings],
+        documents=dict(session.execute(documents).tuples().all()),
+        parts=stored_parts(session, resource.id),
+        uses=session.scalars(select(Use.used_id).where(Use.user_id == resource.id)).all(),
+    )
+
+
+def stored_parts(session: Session, resource_id: str) -> list[tuple[str, int]]:
+    query = select(Part.blob_key, Part.rows).where(Part.resource_id == resource_id).order_by(Part.number)
+    return [(key, rows) for key, rows in session.execute(query)]
+
+
 def find(session: Session, kind: Kind, resource_id: str, place: Place | None = None) -> Resource:
     """`place` is the field that named it, if it was not the address."""
     query = select(Resource).where(Resource.id == resource_id, Resource.kind == kind)
