@@ -9,7 +9,7 @@ from meanmap.core.names import listing, quote
 from meanmap.core.problems import Refusal, pointer
 from meanmap.core.progress import Progress, no_progress
 from meanmap.core.rows import Rows
-from meanmap.models.learner import Fit
+from meanmap.models.learner import Fit, Setting
 from meanmap.models.registry import Recipe
 from meanmap.optim.losses import loss_named
 from meanmap.optim.losses.base import Loss
@@ -17,6 +17,7 @@ from meanmap.optim.losses.rho import DEFAULT_RHO
 from meanmap.optim.objective import LinearObjective, Objective
 from meanmap.optim.options import check_penalty, choose_solver
 from meanmap.optim.validation import Validation
+from meanmap.suitability import check_suits
 from meanmap.supervision.base import Supervision
 from meanmap.supervision.context import Classifier
 from meanmap.supervision.methods import Method
@@ -35,6 +36,7 @@ class Fitted(Fit):
 
 def resolve(recipe: Recipe, supervision: Supervision) -> Recipe:
     """Settle every choice but `l2`, or refuse a recipe that cannot work. It reads no rows, and is idempotent."""
+    check_suits(recipe.architecture, supervision, None)
     name = recipe.loss or supervision.default_loss
     loss = loss_named(name, recipe.rho)
     recipe = recipe.model_copy(update={"loss": name, "rho": recipe.rho or (DEFAULT_RHO if name == "rho" else None)})
@@ -58,12 +60,13 @@ def train(study: Study, recipe: Recipe, progress: Progress = no_progress) -> Fit
     method, loss = _method(recipe, study.supervision), loss_named(recipe.loss, recipe.rho)
     objective, validation = study.objective(method, loss), study.validation(method, loss)
     # Only a linear learner is paired with a method whose objective is a function of θ alone, and it accepts one.
-    fit = recipe.architecture.fit(cast(Objective, objective), study.rows, validation, recipe, progress)
+    setting = Setting(study.context.columns, study.context.room)
+    fit = recipe.architecture.fit(cast(Objective, objective), study.rows, validation, recipe, setting, progress)
     settled = recipe.model_copy(update={"l2": fit.l2, "architecture": fit.learner})
     return Fitted(**vars(fit), recipe=settled, loss=loss, objective=objective, validation=validation)
 
 
-def classifier_for(recipe: Recipe) -> Classifier | None:
+def classifier_for(recipe: Recipe, setting: Setting) -> Classifier | None:
     """The recipe's model, for a step 1 that needs one. Step 1 makes linear fits by itself."""
     if recipe.architecture.linear:
         return None
@@ -72,7 +75,7 @@ def classifier_for(recipe: Recipe) -> Classifier | None:
     def classifier(
         objective: Objective, rows: Rows, validation: Validation, progress: Progress
     ) -> Callable[[Matrix], Floats]:
-        return learner.fit(objective, rows, validation, recipe, progress).predictor.scores
+        return learner.fit(objective, rows, validation, recipe, setting, progress).predictor.scores
 
     return classifier
 
@@ -82,12 +85,6 @@ def _method(recipe: Recipe, supervision: Supervision) -> Method:
     if not learner.linear:
         # A likelihood is bounded below, so a flexible model is safer with it.
         methods = sorted((each for each in methods if not each.linear_only), key=lambda each: each.name != "likelihood")
-    if not methods:
-        detail = (
-            f"The architecture {quote(learner.name)} cannot learn from this supervision, which gives sums over the "
-            "rows and says nothing of any one of them. Use 'linear'."
-        )
-        raise Refusal("incompatible_architecture", detail, pointer("architecture"))
     objections = []
     for method in methods:
         if recipe.method in ("auto", method.name):

@@ -1,7 +1,7 @@
 """What every architecture provides."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import ClassVar, Self
 
@@ -9,17 +9,26 @@ from pydantic import JsonValue
 
 from meanmap.core.extras import Extra
 from meanmap.core.links import Link
-from meanmap.core.matrix import Floats
 from meanmap.core.problems import Notice
 from meanmap.core.progress import Progress
 from meanmap.core.rows import Rows
 from meanmap.core.spec import Spec
+from meanmap.features.columns import ColumnFeatures
 from meanmap.features.transformers import TRANSFORMERS, Transformers
-from meanmap.models.predictor import Predictor
+from meanmap.models.predictor import Arrays, Predictor
 from meanmap.optim.objective import Objective
 from meanmap.optim.options import Options
 from meanmap.optim.solvers.solution import Convergence
 from meanmap.optim.validation import HeldOut, Validation
+from meanmap.tables.options import ColumnType
+
+
+@dataclass(frozen=True)
+class Setting:
+    """What a learner may need to know beside the rows."""
+
+    columns: Sequence[ColumnFeatures]
+    room: int  # the bytes that its own copies of the rows may take
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -40,8 +49,14 @@ class Learner(Spec, ABC):
 
     # Whether the scores are X·θ. Such a learner is also given objectives that are functions of θ alone.
     linear: ClassVar[bool] = False
+    learns_from_sums: ClassVar[bool] = False  # from supervision that says nothing of any one row, such as a supplied μ
     extra: ClassVar[Extra | None] = None  # what fitting needs beyond the base install
     transformers: ClassVar[Transformers] = TRANSFORMERS  # how it wants each type of column encoded
+    needs: ClassVar[str] = "a column of numbers, categories, dates, text or vectors"  # if `reads` finds none
+
+    def reads(self, types: Mapping[str, ColumnType]) -> list[str]:
+        """Which of the chosen feature columns it learns from. With none, the request is refused before any job."""
+        return [name for name, kind in types.items() if kind in self.transformers]
 
     def objection(self, options: Options) -> str | None:
         """Why this cannot follow the options, as a sentence with the remedy. It runs before any job."""
@@ -49,14 +64,23 @@ class Learner(Spec, ABC):
 
     @abstractmethod
     def fit(
-        self, objective: Objective, rows: Rows, validation: Validation | None, options: Options, progress: Progress
+        self,
+        objective: Objective,
+        rows: Rows,
+        validation: Validation | None,
+        options: Options,
+        setting: Setting,
+        progress: Progress,
     ) -> Fit:
         """Of the options, only `l2` may still be `auto`. `validation` is None if nothing can be held out."""
 
     @classmethod
     @abstractmethod
-    def load(cls, arrays: Mapping[str, Floats], link: Link | None) -> Predictor:
-        """The inverse of `Predictor.arrays`."""
+    def load(cls, arrays: Arrays, link: Link | None) -> Predictor:
+        """The inverse of `Predictor.arrays`, though an import has lost their dtypes. It may hold anything finite.
+
+        Raises ValueError or LookupError for arrays that make no such model.
+        """
 
     def for_step_one(self) -> Self:
         """The learner to use when step 1 needs several fits, as it does to estimate noise. It may be a cheaper one."""

@@ -1,11 +1,16 @@
 """A fitted function from encoded rows to scores. It needs no extra, so that any replica can serve it."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import Any, ClassVar, TypeAlias
+
+from numpy.typing import NDArray
 
 from meanmap.core.links import LINKS, Link
 from meanmap.core.matrix import Floats, Matrix
+
+Arrays: TypeAlias = Mapping[str, NDArray[Any]]  # of numbers, of any rank above 0
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,7 +24,7 @@ class Predictor(ABC):
         """(m, k)."""
 
     @abstractmethod
-    def arrays(self) -> dict[str, Floats]:
+    def arrays(self) -> Arrays:
         """Its stored form, which `Learner.load` reads."""
 
     def probabilities(self, scores: Floats) -> Floats | None:

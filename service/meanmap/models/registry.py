@@ -23,10 +23,13 @@ else:
 LEARNERS = {get_args(learner.model_fields["name"].annotation)[0]: learner for learner in ARCHITECTURES}
 
 
+LINEAR: Learner = Linear()
+
+
 class Recipe(Options):
     """Everything that the user chooses for step 2."""
 
-    architecture: AnyLearner = Linear()
+    architecture: AnyLearner = LINEAR
 
 
 def from_layers(layers: Sequence[Floats], link: Link | None) -> Predictor:

@@ -2,18 +2,18 @@
 
 import io
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from meanmap.core.matrix import Floats
 
-
-def pack(arrays: Mapping[str, Floats]) -> bytes:
+def pack(arrays: Mapping[str, NDArray[Any]]) -> bytes:
     content = io.BytesIO()
     np.savez(content, allow_pickle=False, **arrays)
     return content.getvalue()
 
 
-def unpack(content: bytes) -> dict[str, Floats]:
+def unpack(content: bytes) -> dict[str, NDArray[Any]]:
     with np.load(io.BytesIO(content), allow_pickle=False) as arrays:
         return dict(arrays)

@@ -9,6 +9,7 @@ Only what version 1 cannot hold is written as version 2, which an older reader r
 """
 
 from collections.abc import Callable
+from contextlib import suppress
 from itertools import pairwise
 from typing import Annotated, Any, Literal
 
@@ -92,8 +93,8 @@ class Export(Spec):
     """In version 1, which is what a `linear` or `mlp` model is exported as, unless it has a threshold."""
     architecture: str | None = None
     """In version 2, which is for whatever version 1 cannot hold."""
-    arrays: dict[str, list[float] | list[list[float]]] | None = None
-    """In version 2: what that architecture needs, by name."""
+    arrays: dict[str, list[Any]] | None = None
+    """In version 2: what that architecture needs, by name, as nested lists of numbers."""
     threshold: Threshold | None = None
     """In version 2: the second class is predicted where its probability is at least this."""
 
@@ -123,14 +124,22 @@ class Export(Spec):
         if self.architecture not in LEARNERS:
             detail = f"There is no architecture {quote(self.architecture)} here. Upgrade this meanmap."
             raise Refusal("invalid_export", detail, pointer("architecture"))
+        arrays = {name: _array(name, values) for name, values in self.arrays.items()}
         try:  # whether the arrays fit together shows in scoring a row
-            arrays = {name: np.array(values, float) for name, values in self.arrays.items()}
             predictor = LEARNERS[self.architecture].load(arrays, self.link)
             if predictor.scores(Matrix(np.zeros((1, features)))).shape == (1, outputs):
                 return predictor
-        except (LookupError, ValueError):
+        except (LookupError, ValueError, TypeError):
             pass
         raise _invalid(f"The arrays do not turn {features:,} features into {outputs} scores.", "arrays")
+
+
+def _array(name: str, values: list[Any]) -> Floats:
+    with suppress(ValueError):  # ragged, or nested too deeply
+        array = np.array(values)
+        if array.dtype.kind in "iuf" and np.isfinite(array).all():
+            return array.astype(np.float64)
+    raise _invalid(f"{quote(name)} is not a rectangular array of finite numbers.", "arrays", name)
 
 
 def _invalid(cause: str, *path: str | int) -> Refusal:

@@ -4,13 +4,16 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import NoReturn, Self, TypeVar
 
+from meanmap.core.names import listing, quote
 from meanmap.core.problems import Notice, Refusal, pointer
 from meanmap.core.spec import Spec
 from meanmap.core.tally import ClassValue
-from meanmap.features.features import Features, choose_columns
+from meanmap.features.features import Features, select
 from meanmap.features.fitting import fit_encoder
-from meanmap.models.registry import Recipe
+from meanmap.models.learner import Learner
+from meanmap.models.registry import LINEAR, Recipe
 from meanmap.pipeline.model import Model, Threshold
+from meanmap.suitability import check_suits
 from meanmap.supervision.base import Supervision, UnitSupervision
 from meanmap.supervision.descriptor import DatasetDescriptor, Descriptor, MomentsDescriptor
 from meanmap.supervision.registry import AnyDescriptor
@@ -86,7 +89,9 @@ class BoundTable:
         return (*of_weights, *self.supervision.tally.warnings, *self.supervision.warnings)
 
 
-def check(datasets: Datasets, sources: Sources) -> tuple[Supervision | None, tuple[Notice, ...]]:
+def check(
+    datasets: Datasets, sources: Sources, learner: Learner = LINEAR
+) -> tuple[Supervision | None, tuple[Notice, ...]]:
     """Refuse what can be judged quickly. With no supervision in the answer, the rest is left to the job."""
     datasets, features = replace(datasets, quick=True), sources.features or Features()
     if sources.dataset is None and isinstance(sources.supervision, MomentsDescriptor):
@@ -102,16 +107,29 @@ def check(datasets: Datasets, sources: Sources) -> tuple[Supervision | None, tup
     try:
         bound = BoundTable.of(table, descriptor)
     except NeedsScan:
-        choose_columns(table.frame.profile, features, ())
+        # The supervision's own columns are still among these, so this can only err towards accepting.
+        check_suits(learner, None, select(table.frame.profile, features, ()).types)
         return None, ()
     if bound.supervision.own_encoder(table.frame.profile, features) is not None:
         return bound.supervision, bound.warnings
-    choose_columns(table.frame.profile, features, bound.reserved)
+    features, _ = features_for(learner, bound, features)
     if not bound.supervision.tally.readings:  # supervision that reads no column speaks of the features themselves
         with suppress(NeedsScan):
             encoder, _ = fit_encoder(table.frame, features, bound.reserved, bound.table.weights, _no_scan)
             bound.supervision.check_features(encoder.units)
     return bound.supervision, bound.warnings
+
+
+def features_for(learner: Learner, bound: BoundTable, features: Features) -> tuple[Features, tuple[Notice, ...]]:
+    """Less the columns that the architecture does not read. It is refused if that leaves none."""
+    types = select(bound.table.frame.profile, features, bound.reserved).types
+    check_suits(learner, bound.supervision, types)
+    read = set(learner.reads(types))
+    if not (unread := [name for name in types if name not in read]):
+        return features, ()
+    detail = f"Left out because the architecture {quote(learner.name)} does not read them: {listing(unread)}."
+    narrowed = features.model_copy(update={"exclude": [*features.exclude, *unread]})
+    return narrowed, (Notice(code="columns_not_read", detail=detail),)
 
 
 def check_held_out(datasets: Datasets, sources: Sources, model: Model) -> None:

@@ -11,18 +11,19 @@ from meanmap.core.progress import Progress, between
 from meanmap.core.rows import MemoryRows, Rows
 from meanmap.diagnostics.label_audit import Suspects, audit_recipe, rank_labels
 from meanmap.diagnostics.verdict import Assessment, assess
+from meanmap.features.columns import columns_of
 from meanmap.features.encoder import Encoder
 from meanmap.features.features import Features
 from meanmap.features.fitting import fit_encoder
 from meanmap.features.leaks import label_leaks
-from meanmap.features.transformers import TRANSFORMERS, Transformers
-from meanmap.models.registry import Recipe
+from meanmap.models.learner import Learner, Setting
+from meanmap.models.registry import LINEAR, Recipe
 from meanmap.optim.estimate import Estimate
 from meanmap.optim.losses import loss_named
 from meanmap.pipeline.loading import RowReader, load_rows
 from meanmap.pipeline.model import Model, check_threshold
 from meanmap.pipeline.runtime import Runtime
-from meanmap.pipeline.sources import BoundTable, Sources, labels_to_audit, open_table
+from meanmap.pipeline.sources import BoundTable, Sources, features_for, labels_to_audit, open_table
 from meanmap.supervision.base import Supervision, UnitSupervision
 from meanmap.supervision.context import Context
 from meanmap.supervision.descriptor import MomentsDescriptor
@@ -86,7 +87,7 @@ def load(
     sources: Sources,
     runtime: Runtime,
     encoder: Encoder | None = None,
-    transformers: Transformers = TRANSFORMERS,
+    learner: Learner = LINEAR,
 ) -> Loaded:
     """Bind the supervision and encode the rows. A given encoder is used in place of a new one."""
     features = sources.features or Features()
@@ -98,12 +99,17 @@ def load(
     frame, reader, warnings = bound.table.frame, RowReader.of(bound.table, bound.supervision), bound.warnings
     encoder = encoder or bound.supervision.own_encoder(frame.profile, features)
     if encoder is None:
+        features, unread = features_for(learner, bound, features)
         weights = None if reader.counts_every_row_once else reader.weights
         encoder, of_features = fit_encoder(
-            frame, features, bound.reserved, weights, runtime.part_mapper(frame), transformers
+            frame, features, bound.reserved, weights, runtime.part_mapper(frame), learner.transformers
         )
         labels = [reading.column for reading in bound.supervision.tally.readings if reading.role == "label"]
-        warnings += (*of_features, *(label_leaks(frame, encoder, labels[0], bound.table.weights) if labels else ()))
+        warnings += (
+            *unread,
+            *of_features,
+            *(label_leaks(frame, encoder, labels[0], bound.table.weights) if labels else ()),
+        )
     rows = load_rows(frame, encoder, reader, runtime)
     return Loaded(bound.supervision, encoder, rows, (*warnings, *_of_sampling_weights(bound, rows)))
 
@@ -123,12 +129,13 @@ def estimate(
     """Step 1. Of the recipe it needs the seed, and for some supervision the architecture."""
     runtime.progress(0, "loading")
     with runtime.timing("load"):
-        loaded = load(
-            datasets, sources, runtime, earlier.encoder if earlier else None, recipe.architecture.transformers
-        )
+        loaded = load(datasets, sources, runtime, earlier.encoder if earlier else None, recipe.architecture)
     supervision, encoder, rows = loaded.supervision, loaded.encoder, loaded.rows
-    classifier = classifier_for(resolve(recipe, supervision)) if supervision.uses_classifier else None
-    context = Context(encoder.units, recipe.seed, classifier, between(runtime.progress, 0.1, 0.5))
+    setting = Setting(columns_of(encoder), runtime.room_for_rows())
+    classifier = classifier_for(resolve(recipe, supervision), setting) if supervision.uses_classifier else None
+    context = Context(
+        encoder.units, recipe.seed, classifier, between(runtime.progress, 0.1, 0.5), setting.columns, setting.room
+    )
     runtime.progress(0.1, "estimating μ")
     with runtime.timing("estimate"):
         found = earlier.estimate if earlier and classifier is None else None

@@ -14,14 +14,21 @@ from meanmap.app.storage.kinds import Kind
 from meanmap.app.storage.resources import Contents, Draft, copy_of, find, find_succeeded, optional_document
 from meanmap.app.workspace import Workspace
 from meanmap.core.names import quote
-from meanmap.core.problems import Place, Refusal, pointer
+from meanmap.core.problems import Notice, Place, Refusal, pointer
 from meanmap.models.registry import Recipe
 from meanmap.pipeline import Model, Sources, results
 from meanmap.pipeline.model_format import Export, model_documents
 from meanmap.pipeline.sources import FitRequest
 from meanmap.store.queue import GENERAL, live_workers
 from meanmap.store.records import Json
+from meanmap.suitability import suits_encoder
 from meanmap.supervision.descriptor import Descriptor
+
+_STEP_ONE_REDONE = Notice(
+    code="statistic_not_reused",
+    detail="This architecture encodes the columns otherwise than the statistic did, so step 1 was done again on the "
+    "same data. The model's `statistic` is the new one.",
+)
 
 
 class ModelRequest(FitRequest):
@@ -35,7 +42,7 @@ def _plan(workspace: Workspace, request: ModelRequest) -> Plan[ModelRequest]:
     if request.statistic is not None:
         request = _with_sources_of(workspace, request, request.statistic)
     request = with_defaults(workspace, request)
-    supervision, warnings = pipeline.check(stored_datasets(workspace), request)
+    supervision, warnings = pipeline.check(stored_datasets(workspace), request, request.architecture)
     warnings += of_dropped_weights(workspace, request, supervision)
     if supervision is not None:
         pipeline.check_fit_takes(request.threshold, request.recipe, supervision)
@@ -75,13 +82,14 @@ def _run(attempt: Attempt, request: ModelRequest) -> Contents:
     if request.statistic is not None:
         with attempt.timing("estimate"), attempt.workspace.transaction() as session:
             earlier = load_statistic(session, request.statistic)
-    datasets = stored_datasets(attempt.workspace)
+    redone = earlier is not None and not suits_encoder(request.architecture, earlier.encoder)
+    datasets, earlier = stored_datasets(attempt.workspace), None if redone else earlier
     outcome = pipeline.fit(datasets, request, request.recipe, attempt, earlier, request.threshold)
     companions = [] if earlier else [_new_statistic(attempt, outcome.statistic, request)]
     shown = outcome.assessment.exhibits | {"intervals": results.interval_fields(outcome)}
     return Contents(
-        result=results.model_fields(outcome) | {"statistic": request.statistic or companions[0].id},
-        warnings=outcome.warnings,
+        result=results.model_fields(outcome) | {"statistic": companions[0].id if companions else request.statistic},
+        warnings=(*outcome.warnings, *[_STEP_ONE_REDONE] * redone),
         documents=model_documents(outcome.model) | {name: orjson.dumps(each) for name, each in shown.items()},
         companions=companions,
         uses=[companion.id for companion in companions],

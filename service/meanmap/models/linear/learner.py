@@ -10,7 +10,7 @@ from meanmap.core.links import Link
 from meanmap.core.matrix import Floats
 from meanmap.core.progress import Progress, between
 from meanmap.core.rows import Rows
-from meanmap.models.learner import Fit, Learner
+from meanmap.models.learner import Fit, Learner, Setting
 from meanmap.models.linear.predictor import LinearPredictor
 from meanmap.optim.l2_search import L2Search, search_l2
 from meanmap.optim.objective import LinearObjective, Solving
@@ -27,6 +27,7 @@ class Linear(Learner):
     name: Literal["linear"] = "linear"
 
     linear = True
+    learns_from_sums = True
 
     def fit(
         self,
@@ -34,6 +35,7 @@ class Linear(Learner):
         rows: Rows,
         validation: Validation | None,
         options: Options,
+        setting: Setting,
         progress: Progress,
     ) -> Fit:
         if options.l2 != "auto":

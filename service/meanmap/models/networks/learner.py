@@ -12,7 +12,7 @@ from meanmap.core.matrix import Floats
 from meanmap.core.problems import Notice
 from meanmap.core.progress import Progress
 from meanmap.core.rows import Rows
-from meanmap.models.learner import Fit, Learner
+from meanmap.models.learner import Fit, Learner, Setting
 from meanmap.models.networks.architecture import DenseLayers, check_batch, check_size
 from meanmap.models.networks.epochs import Trained, TrainingConfig, train
 from meanmap.models.networks.predictor import NetworkPredictor
@@ -41,7 +41,13 @@ class Mlp(DenseLayers, Learner):
         return None
 
     def fit(
-        self, objective: Objective, rows: Rows, validation: Validation | None, options: Options, progress: Progress
+        self,
+        objective: Objective,
+        rows: Rows,
+        validation: Validation | None,
+        options: Options,
+        setting: Setting,
+        progress: Progress,
     ) -> Fit:
         assert validation is not None  # whatever has a loss for each unit can hold some out
         resolved = self.resolved(rows.count, rows.width, objective.outputs)
