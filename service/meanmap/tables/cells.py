@@ -1,7 +1,8 @@
 """One column of one part, readable as any type.
 
-Cells are held as text, as numbers, as lists or as sparse rows. Numbers come with the original spelling of every cell
-that differs from the standard one, so nothing is lost, and a column's type may be settled or changed afterwards.
+Cells are held as text, as numbers, as lists, as sparse rows or as image files. Numbers come with the original spelling
+of every cell that differs from the standard one, so nothing is lost, and a column's type may be settled or changed
+afterwards.
 """
 
 from dataclasses import dataclass, field
@@ -12,6 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from meanmap.core.matrix import Floats, Ints, Mask
+from meanmap.tables.images import IMAGE, as_base64
 from meanmap.tables.spelling.dates import read_dates
 from meanmap.tables.spelling.dialect import Dialect
 from meanmap.tables.spelling.numbers import read_numbers, usable, write_numbers
@@ -29,6 +31,8 @@ def as_text(values: pa.Array) -> pa.Array:
     """Any of the forms in which cells are held, as text."""
     if is_number(values.type):
         return write_numbers(values)
+    if values.type == IMAGE:
+        return as_base64(values)
     if values.type == SPARSE:
         pairs = pc.binary_join_element_wise(values.keys.cast(pa.string()), write_numbers(values.items), ":")
         return pc.binary_join(pa.ListArray.from_arrays(values.offsets, pairs), " ")

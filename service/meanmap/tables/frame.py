@@ -14,6 +14,7 @@ import pyarrow.compute as pc
 from meanmap.core.tally import Reading, Tally
 from meanmap.tables import tallies
 from meanmap.tables.cells import Cells
+from meanmap.tables.images import IMAGE
 from meanmap.tables.ingest import Upload
 from meanmap.tables.parts import columns_of, open_part
 from meanmap.tables.profile import Column, Profile
@@ -63,6 +64,8 @@ def own_values(column: Column, cells: Cells) -> pa.Array:
     """Typed where that loses nothing. Otherwise as written, but with a decimal point and dates in ISO order."""
     if column.type == "sparse":
         return cells.values
+    if column.type == "image":
+        return cells.values if cells.values.type == IMAGE else pa.nulls(len(cells), IMAGE)  # a part before the first
     if column.type == "vector" and not column.misfits("vector"):
         return cells.lists.cast(pa.list_(pa.float64()))
     if column.type == "number" and column.numbers and not (column.respelt or column.misfits("number")):

@@ -195,11 +195,13 @@ class _Draft:
         for column in self.columns.values():
             if column.declared and not column.holds(column.declared):
                 raise column.refuse_as(column.declared, "Give it another type in the option `types`.")
+            if column.declared or column.name in self.scan.declared_images:
+                column.check_images()
             if column.vectors and column.vectors.count < column.lists and _is_meant_as_vectors(column):
                 raise _ragged(column)
             if column.vectors:
                 self.scan.check_width(len(column.vectors.means))
-            notices += stray_notices(column, column.type) + _century_notices(column)
+            notices += stray_notices(column, column.type) + _century_notices(column) + _broken_image_notices(column)
             if column.type == "category" and column.levels:
                 notices += column.levels.notices(column.name)
         self.scan.notices += at_most(notices)
@@ -245,6 +247,18 @@ def _century_notices(column: Column) -> list[Notice]:
         "20xx. If some are 19xx, write the years in full."
     )
     return [Notice(code="century_assumed", detail=detail)]
+
+
+def _broken_image_notices(column: Column) -> list[Notice]:
+    """Nobody said that these bytes are images, and a model of the other columns does not need them."""
+    if not column.images or not column.images.broken:
+        return []
+    cause, row = next(iter(column.strays["image"].items()))
+    detail = (
+        f"Column {quote(column.name)} holds images, of which {column.images.broken:,} cannot be read: the one in row "
+        f"{row} {cause}. No model can use this column until those are replaced or left out."
+    )
+    return [Notice(code="invalid_image", detail=detail)]
 
 
 def _ragged(column: Column) -> Refusal:

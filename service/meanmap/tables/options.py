@@ -8,7 +8,7 @@ from pydantic import BaseModel, Field, field_validator
 
 from meanmap.core.spec import Spec
 
-ColumnType: TypeAlias = Literal["number", "boolean", "category", "date", "text", "vector", "sparse"]
+ColumnType: TypeAlias = Literal["number", "boolean", "category", "date", "text", "vector", "sparse", "image"]
 Format: TypeAlias = Literal["csv", "json", "parquet", "arrow", "xlsx", "svmlight", "numpy"]
 Decimal: TypeAlias = Literal[".", ","]
 DateOrder: TypeAlias = Literal["day_first", "month_first"]

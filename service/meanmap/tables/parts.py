@@ -2,6 +2,9 @@
 
 Each field carries its own dialect, so parts of different uploads can be read side by side. Beside a column of numbers
 may stand its unusual spellings, run-end encoded, under the same name with a space before it (names are trimmed).
+
+version 1   text, numbers, lists and sparse rows
+version 2   image files too. Only a part that has some is written so.
 """
 
 from collections.abc import Collection, Mapping
@@ -16,11 +19,12 @@ from meanmap.core.matrix import Floats, Mask
 from meanmap.core.names import match
 from meanmap.core.problems import Refusal
 from meanmap.tables.cells import Cells
+from meanmap.tables.images import IMAGE
 from meanmap.tables.spelling.dialect import Dialect
 from meanmap.tables.spelling.numbers import EXACT_INTEGERS
 
 PART_BYTES = 48 * 2**20
-_VERSION_KEY, _VERSION = b"meanmap.rows", b"1"
+_VERSION_KEY, _VERSION, _VERSION_WITH_IMAGES = b"meanmap.rows", b"1", b"2"
 _SPELLINGS = " "
 
 
@@ -72,7 +76,8 @@ def _write(file: pa.NativeFile, columns: Mapping[str, Cells]) -> int:
         if cells.spellings is not None:
             fields.append(pa.field(_SPELLINGS + name, cells.spellings.type))
             arrays.append(cells.spellings)
-    batch = pa.record_batch(arrays, schema=pa.schema(fields, {_VERSION_KEY: _VERSION}))
+    version = _VERSION_WITH_IMAGES if any(field.type == IMAGE for field in fields) else _VERSION
+    batch = pa.record_batch(arrays, schema=pa.schema(fields, {_VERSION_KEY: version}))
     with pa.ipc.new_file(file, batch.schema) as writer:
         writer.write_batch(batch)
     return int(batch.num_rows)
@@ -81,7 +86,7 @@ def _write(file: pa.NativeFile, columns: Mapping[str, Cells]) -> int:
 def open_part(buffer: pa.Buffer) -> pa.Table:
     """A stored part as a table, without a copy."""
     table = pa.ipc.open_file(buffer).read_all()
-    if (table.schema.metadata or {}).get(_VERSION_KEY) != _VERSION:
+    if (table.schema.metadata or {}).get(_VERSION_KEY) not in (_VERSION, _VERSION_WITH_IMAGES):
         raise Refusal("unknown_stored_format", "A newer release stored this dataset. Upgrade, or upload it again.")
     return table
 

@@ -6,11 +6,12 @@ from functools import cached_property
 from typing import Literal, Self
 
 import numpy as np
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, field_serializer
 
 from meanmap.core.matrix import Floats
 from meanmap.core.names import listing, match, quote, suggestion
 from meanmap.core.problems import Place, Refusal, pointer
+from meanmap.tables.images import refuse_image
 from meanmap.tables.options import ColumnType
 from meanmap.tables.spelling.dialect import BOOLEANS, TRUTH_VALUES, Dialect, Levels
 
@@ -89,6 +90,24 @@ class Spellings(BaseModel, frozen=True):
         return cls(counts=sample, complete=False)
 
 
+class Images(BaseModel, frozen=True):
+    """Of the cells in a column of images. The first few that are broken are among the column's `strays`."""
+
+    log_sizes: Moments | None  # of the height and the width of those that can be read
+    broken: int
+
+    @property
+    def typical_size(self) -> Floats:
+        """The geometric mean height and width."""
+        return np.exp(self.log_sizes.means if self.log_sizes else np.zeros(2))
+
+
+def _add_images(left: Images | None, right: Images | None) -> Images | None:
+    if left is None or right is None:
+        return left or right
+    return Images(log_sizes=_add_moments(left.log_sizes, right.log_sizes), broken=left.broken + right.broken)
+
+
 def level_budget(columns: int) -> int:
     """How many distinct cells each column may list, so that a wide table's profile stays small."""
     return max(20, min(2 * MOST_LEVELS, 200_000 // max(columns, 1)))
@@ -122,6 +141,7 @@ class Column(BaseModel, frozen=True):
     vectors: Moments | None = None
     lists: int = 0  # vectors of any width
     sparse_width: int | None = None
+    images: Images | None = None
     words: int = 0
     spellings: Spellings | None = None  # None for a column of many different numbers
     repeats: int = 0  # cells like an earlier one; where `spellings` is a sample, like an earlier one in their part
@@ -157,6 +177,7 @@ class Column(BaseModel, frozen=True):
             vectors=_add_moments(self.vectors, other.vectors),
             lists=self.lists + other.lists,
             sparse_width=max(widths, default=None),
+            images=_add_images(self.images, other.images),
             words=self.words + other.words,
             spellings=spellings,
             repeats=repeats,
@@ -196,6 +217,8 @@ class Column(BaseModel, frozen=True):
 
     def holds(self, kind: ColumnType) -> bool:
         """Whether the column can be read as this type, a few strays aside."""
+        if self.images or kind == "image":
+            return kind == "image" and (self.images is not None or self.blanks == self.rows)
         if self.sparse_width is not None or kind == "sparse":
             return kind == "sparse" and (self.sparse_width is not None or self.blanks == self.rows)
         if kind in ("category", "text"):
@@ -215,6 +238,8 @@ class Column(BaseModel, frozen=True):
     def type(self) -> ColumnType:
         if self.declared:
             return self.declared
+        if self.images:
+            return "image"
         if self.sparse_width is not None:
             return "sparse"
         if self.numbers and self.holds("number"):
@@ -238,6 +263,11 @@ class Column(BaseModel, frozen=True):
         detail = f"Column {quote(self.name)} cannot be read as type {kind}{example}. {remedy}"
         return Refusal("wrong_type", detail, *places, Place(row=row, column=self.name))
 
+    def check_images(self) -> None:
+        """Refuse the first image that cannot be read."""
+        for cause, row in self.strays.get("image", {}).items():
+            raise refuse_image(cause, row, self.name)
+
     def summary(self) -> ColumnSummary:
         moments = self.moments(self.type)
         levels = self.levels if self.type == "category" else None
@@ -251,9 +281,14 @@ class Column(BaseModel, frozen=True):
 
 
 class Profile(BaseModel, frozen=True):
-    version: Literal[1] = 1
+    version: Literal[1, 2] = 1
     rows: int
     columns: list[Column]
+
+    @field_serializer("version")
+    def _least_version(self, _: int) -> int:
+        """Version 2 added images. A reader of version 1 would take such a column for a category."""
+        return 2 if any(column.images for column in self.columns) else 1
 
     @cached_property
     def by_name(self) -> dict[str, Column]:

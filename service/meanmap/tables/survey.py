@@ -9,7 +9,8 @@ import pyarrow.compute as pc
 
 from meanmap.core.matrix import Ints, Mask
 from meanmap.tables.cells import SPARSE, Cells, sparse_entries
-from meanmap.tables.profile import MOST_STRAYS, SAMPLE_LENGTH, SAMPLE_LEVELS, Column, Moments, Spellings
+from meanmap.tables.images import IMAGE, BadImage, measure
+from meanmap.tables.profile import MOST_STRAYS, SAMPLE_LENGTH, SAMPLE_LEVELS, Column, Images, Moments, Spellings
 from meanmap.tables.spelling.numbers import ZERO_PADDED, read_numbers
 from meanmap.tables.spelling.strings import as_mask, matches, raw_bytes
 
@@ -27,6 +28,8 @@ def is_named_like_an_id(name: str) -> bool:
 
 def survey(name: str, cells: Cells, most_levels: int, *, as_levels: bool = False) -> Column:
     """With `as_levels`, even a column of many different numbers has its spellings counted."""
+    if cells.values.type == IMAGE:
+        return _images(name, cells.values)
     if cells.values.type == SPARSE:
         return Column(name=name, rows=len(cells), sparse_width=int(sparse_entries(cells.values)[1].max(initial=-1)) + 1)
     if pa.types.is_list(cells.values.type):
@@ -52,6 +55,17 @@ def survey(name: str, cells: Cells, most_levels: int, *, as_levels: bool = False
     else:
         found |= _spellings(cells, most_levels)
     return Column(name=name, rows=len(cells), dialect=cells.dialect, numbers=moments, **found)
+
+
+def _images(name: str, files: pa.Array) -> Column:
+    sizes, faults, gaps = [], dict[str, int](), files.null_count
+    for row in np.flatnonzero(as_mask(files.is_valid())).tolist():
+        try:
+            sizes.append(measure(files[row].as_py()))
+        except BadImage as fault:
+            faults.setdefault(str(fault), row)
+    images = Images(log_sizes=Moments.of(np.log(sizes)), broken=len(files) - gaps - len(sizes))
+    return Column(name=name, rows=len(files), blanks=gaps, gaps=gaps, images=images, strays={"image": faults})
 
 
 def _blanks_and_gaps(cells: Cells) -> tuple[Mask, Mask]:

@@ -11,7 +11,7 @@ from typing import IO
 
 import pyarrow as pa
 
-from meanmap.tables.formats import arrays, columnar, delimited, json, svmlight, workbook
+from meanmap.tables.formats import arrays, columnar, delimited, image_archive, json, svmlight, workbook
 from meanmap.tables.formats.scan import Scan, unreadable, unsupported
 from meanmap.tables.formats.text import DAMAGE, read_blocks, utf8_blocks
 from meanmap.tables.options import Format
@@ -88,6 +88,8 @@ def _read_archive(file: IO[bytes], scan: Scan, hint: str) -> Iterator[pa.Table]:
         yield from workbook.read_workbook(file, archive, scan)
     elif names and all(name.endswith(".npy") for name in names):
         yield from arrays.read_npz(archive, scan)
+    elif image_archive.holds_images(names):
+        yield from image_archive.read_images(archive, names, scan, read_file)
     elif len(names) == 1:
         scan.read_as.compression = "zip"
         scan.check_expansion(archive.getinfo(names[0]).file_size)

@@ -1,4 +1,4 @@
-"""Tables of any size and Arrow type as batches of a part's size, in the four forms that `Cells` holds."""
+"""Tables of any size and Arrow type as batches of a part's size, in the forms that `Cells` holds."""
 
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -8,13 +8,15 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from meanmap.core.names import quote
+from meanmap.core.names import match, quote
 from meanmap.core.problems import Place, Refusal
 from meanmap.tables import parts
 from meanmap.tables.cells import SPARSE, as_text, is_number
 from meanmap.tables.formats.scan import Scan
 from meanmap.tables.formats.values import array_of, value_text
+from meanmap.tables.images import are_images, as_images
 from meanmap.tables.spelling.dates import write_dates
+from meanmap.tables.spelling.dialect import Dialect
 from meanmap.tables.spelling.strings import raw_bytes
 
 _LISTS = (pa.ListType, pa.LargeListType, pa.FixedSizeListType)
@@ -44,10 +46,13 @@ class RawBatch:
         """A column in one piece. The batch lets go of it, so that no more than one column is held twice."""
         pieces = self.pieces.pop(name, {})
         chunks = [
-            self._held(name, chunk)
+            chunk
             for position, size in enumerate(self.sizes)
             for chunk in (pieces[position].chunks if position in pieces else [pa.nulls(size)])
         ]
+        if self._holds_images(name, chunks):
+            return as_images(chunks, Dialect(missing=self.scan.options.missing))
+        chunks = [self._held(name, chunk) for chunk in chunks]
         kinds = {chunk.type for chunk in chunks if chunk.null_count < len(chunk)} or {pa.string()}
         if len(kinds) > 1 and all(map(is_number, kinds)):  # as text, 1.234 would be open to two readings
             with suppress(pa.ArrowInvalid):  # an integer that a double would round
@@ -66,6 +71,16 @@ class RawBatch:
         if kind == pa.string() and values.nbytes > limit and (long := np.diff(raw_bytes(values)[0]) > limit).any():
             raise self.scan.long_cell(Place(row=self.start + int(long.argmax()), column=name))
         return values
+
+    def _holds_images(self, name: str, chunks: list[pa.Array]) -> bool:
+        """A stated type decides, or else the column's first values do, for all its batches."""
+        scan = self.scan
+        if name not in scan.images:
+            if stated := match([name], scan.options.types):
+                scan.images[name] = scan.options.types[stated[name]] == "image"
+            elif (found := are_images(chunks)) is not None:
+                scan.images[name] = found
+        return scan.images.get(name, False)
 
     def _held(self, name: str, values: pa.Array) -> pa.Array:
         try:

@@ -18,6 +18,7 @@ from meanmap.tables.formats.grid import tables_of_grid
 from meanmap.tables.formats.records import Record
 from meanmap.tables.formats.scan import Scan
 from meanmap.tables.formats.values import array_of, cell_text, value_text
+from meanmap.tables.images import MOST_BYTES, opens_an_image
 
 _TABLE_CELLS, _TABLE_BYTES = 500_000, 16 * 2**20
 _LONG_VALUE = 2**20
@@ -147,7 +148,9 @@ class _Reader:
             except json.JSONDecodeError as error:
                 offset = error.pos - self.at
                 in_string = error.msg.startswith("Unterminated")
-                if in_string and len(self.text) - error.pos > 6 * self.limits.max_cell_bytes:  # as \u0000 escapes
+                is_image = opens_an_image(self.text[error.pos + 1 : error.pos + 100])
+                longest = 2 * MOST_BYTES if is_image else 6 * self.limits.max_cell_bytes  # as \u0000 escapes
+                if in_string and len(self.text) - error.pos > longest:
                     raise self.scan.long_cell(Place(line=self.line_at(offset))) from None
                 cut_short = in_string or error.pos > len(self.text) - 16
                 if not (cut_short and self._extend()):

@@ -25,6 +25,8 @@ class Scan:
     unnamed: set[str] = field(default_factory=set)  # columns whose name is ours
     quoted: set[str] = field(default_factory=set)  # columns that a typed format gave as text
     categories: set[str] = field(default_factory=set)  # columns that a data frame declared as such
+    images: dict[str, bool] = field(default_factory=dict)  # whether each column holds images, once that is known
+    declared_images: set[str] = field(default_factory=set)  # columns that were filled from an archive's image files
     expanded: int = 0
 
     def again(self) -> "Scan":
