@@ -16,7 +16,7 @@ from meanmap.features.encoder import Encoder
 from meanmap.features.features import Features, choose_columns
 from meanmap.features.fitting import fit_encoder
 from meanmap.features.leaks import label_leaks
-from meanmap.features.transformers import TRANSFORMERS
+from meanmap.features.transformers import TRANSFORMERS, HashedText
 from meanmap.tables import ReadOptions
 from meanmap.tables.options import ColumnType
 from tests.tables.support import column, orders, read
@@ -100,11 +100,9 @@ def test_a_date_sets_its_month_and_weekday():
     assert row[0] == pytest.approx((55 - 32) / 32)
 
 
-def test_text_counts_words_and_their_order():
-    encoder = read(column("a b", "c d"), types={"x": "text"}).encoder("n")
-    same, loud, turned = encoder.encode_records([{"x": t} for t in ("not good", "NOT, good!", "good not")])[
-        0
-    ].to_array()
+def test_hashed_text_counts_words_and_their_order():
+    rows = [{"x": text} for text in ("not good", "NOT, good!", "good not")]
+    same, loud, turned = Encoder([HashedText(name="x", buckets=4096)]).encode_records(rows)[0].to_array()
     assert same[:-1] @ loud[:-1] == pytest.approx(1)
     assert same[:-1] @ turned[:-1] == pytest.approx(2 / 3)
 
@@ -336,7 +334,7 @@ def test_a_null_object_is_missing_in_all_its_columns():
 
 @pytest.mark.parametrize(("text", "words"), [("अच्छा नहीं", 2), ("fine 👍", 2), ("ดีมาก", 5)])
 def test_words_in_other_scripts(text, words):
-    encoder = read(column("a b", "c d"), types={"x": "text"}).encoder("n")
+    encoder = Encoder([HashedText(name="x", buckets=4096)])
     assert np.count_nonzero(encoder.encode_records([{"x": text}])[0].to_array()[0, :-1]) == words + (words - 1)
 
 

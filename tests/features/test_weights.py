@@ -8,6 +8,7 @@ from meanmap.features.features import Features
 from meanmap.features.fitting import fit_encoder
 from meanmap.features.leaks import label_leaks
 from meanmap.features.statistics import Statistics
+from meanmap.features.transformers import TRANSFORMERS, HashedText
 from meanmap.tables.parts import columns_of
 from tests.tables.support import read
 
@@ -109,8 +110,13 @@ def test_a_level_is_rare_by_its_weight():
 def test_the_width_of_a_hash_follows_the_stored_rows(weight):
     notes, streets = ["one two three four", "five six seven eight"] * 1500, [f"s{n}" for n in range(3000)]
     table = pd.DataFrame({"note": notes, "street": streets, "w": weight})
+    frame, hashed = (
+        read(table.to_dict("records"), types={"note": "text", "street": "category"}).frame,
+        {"text": HashedText},
+    )
     for weights in (by_column, None):
-        assert [item.buckets for item in fit(table, weights)[0].inputs] == [2**14, 2**12]
+        encoder, _ = fit_encoder(frame, Features(), ["w"], weights, transformers=TRANSFORMERS | hashed)
+        assert [item.buckets for item in encoder.inputs] == [2**14, 2**12]
 
 
 def test_row_ids_are_judged_on_the_stored_rows():

@@ -9,12 +9,14 @@ import numpy as np
 import pyarrow as pa
 
 from meanmap.core.problems import Notice
+from meanmap.core.rows import add
 from meanmap.features.cross_fitting import fit_crosses
 from meanmap.features.crosses import Cross
 from meanmap.features.encoder import Encoder
 from meanmap.features.features import Features, is_constant, select
 from meanmap.features.statistics import ALL_LEVELS, RowWeights, Statistics
-from meanmap.features.transformers import TRANSFORMERS, Transformers
+from meanmap.features.texts import TextSample
+from meanmap.features.transformers import TRANSFORMERS, TfIdf, Transformers, Vector
 from meanmap.tables.frame import Frame
 from meanmap.tables.ingest import at_most, stray_notices
 from meanmap.tables.options import ColumnType
@@ -57,7 +59,13 @@ def fit_encoder(
     constants = selection.constants + [name for name in columns if name not in varying]
     selection = replace(selection, types=varying, constants=constants)
     selection.require_some()
+    if wordy := [name for name, kind in varying.items() if transformers[kind].reads_texts]:
+        samples = filter(None, map_parts(partial(_sample_part, wordy, weights), frame.parts))
+        for name, texts in zip(wordy, reduce(add, samples), strict=True):
+            columns[name] = replace(columns[name], texts=texts)
     inputs = [transformers[kind].fit(columns[name]) for name, kind in varying.items()]
+    if any(isinstance(item, TfIdf) for item in inputs):
+        inputs = [item.balanced() if isinstance(item, Vector) else item for item in inputs]
     notices += [notice for item in inputs for notice in item.notices(columns[item.name])]
     crosses: list[Cross] = []
     if wanted := _distinct_crosses(selection.crosses, varying):
@@ -91,3 +99,12 @@ def _survey_part(
         Statistics.of(name, kind, cells if kept is None or kept.all() else cells.only(kept), uneven)
         for (name, kind), cells in zip(types.items(), columns_of(table, types), strict=True)
     ]
+
+
+def _sample_part(
+    names: list[str], weights: RowWeights | None, fetch: Callable[[], pa.Buffer]
+) -> tuple[TextSample, ...]:
+    table = open_part(fetch())
+    given = np.ones(table.num_rows) if weights is None else weights(table).astype(np.float64, copy=False)
+    kept = np.flatnonzero(given)
+    return tuple(TextSample.of(cells.take(kept), given[kept]) for cells in columns_of(table, names) if len(kept))

@@ -48,10 +48,11 @@ class Layout:
 
     def units(self) -> Units:
         dense = [name for slot in self.slots for name in slot.input.dense_units()[0]]
+        sparse_scales = [np.full(slot.input.sparse_width, slot.input.sparse_scale) for slot in self.slots]
         return Units(
             dense + [name for slot in self.slots for name in slot.input.sparse_names()],
             np.concatenate([self.centres, np.zeros(self.sparse_width)]),
-            np.concatenate([self._scales, np.ones(self.sparse_width)]),
+            np.concatenate([self._scales, *sparse_scales]),
         )
 
     def matrix(self, values: Floats, entries: list[Entries]) -> Matrix:

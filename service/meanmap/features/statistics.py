@@ -13,6 +13,7 @@ import numpy as np
 import pyarrow as pa
 
 from meanmap.core.matrix import Floats, Mask
+from meanmap.features.texts import TextSample
 from meanmap.tables.cells import Cells
 from meanmap.tables.options import ColumnType
 from meanmap.tables.profile import Column, level_budget
@@ -90,6 +91,7 @@ class Statistics:
     column: Column  # the profile of the training rows, each counted once
     kind: ColumnType
     weighted: _Totals | None = None  # None while every weight is 1
+    texts: TextSample | None = None  # of the whole column, for a transformer that `reads_texts`
 
     @classmethod
     def of(cls, name: str, kind: ColumnType, cells: Cells, weights: Floats | None) -> Self:

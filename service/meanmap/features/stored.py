@@ -1,7 +1,7 @@
 """The stored form of an encoder, which is also part of an exported model.
 
-version 1   its inputs
-version 2   its crosses too. Only an encoder that has some is written so.
+version 1   its inputs, each by a transformer in `_RELEASED`
+version 2   any transformer, and crosses. Only what version 1 cannot hold is written so.
 """
 
 from typing import Any, Literal
@@ -12,9 +12,10 @@ from meanmap.core.names import quote
 from meanmap.core.problems import Refusal
 from meanmap.core.spec import Spec
 from meanmap.features.crosses import MOST_CROSSES, Cross
-from meanmap.features.transformers import Input
+from meanmap.features.transformers import Boolean, Category, Date, HashedText, Input, Number, Sparse, Vector
 
 _MOST_FEATURES = 2**26
+_RELEASED = frozenset({Number, Boolean, Date, Vector, Category, HashedText, Sparse})
 
 
 class StoredEncoder(Spec):
@@ -28,17 +29,23 @@ class StoredEncoder(Spec):
             return "two inputs have one name"
         if sum(item.sparse_width for item in self.inputs) > _MOST_FEATURES:
             return f"it has over {_MOST_FEATURES:,} features"
-        if (self.version == 2) != bool(self.crosses) or (self.only_crosses and not self.crosses):
-            return "version 2, and no other, has crosses"
+        if self.version != (needed := _version(self.inputs, self.crosses or ())):
+            return f"what it holds is written as version {needed}"
+        if self.only_crosses and not self.crosses:
+            return "it has only crosses, and lists none"
         inputs = {item.name: item for item in self.inputs}
         return next(filter(None, (cross.fault(inputs) for cross in self.crosses or ())), None)
+
+
+def _version(inputs: tuple[Input, ...], crosses: tuple[Cross, ...]) -> Literal[1, 2]:
+    return 1 if not crosses and _RELEASED.issuperset(map(type, inputs)) else 2
 
 
 def dump_encoder(inputs: tuple[Input, ...], crosses: tuple[Cross, ...], only_crosses: bool) -> dict[str, Any]:
     if crosses:
         stored = StoredEncoder(version=2, inputs=inputs, crosses=crosses, only_crosses=only_crosses)
     else:
-        stored = StoredEncoder(version=1, inputs=inputs)
+        stored = StoredEncoder(version=_version(inputs, crosses), inputs=inputs)
     return stored.model_dump(mode="json", exclude_none=True)
 
 

@@ -115,7 +115,8 @@ def check(
     features, _ = features_for(learner, bound, features)
     if not bound.supervision.tally.readings:  # supervision that reads no column speaks of the features themselves
         with suppress(NeedsScan):
-            encoder, _ = fit_encoder(table.frame, features, bound.reserved, bound.table.weights, _no_scan)
+            transformers = bound.supervision.transformers(learner.transformers, table.frame.profile)
+            encoder, _ = fit_encoder(table.frame, features, bound.reserved, bound.table.weights, _no_scan, transformers)
             bound.supervision.check_features(encoder.units)
     return bound.supervision, bound.warnings
 

@@ -101,8 +101,9 @@ def load(
     if encoder is None:
         features, unread = features_for(learner, bound, features)
         weights = None if reader.counts_every_row_once else reader.weights
+        transformers = bound.supervision.transformers(learner.transformers, frame.profile)
         encoder, of_features = fit_encoder(
-            frame, features, bound.reserved, weights, runtime.part_mapper(frame), learner.transformers
+            frame, features, bound.reserved, weights, runtime.part_mapper(frame), transformers
         )
         labels = [reading.column for reading in bound.supervision.tally.readings if reading.role == "label"]
         warnings += (

@@ -16,6 +16,7 @@ from meanmap.core.rows import Rows
 from meanmap.core.tally import ClassValue, Tally
 from meanmap.features.encoder import Encoder
 from meanmap.features.features import Features
+from meanmap.features.transformers import Transformers
 from meanmap.optim.estimate import Estimate, Targets
 from meanmap.optim.losses import LossName
 from meanmap.optim.validation import HeldOut, UnitLosses
@@ -67,6 +68,10 @@ class Supervision(ABC):
     def own_encoder(self, profile: Profile, features: Features) -> Encoder | None:
         """For supervision that settles the features itself. It must be quick."""
         return None
+
+    def transformers(self, wanted: Transformers, profile: Profile) -> Transformers:
+        """Those that the architecture wants, unless the supervision names the features of others."""
+        return wanted
 
     def check_features(self, units: Units) -> None:  # noqa: B027 (most kinds take any features)
         """Refuse features that the supervision does not fit. Quick, so it can run as soon as their names are known."""

@@ -1,7 +1,7 @@
 """One transformer per file. A new one needs a place in `_EVERY`.
 
-Each type of column has a default transformer. Any other for that type adds a literal field `encoding`, which tells
-their stored forms apart.
+Each type of column has a default transformer. Where a type has several, all but the oldest add a literal field
+`encoding`, which tells their stored forms apart.
 """
 
 from collections.abc import Mapping
@@ -13,16 +13,29 @@ from meanmap.features.transformers.base import DenseTransformer, SparseTransform
 from meanmap.features.transformers.boolean import Boolean
 from meanmap.features.transformers.category import Category
 from meanmap.features.transformers.date import Date
+from meanmap.features.transformers.hashed_text import HashedText
 from meanmap.features.transformers.number import Number
 from meanmap.features.transformers.sparse import Sparse
-from meanmap.features.transformers.text import Text
+from meanmap.features.transformers.tfidf import TfIdf
 from meanmap.features.transformers.vector import Vector
 from meanmap.tables.options import ColumnType
 
-__all__ = ["TRANSFORMERS", "Boolean", "Category", "Date", "Input", "Number", "Sparse", "Text", "Transformer", "Vector"]
+__all__ = [
+    "TRANSFORMERS",
+    "Boolean",
+    "Category",
+    "Date",
+    "HashedText",
+    "Input",
+    "Number",
+    "Sparse",
+    "TfIdf",
+    "Transformer",
+    "Vector",
+]
 
-_DEFAULTS = (Number, Boolean, Date, Vector, Category, Text, Sparse)
-_EVERY = (*_DEFAULTS,)
+_DEFAULTS = (Number, Boolean, Date, Vector, Category, TfIdf, Sparse)
+_EVERY = (*_DEFAULTS, HashedText)
 
 
 def _tag_of_class(transformer: type[Transformer]) -> Tag:

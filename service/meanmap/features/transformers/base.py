@@ -27,6 +27,9 @@ from meanmap.tables.spelling.numbers import LARGEST
 
 SMALLEST_SCALE = 1e-100
 MISSING = "(missing)"
+# The RMS row norm of a block of words, and of each vector or embedding beside it. At a norm of 1, held-out labels chose
+# 1/3 to 1/81 of the default penalty on five text sets. A norm of 3 acts as 1/9, which centres the search among those.
+BLOCK_NORM = 3.0
 
 Centre: TypeAlias = Annotated[float, Field(ge=-LARGEST, le=LARGEST)]
 Scale: TypeAlias = Annotated[float, Field(ge=SMALLEST_SCALE, le=2 * LARGEST)]
@@ -47,6 +50,9 @@ class Transformer(Spec, ABC):
     name: str = Field(min_length=1)
     missing: tuple[str, ...] | None = None
     """The spellings of a missing value, if not the usual ones."""
+
+    reads_texts: ClassVar[bool] = False  # whether fitting needs `Statistics.texts`
+    slow: ClassVar[bool] = False  # whether one value may take milliseconds, which is too long for an event loop
 
     if TYPE_CHECKING:  # each subclass has it as a field; declaring one here would reorder the stored form
 
@@ -96,6 +102,11 @@ class Transformer(Spec, ABC):
     @property
     def sparse_width(self) -> int:
         return len(self.sparse_names())
+
+    @property
+    def sparse_scale(self) -> float:
+        """What its sparse features have been divided by. θ and μ are served with that undone."""
+        return 1.0
 
     @property
     def expected(self) -> str:

@@ -10,7 +10,7 @@ from meanmap.core.matrix import Floats
 from meanmap.core.names import quote
 from meanmap.core.problems import Place, Refusal
 from meanmap.features.statistics import Statistics
-from meanmap.features.transformers.base import Centre, DenseTransformer, Scale, Unreadable, as_scale
+from meanmap.features.transformers.base import BLOCK_NORM, Centre, DenseTransformer, Scale, Unreadable, as_scale
 from meanmap.tables.cells import Cells
 from meanmap.tables.formats.values import value_text
 from meanmap.tables.profile import Column
@@ -40,6 +40,11 @@ class Vector(DenseTransformer):
             centres=tuple(means),
             scales=scales,
         )
+
+    def balanced(self) -> Self:
+        """With at most the row norm of a block of words. A variance of 1 in every place would swamp them."""
+        factor = max(self.width**0.5 / BLOCK_NORM, 1)
+        return type(self)(**dict(self) | {"scales": [scale * factor for scale in self.scales]})
 
     def check(self, column: Column) -> None:
         super().check(column)

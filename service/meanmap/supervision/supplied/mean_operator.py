@@ -20,6 +20,7 @@ from meanmap.core.problems import Notice, Refusal, pointer
 from meanmap.core.rows import Rows
 from meanmap.core.tally import ClassValue, Table
 from meanmap.core.withholding import Withheld
+from meanmap.features.transformers import HashedText, Transformers
 from meanmap.optim.estimate import Estimate
 from meanmap.optim.losses.base import Loss
 from meanmap.optim.noisy_operator import NoisyTwoStep, OperatorNoise
@@ -28,6 +29,7 @@ from meanmap.supervision.context import Context
 from meanmap.supervision.descriptor import DatasetDescriptor
 from meanmap.supervision.evidence import Evidence, MuError
 from meanmap.supervision.methods import Method
+from meanmap.tables.profile import Profile
 
 Number = TypeVar("Number")
 OneOrByClass: TypeAlias = Annotated[
@@ -52,6 +54,12 @@ class SuppliedMean(Supervision):
     label_mean: Floats  # (k,)
     mu: dict[str, Floats]  # each (k,)
     standard_error: dict[str, Floats]
+
+    def transformers(self, wanted: Transformers, profile: Profile) -> Transformers:
+        """Names such as `review#2869` ask for hashed text, whose features a μ can name with no vocabulary."""
+        splits = (name.rpartition("#") for name in self.mu if name not in profile.by_name)
+        hashed = any(column in profile.by_name and bucket.isdecimal() for column, _, bucket in splits)
+        return {**wanted, "text": HashedText} if hashed else wanted
 
     def check_features(self, units: Units) -> None:
         known = {*units.names, *units.pooled}

@@ -1,27 +1,18 @@
-"""Free text, as hashed words and pairs of words."""
+"""Free text, as hashed words and pairs of words: for models that were stored so, and for a μ that is named so."""
 
-import re
 from collections.abc import Sequence
-from itertools import pairwise
 from typing import Any, Literal, Self
 
 from pydantic import Field
 
-from meanmap.core.names import fold
 from meanmap.features.statistics import Statistics
-from meanmap.features.transformers.base import SparseRow, SparseTransformer, Unreadable
+from meanmap.features.transformers.base import SparseRow, SparseTransformer
 from meanmap.features.transformers.hashing import bucket_count, bucket_of
-from meanmap.tables.formats.values import value_text
+from meanmap.features.transformers.words import terms_of
 from meanmap.tables.spelling.dialect import Dialect
 
-# Each a word by itself: the scripts without spaces (Thai, Lao, Burmese, Khmer, Japanese, Chinese), and emoji.
-_LONE = r"\u0e01-\u0eff\u1000-\u109f\u1780-\u17d3\u3040-\u30ff\u3400-\u9fff\u2600-\u27bf\U0001f300-\U0001faff"
-# Part of a word, though not letters: accents, and the vowel signs of Hebrew, Arabic and the Indic scripts.
-_SIGNS = r"\u0300-\u036f\u05b0-\u05bd\u064b-\u065f\u0900-\u0963\u0981-\u0df3"
-_WORD = re.compile(rf"[{_LONE}]|(?:[^\W{_LONE}]+|[{_SIGNS}])+")
 
-
-class Text(SparseTransformer):
+class HashedText(SparseTransformer):
     """Words and pairs of neighbouring words, each hashed to a bucket. A row's features have length 1."""
 
     type: Literal["text"] = "text"
@@ -43,10 +34,6 @@ class Text(SparseTransformer):
         return [f"{self.name}#{bucket}" for bucket in range(self.buckets)]
 
     def transform_value(self, value: Any, dialect: Dialect, unseen: set[str]) -> SparseRow:
-        if isinstance(value, dict):
-            raise Unreadable("Send text or null.")
-        text = fold(value_text(value))
-        words = [] if text in dialect.gaps() else _WORD.findall(text)
-        buckets = sorted({bucket_of(term, self.buckets) for term in (*words, *map(" ".join, pairwise(words)))})
+        buckets = sorted({bucket_of(term, self.buckets) for term in terms_of(value, dialect)})
         weight = max(len(buckets), 1) ** -0.5
         return [(bucket, weight) for bucket in buckets]
