@@ -11,6 +11,7 @@ from pydantic.json_schema import models_json_schema
 
 from meanmap.api.access import required_scope
 from meanmap.api.errors import PROBLEM_JSON
+from meanmap.core.described import descriptions
 from meanmap.core.problems import Failure
 
 BINARY = {"type": "string", "format": "binary"}
@@ -33,9 +34,10 @@ def path_parameters(path: str) -> list[dict[str, Any]]:
 
 
 def query_parameters(model: type[BaseModel]) -> list[dict[str, Any]]:
+    described = descriptions(model)
     return [
-        {"name": name, "in": "query", "description": field.description or "", "schema": {"type": "string"}}
-        for name, field in model.model_fields.items()
+        {"name": name, "in": "query", "description": described.get(name, ""), "schema": {"type": "string"}}
+        for name in model.model_fields
     ]
 
 

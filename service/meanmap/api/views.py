@@ -3,25 +3,23 @@
 from datetime import UTC, datetime
 from typing import Annotated, Any, Generic, Self, TypeVar
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic import BeforeValidator, ConfigDict, Field
 
+from meanmap.core.described import Described
 from meanmap.core.problems import Failure, Notice
 from meanmap.store.records import Job, Resource, Status
 
 Moment = Annotated[datetime, BeforeValidator(lambda at: datetime.fromtimestamp(at, UTC) if type(at) is float else at)]
 
 
-class View(BaseModel):
-    model_config = ConfigDict(use_attribute_docstrings=True, json_schema_serialization_defaults_required=True)
+class View(Described):
+    model_config = ConfigDict(json_schema_serialization_defaults_required=True)
 
 
 Item = TypeVar("Item", bound=View)
 
 
 class Page(View, Generic[Item]):
-    # Looking for the source of each Page[...] would search every module, and add a second to a replica's start.
-    model_config = ConfigDict(use_attribute_docstrings=False)
-
     data: list[Item]
     has_more: bool = Field(description="If so, ask again with the last id (an alias's name) as `starting_after`.")
 
@@ -46,7 +44,7 @@ class JobState(View):
     stage: str | None = None
     """What a running job is doing, in words."""
     error: Failure | None = None
-    timings: dict[str, float] = {}
+    timings: dict[str, float] = Field(default={})
 
 
 class WorkView(JobState, ResourceView):
