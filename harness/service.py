@@ -1,6 +1,7 @@
 """A running service, and a thin way to call it."""
 
 import json
+import ssl
 from contextlib import contextmanager, suppress
 
 import httpx
@@ -8,6 +9,8 @@ import httpx
 from harness.processes import MEANMAP, environment, eventually, free_port, running
 
 WAIT = {"Prefer": "wait=50"}
+
+_NO_CERTIFICATES = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)  # they are slow to load, and nothing here is HTTPS
 
 
 def ok(reply):
@@ -33,7 +36,9 @@ def code_and_places(reply, status=422):
 class Api(httpx.Client):
     def __init__(self, url, key=None, transport=None):
         headers = {"Authorization": f"Bearer {key}"} if key else {}
-        super().__init__(base_url=url, headers=headers, timeout=120, trust_env=False, transport=transport)
+        super().__init__(
+            base_url=url, headers=headers, timeout=120, trust_env=False, verify=_NO_CERTIFICATES, transport=transport
+        )
         self.url = url
 
     def is_ready(self):

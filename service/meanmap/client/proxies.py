@@ -1,5 +1,6 @@
 """The way to the service. httpx would parse every proxy variable, and raise on any that it does not understand."""
 
+import ssl
 from contextlib import suppress
 from ipaddress import ip_address, ip_network
 from urllib.request import getproxies
@@ -13,8 +14,10 @@ _ALWAYS_DIRECT = ("localhost", "127.0.0.0/8", "::1")
 
 def transport_to(url: httpx.URL) -> httpx.HTTPTransport:
     proxy = proxy_for(url)
+    # Plain HTTP has no use for the trusted certificates, which are slow to load. This context trusts nobody.
+    verify = url.scheme == "https" or ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
     try:
-        return httpx.HTTPTransport(proxy=proxy)
+        return httpx.HTTPTransport(proxy=proxy, verify=verify)
     except (ValueError, ImportError, httpx.InvalidURL):
         detail = (
             f"The proxy in {url.scheme.upper()}_PROXY or ALL_PROXY can't be used. Write it like http://host:3128, "
