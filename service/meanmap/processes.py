@@ -1,5 +1,7 @@
-"""How a child process behaves towards its parent."""
+"""How a process starts, and how a child behaves towards its parent."""
 
+import atexit
+import gc
 import multiprocessing
 import os
 import signal
@@ -7,6 +9,12 @@ import threading
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
+
+
+def collect_less_garbage() -> None:
+    """Call before the imports, which leave many objects and next to no garbage."""
+    gc.set_threshold(20_000)  # at the default of 700, collections take a sixth of the time that imports do
+    atexit.register(gc.freeze)  # or the interpreter would walk them all several times as it shuts down
 
 
 def when_parent_dies(action: Callable[[], object]) -> None:

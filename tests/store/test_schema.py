@@ -1,8 +1,10 @@
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
+from alembic.script import ScriptDirectory
 from sqlalchemy import text
 
 from harness.processes import free_port, meanmap
@@ -56,3 +58,10 @@ def test_a_database_that_cannot_be_reached_is_named_without_its_password():
     run = meanmap("migrate", database_url=f"postgresql://me:hunter2@127.0.0.1:{free_port()}/rows")
     assert run.returncode == 1 and "127.0.0.1" in run.stderr and "refused" in run.stderr
     assert "hunter2" not in run.stdout + run.stderr
+
+
+def test_the_names_of_the_scripts_give_their_revisions_in_order():
+    """Which is all that `require_current` reads of them."""
+    scripts = list(ScriptDirectory(Path(__file__).parents[2] / "migrations").walk_revisions())[::-1]
+    names = sorted(Path(script.path).name for script in scripts)
+    assert [name.partition("_")[0] for name in names] == [script.revision for script in scripts]

@@ -1,16 +1,16 @@
 """Each command imports what it needs when it runs, so that `--help` and the client's commands start quickly."""
 
 import argparse
-import gc
 import sys
 from importlib.metadata import version
 
 from meanmap.cli import evaluate, fit, groups, health, keys, predict, service, summarize
 from meanmap.core.problems import Problem
+from meanmap.processes import collect_less_garbage
 
 
 def main() -> None:
-    gc.set_threshold(20_000)  # at the default of 700, collections take a sixth of the time that imports do
+    collect_less_garbage()
     parser = argparse.ArgumentParser(
         prog="meanmap",
         description="Train classifiers from weak supervision, and serve them.",

@@ -11,10 +11,9 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
 import obstore
-import pyarrow as pa
 from obstore.exceptions import BaseError as ObjectStoreError
 from obstore.exceptions import PermissionDeniedError
 from obstore.store import ObjectStore, S3Store, from_url
@@ -23,7 +22,9 @@ from sqlalchemy import delete, insert, select
 from meanmap.core.problems import Conflict, Problem, Unavailable
 from meanmap.store.database import Database
 from meanmap.store.records import Blob
-from meanmap.tables.frame import mapped
+
+if TYPE_CHECKING:  # a worker's own process only lists and removes parts, and so does without Arrow
+    import pyarrow as pa
 
 _SUFFIX = ".meanmap-part"  # nothing else in a folder or bucket is ever listed, and so never collected
 _CLIENT_OPTIONS = (
@@ -41,7 +42,7 @@ class BlobStore(Protocol):
     def put(self, name: str, source: Path) -> None:
         """Store a file durably. The source may be moved away."""
 
-    def get(self, name: str) -> pa.Buffer: ...
+    def get(self, name: str) -> "pa.Buffer": ...
 
     def remove(self, name: str) -> None:
         """Quiet if there is no such blob."""
@@ -67,7 +68,9 @@ class FolderStore:
             finally:
                 os.close(descriptor)
 
-    def get(self, name: str) -> pa.Buffer:
+    def get(self, name: str) -> "pa.Buffer":
+        from meanmap.tables.frame import mapped
+
         return mapped(self.folder / name)
 
     def remove(self, name: str) -> None:
@@ -90,7 +93,9 @@ class DatabaseStore:
         with self.database.transaction() as session:
             session.execute(insert(Blob).values(name=name, content=source.read_bytes()))
 
-    def get(self, name: str) -> pa.Buffer:
+    def get(self, name: str) -> "pa.Buffer":
+        import pyarrow as pa
+
         with self.database.transaction() as session:
             # A binary cursor, since as text the content would travel as hex at twice the size.
             driver = session.connection().connection.driver_connection
@@ -143,7 +148,9 @@ class BucketStore:
         with self._reaching() as store:
             obstore.put(store, name, source, use_multipart=False)  # one request, so a failure leaves no fragments
 
-    def get(self, name: str) -> pa.Buffer:
+    def get(self, name: str) -> "pa.Buffer":
+        import pyarrow as pa
+
         with self._reaching() as store, suppress(FileNotFoundError):
             return pa.py_buffer(obstore.get(store, name).bytes())
         raise FileNotFoundError(name)
@@ -184,7 +191,7 @@ class Blobs:
         store, name = self._find(key)
         store.put(name, source)
 
-    def get(self, key: str) -> pa.Buffer:
+    def get(self, key: str) -> "pa.Buffer":
         store, name = self._find(key)
         try:
             return store.get(name)

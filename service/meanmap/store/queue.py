@@ -1,6 +1,5 @@
 """The job queue: DBOS, on our own database, so that a resource and its job commit together."""
 
-from dbos import DBOSClient, DBOSPortableJSONSerializer
 from sqlalchemy import column, delete, extract, func, select, table
 from sqlalchemy.orm import Session
 
@@ -22,6 +21,8 @@ _NOW = extract("epoch", func.now())  # the database's clock, the only one that a
 
 class Queue:
     def __init__(self, database: Database) -> None:
+        from dbos import DBOSClient, DBOSPortableJSONSerializer  # slow to import, and a job has no use for it
+
         self._client = DBOSClient(
             system_database_engine=database.engine,
             dbos_system_schema=queue_schema(database),

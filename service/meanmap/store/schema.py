@@ -1,16 +1,14 @@
-"""Bringing a database's schema up to date, and refusing to run on another."""
+"""Bringing a database's schema up to date, and refusing to run on another.
+
+Every process checks and few migrate, so the check does without Alembic and DBOS, which are slow to import.
+"""
 
 import fcntl
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from alembic import command
-from alembic.config import Config
-from alembic.migration import MigrationContext
-from alembic.script import ScriptDirectory
-from dbos import DBOS
-from sqlalchemy import func, select, text
+from sqlalchemy import Connection, func, inspect, select, text
 from sqlalchemy.exc import DBAPIError
 
 from meanmap.core.problems import Conflict, Unavailable
@@ -44,7 +42,7 @@ def migrate(database: Database) -> None:
     """Safe to run from several places at once: they take turns, and all but the first find nothing to do."""
     _reach(database)
     with _explained(), _exclusively(database):
-        _revision(database)
+        revision = _revision(database)
         schema = choose_queue_schema(database)
         # First, since tables with no queue beside them would be taken for users of the default schema.
         if schema != DEFAULT:
@@ -53,9 +51,8 @@ def migrate(database: Database) -> None:
             if database.file:
                 connection.exec_driver_sql("PRAGMA journal_mode = WAL")
                 connection.exec_driver_sql("BEGIN IMMEDIATE")  # the driver would commit each DDL statement alone
-            config = _config()
-            config.attributes["connection"] = connection
-            command.upgrade(config, "head")
+            if revision != _known_revisions()[-1]:
+                _upgrade(connection)
         if schema == DEFAULT:
             _migrate_queue(database, schema)
         else:
@@ -64,11 +61,22 @@ def migrate(database: Database) -> None:
 
 def require_current(database: Database) -> None:
     _reach(database)
-    if _revision(database) != ScriptDirectory.from_config(_config()).get_current_head():
+    if _revision(database) != _known_revisions()[-1]:
         raise Conflict("schema_too_old", "The database's schema is missing or out of date. Run `meanmap migrate`.")
 
 
+def _upgrade(connection: Connection) -> None:
+    from alembic import command
+    from alembic.config import Config
+
+    config = Config(attributes={"connection": connection})
+    config.set_main_option("script_location", str(_scripts()).replace("%", "%%"))
+    command.upgrade(config, "head")
+
+
 def _migrate_queue(database: Database, schema: str) -> None:
+    from dbos import DBOS
+
     DBOS.migrate(database.url.render_as_string(hide_password=False), schema=schema)
 
 
@@ -108,8 +116,10 @@ def require_privileges(database: Database) -> None:
 
 def _revision(database: Database) -> str | None:
     with _explained(), database.engine.connect() as connection:
-        found = MigrationContext.configure(connection).get_current_revision()
-    if found and found not in {script.revision for script in ScriptDirectory.from_config(_config()).walk_revisions()}:
+        if not inspect(connection).has_table("alembic_version"):
+            return None
+        found: str | None = connection.scalar(text("SELECT version_num FROM alembic_version"))
+    if found and found not in _known_revisions():
         raise Conflict(
             "schema_too_new",
             f"The database's schema ({found}) is newer than this meanmap knows. Upgrade meanmap, or restore a backup.",
@@ -117,12 +127,14 @@ def _revision(database: Database) -> str | None:
     return found
 
 
-def _config() -> Config:
+def _known_revisions() -> list[str]:
+    """Oldest first. A script's name starts with its revision."""
+    return sorted(script.name.partition("_")[0] for script in _scripts().glob("versions/[0-9]*.py"))
+
+
+def _scripts() -> Path:
     packaged = Path(__file__).parent / "migrations"
-    folder = packaged if packaged.is_dir() else Path(__file__).parents[3] / "migrations"  # a wheel, or a checkout
-    config = Config()
-    config.set_main_option("script_location", str(folder).replace("%", "%%"))
-    return config
+    return packaged if packaged.is_dir() else Path(__file__).parents[3] / "migrations"  # a wheel, or a checkout
 
 
 @contextmanager

@@ -4,7 +4,6 @@ import os
 from dataclasses import dataclass
 
 import psutil
-import pyarrow as pa
 from threadpoolctl import threadpool_limits
 
 from meanmap.core.cgroups import memory_limit
@@ -27,6 +26,8 @@ class Allowance:
         return cls(max(1, available_cpus() // jobs), memory, settings.job_seconds)
 
     def limit_threads(self) -> None:
+        import pyarrow as pa  # only in a job's process
+
         os.environ["OMP_NUM_THREADS"] = str(self.threads)
         threadpool_limits(self.threads)
         pa.set_cpu_count(self.threads)

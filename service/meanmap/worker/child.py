@@ -6,8 +6,6 @@ import threading
 from dataclasses import dataclass
 from multiprocessing.connection import Connection
 
-from sqlalchemy.orm import configure_mappers
-
 from meanmap.app.queueing.jobs import Claim
 from meanmap.app.workspace import Workspace
 from meanmap.logs import configure_logging
@@ -15,11 +13,6 @@ from meanmap.processes import become_expendable
 from meanmap.settings import Settings
 from meanmap.worker.allowance import Allowance
 from meanmap.worker.endings import Ended, run_to_end
-
-# The fork server imports these once, so that a small job starts quickly. The worker itself never loads the maths.
-PRELOADED = [__name__, "meanmap.app.execution"]
-
-configure_mappers()
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from multiprocessing.process import BaseProcess
 
 from meanmap.logs import facts
+from meanmap.processes import collect_less_garbage
 from meanmap.settings import Settings
 
 log = logging.getLogger(__name__)
@@ -48,6 +49,7 @@ def worker_alongside(settings: Settings) -> Iterator[None]:
 
 
 def _work(settings: Settings) -> None:
+    collect_less_garbage()
     from meanmap.worker.main import run_worker  # only the child needs it
 
     run_worker(settings)

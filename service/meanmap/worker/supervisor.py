@@ -35,7 +35,9 @@ class Supervisor:
         self._latest_calls: dict[str, object] = {}
         self._starting = threading.Lock()
         self._context = multiprocessing.get_context("forkserver")
-        self._context.set_forkserver_preload(child.PRELOADED)
+        dialect = workspace.database.engine.dialect  # each job would import it, and its driver, for its own engine
+        preloaded = ["meanmap.worker.preloaded", type(dialect).__module__, dialect.loaded_dbapi.__name__]
+        self._context.set_forkserver_preload(preloaded)
         forkserver.ensure_running()
 
     @property
