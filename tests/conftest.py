@@ -1,20 +1,22 @@
+"""What is slow to import is imported by the fixture that needs it, so that a run of one file starts quickly."""
+
+import gc
 import os
 
 import pytest
 from hypothesis import settings
-from threadpoolctl import threadpool_limits
 
 from harness.processes import COMMON_SETTINGS
 from harness.service import service
+from meanmap.processes import collect_less_garbage
 from tests.support.callers import guarded  # noqa: F401
-from tests.support.in_process import in_process
 from tests.support.postgres import cluster
 
 # Test files run side by side, each with services of its own, and BLAS's idle threads would spin against each other.
 os.environ.setdefault("OMP_NUM_THREADS", "2")
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 os.environ.setdefault("OMP_WAIT_POLICY", "passive")
-threadpool_limits(1, "blas")
+collect_less_garbage()
 
 for name in [name for name in os.environ if name.startswith("MEANMAP_")]:
     del os.environ[name]  # or a service in this process would open the developer's own database
@@ -40,6 +42,10 @@ def pytest_collection_modifyitems(items):
         item.add_marker(pytest.mark.xdist_group(groups.get(item.path, item.nodeid.partition("::")[0])))
 
 
+def pytest_collection_finish():
+    gc.freeze()  # the modules and the tests themselves, which every full collection would walk
+
+
 @pytest.fixture(scope="session")
 def postgres():
     with cluster() as running:
@@ -58,12 +64,16 @@ def database_url(request):
 
 @pytest.fixture(scope="session")
 def sqlite_api(tmp_path_factory):
+    from tests.support.in_process import in_process
+
     with in_process(tmp_path_factory.mktemp("api")) as running:
         yield running
 
 
 @pytest.fixture(scope="session")
 def postgresql_api(tmp_path_factory, postgres):
+    from tests.support.in_process import in_process
+
     with in_process(tmp_path_factory.mktemp("api"), database_url=postgres.new_database()) as running:
         yield running
 

@@ -3,7 +3,6 @@
 import pytest
 
 from harness.service import service
-from tests.support.stores import new_key
 
 KEY = "a-key-for-tests-0123456789"
 MOST_ROWS = 150
@@ -12,6 +11,8 @@ MOST_ROWS = 150
 @pytest.fixture(scope="session")
 def guarded(tmp_path_factory):
     """It needs a key, stands under a prefix, and takes few rows at once."""
+    from tests.support.stores import new_key
+
     folder = tmp_path_factory.mktemp("guarded")
     with service(folder, api_key=KEY, root_path="/ml", max_prediction_rows=MOST_ROWS) as api:
         api.mounted = f"{api.url}/ml"
