@@ -56,14 +56,17 @@ def both_forms(kind, classes=2, seed=0, count=400):
 def test_mu_theta_their_errors_and_an_evaluation_are_those_of_the_repeated_rows(kind, classes, method):
     supervision, weighted, repeated = both_forms(kind, classes)
     ours = meanmap.fit(weighted, supervision | WEIGHTED, l2=0.02, method=method)
-    theirs = meanmap.fit(repeated, supervision, l2=0.02, method=method)
+    # A weight counts independent rows. Repeated ones are taken as copies, unless each is said to be its own item.
+    apart = {} if kind in ("proportions", "mean_operator") else {"item_column": "row"}
+    repeated = repeated.assign(row=np.arange(len(repeated))) if apart else repeated
+    theirs = meanmap.fit(repeated, supervision | apart, l2=0.02, method=method)
     assert ours["rows"] == len(repeated) and "n" not in [each["name"] for each in ours["inputs"]]
     for field in ("rows", "classes", "class_prior", "transition_matrix", "estimator", "diagnostics"):
         assert_alike(ours[field], theirs[field])
     assert_alike(ours.mu(), theirs.mu())
     assert_alike(ours.theta(), theirs.theta(), 1e-3)
     if kind != "mean_operator":
-        assert_alike(theirs.evaluate(weighted, supervision | WEIGHTED), theirs.evaluate(repeated, supervision))
+        assert_alike(theirs.evaluate(weighted, supervision | WEIGHTED), theirs.evaluate(repeated, supervision | apart))
 
 
 @settings(max_examples=12)

@@ -46,7 +46,7 @@ def generalisation_bound(study: Study, fit: Fitted) -> Bound:
     heaviest = 1 if targets.group_weights is None else targets.group_weights.max()
     groups = study.supervision.entry_groups
     odd = 2 * widest * np.linalg.norm(factored.odd(targets.table)[groups[groups >= 0]], axis=1).max() * (1 + t)
-    excess = float(finite((heaviest * even + odd) / np.sqrt(study.rows.weight))[0])
+    excess = float(finite((heaviest * even + odd) / np.sqrt(study.rows.weight / study.evidence.design_effect))[0])
     return Bound(excess_risk=excess, vacuous=bool(excess >= blind))
 
 

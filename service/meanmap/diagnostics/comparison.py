@@ -95,7 +95,7 @@ def training_losses(study: Study, fit: Fitted) -> tuple[HeldOut, float]:
     if not rows.count:
         raise Withheld("The bags are too large to check.")
     scored = rows.scores(lambda x: x.scores(theta)).collect()
-    if unit is Unit.ROW and scored.weights is not None and not Observations.of(rows).are_counts:
+    if unit is Unit.ROW and not Observations.of(rows).are_counts:
         scored = unit.as_held_out(scored)
     losses = validation.score_losses(fit.objective.link, [(scored.x.dense, scored)])
     constant = validation.constant_losses(fit.objective, scored)

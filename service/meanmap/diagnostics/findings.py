@@ -9,7 +9,7 @@ from meanmap.diagnostics.comparison import Gain
 from meanmap.optim.validation import HeldOut
 from meanmap.supervision.base import UnitSupervision
 
-_LEAST_NATS = 3.0
+_LEAST_NATS, _CLEAR_NATS = 3.0, 10.0
 _TELLING_CHANCE = 100.0  # nats; an allowance above this is for wide rows, where the penalty makes it far too large
 _CLEARLY = 2.0  # standard errors
 
@@ -21,20 +21,29 @@ _WARNINGS: dict[str, FindingLevel] = {
     "not_converged": "caution",
     "prior_estimated": "caution",
     "rare_class": "caution",
+    "repeated_rows": "note",
     "sampling_weights": "caution",
     "unattainable_mu": "caution",
+    "wild_values": "note",
+    "wild_values_kept": "caution",
 }
 
 
 def from_warnings(warnings: Iterable[Notice]) -> Iterator[Finding]:
-    """Those that bear on trust, one per code."""
-    for warning in {each.code: each for each in warnings if each.code in _WARNINGS}.values():
+    """Those that bear on trust, the first of each code."""
+    for warning in {each.code: each for each in reversed([*warnings]) if each.code in _WARNINGS}.values():
         yield Finding(code=warning.code, level=_WARNINGS[warning.code], detail=warning.detail)
 
 
 def against_constant(supervision: UnitSupervision, held_out: HeldOut) -> Finding:
     nats, margin = supervision.gain(held_out)
     what = f"{held_out.units:,.0f} held-out {supervision.noun}"
+    if _LEAST_NATS <= nats < _CLEAR_NATS:
+        detail = (
+            f"The model predicts {what} only a little better than a constant rate does, and some of that may be luck. "
+            f"{margin} It needs more supervision, or more telling features."
+        )
+        return Finding(code="faint_gain", level="caution", detail=detail)
     if nats >= _LEAST_NATS:
         detail = f"It predicts {what} better than a constant rate does. {margin}"
         return Finding(code="gain_over_constant", level="good", detail=detail)

@@ -1,6 +1,7 @@
 """The encoder: a model's inputs, and the one way from any table or request to its features."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from copy import copy
 from dataclasses import replace
 from functools import cached_property
 from itertools import chain
@@ -18,12 +19,14 @@ from meanmap.core.problems import Notice, Refusal
 from meanmap.features.binding import Binding
 from meanmap.features.bodies import read_body
 from meanmap.features.crosses import Cross, Crossing
+from meanmap.features.extent import Extent, Ranges
 from meanmap.features.layout import Entries, Layout, Slot
 from meanmap.features.open_spellings import OpenSpellings
 from meanmap.features.stored import dump_encoder, load_encoder
 from meanmap.features.transformers import Boolean, Category, Input, Number, Vector
 from meanmap.features.transformers.base import DenseTransformer, OpenSpelling, SparseTransformer, Unreadable
 from meanmap.tables.cells import Cells
+from meanmap.tables.ingest import at_most
 from meanmap.tables.options import ReadOptions
 from meanmap.tables.parts import columns_of
 from meanmap.tables.profile import Profile
@@ -40,6 +43,7 @@ class Encoder:
         self._layout = Layout(self.inputs)
         self._slots, self._dense_width = self._layout.slots, self._layout.dense_width
         self._crossing = Crossing(self._layout, self.crosses) if self.crosses else None
+        self.extent = Extent(self._layout, {})
 
         # A request's plain numbers are read all at once, and the other inputs one by one.
         plain = [slot for slot in self._slots if isinstance(slot.input, Number) and slot.input.missing is None]
@@ -49,6 +53,12 @@ class Encoder:
             slot for slot in self._slots if not isinstance(slot.input, Number) or slot.input.missing is not None
         ]
         self._plain_values = itemgetter(*self._plain_names) if len(plain) > 1 else None
+
+    def with_ranges(self, ranges: Ranges) -> Self:
+        """Knowing what training saw. That changes no score, and only says when to warn of a far value."""
+        other = copy(self)
+        other.extent = Extent(self._layout, ranges)
+        return other
 
     def to_json(self) -> dict[str, Any]:
         return dump_encoder(self.inputs, self.crosses, self.only_crosses)
@@ -183,11 +193,13 @@ class Encoder:
                 raise item.refuse(row, column[row], str(error)) from None
 
         entries: list[Entries] = [(rows, positions, weights)] if rows else []
-        return self._crossed(self._layout.matrix(values, entries)), notices + open_spellings.notices
+        if not (ordinary := self.extent.holds(values)):
+            notices += self.extent.screen(values)
+        return self._crossed(self._layout.matrix(values, entries, ordinary=ordinary)), notices + open_spellings.notices
 
     def _encode_cells(self, columns: Sequence[Cells], *, strict: bool) -> tuple[Matrix, list[Notice]]:
         dense = np.empty((len(columns[0]), self._dense_width), order="F")
-        blocks, notices, layout = [], [], self._layout
+        blocks, notices, far, layout = [], [], list[Notice](), self._layout
         for slot, cells in zip(self._slots, columns, strict=True):
             item = slot.input
             if isinstance(item, SparseTransformer):
@@ -195,18 +207,20 @@ class Encoder:
                 blocks.append(_sparse_block(item, cells, unseen))
                 notices += [item.unseen_notice(unseen)] if unseen else []
                 continue
-            values, out = item.transform_column(cells), dense[:, slot.dense]
+            read, out = item.transform_column(cells), dense[:, slot.dense]
+            values = item.tamed(read)
+            far += self.extent.notices(slot, read) if strict else ()
             np.subtract(values, layout.centres[slot.dense], out=out)  # a column at a time, while it is in the cache
             out *= layout.inverse_scales[slot.dense]
             gaps = np.isnan(out[:, 0])
             if gaps.any():
                 out[gaps] = 0
-                for row in cells.unread(gaps)[:1].tolist() if strict else ():
+                for row in cells.unread(np.isnan(read[:, 0]))[:1].tolist() if strict else ():
                     raise item.refuse(row, cells.cell(row))
             if item.flags_missing or item.derives_indicators:
                 blocks.append(_indicators(item, values[:, 0], gaps))
         sparse = hstack(blocks, format="csr") if len(blocks) > 1 else blocks[0] if blocks else None
-        return self._crossed(Matrix(dense, sparse)), notices
+        return self._crossed(Matrix(dense, sparse)), notices + at_most(far)
 
     def _crossed(self, x: Matrix) -> Matrix:
         if self._crossing is None:

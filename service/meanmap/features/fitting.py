@@ -1,9 +1,9 @@
 """Freezing an encoder from a dataset's profile."""
 
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import replace
 from functools import partial, reduce
-from typing import Any
+from typing import Literal, TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -14,16 +14,18 @@ from meanmap.features.cross_fitting import fit_crosses
 from meanmap.features.crosses import Cross
 from meanmap.features.encoder import Encoder
 from meanmap.features.features import Features, is_constant, select
-from meanmap.features.statistics import ALL_LEVELS, RowWeights, Statistics
+from meanmap.features.statistics import ALL_LEVELS, MapParts, RowWeights, Statistics
 from meanmap.features.texts import TextSample
 from meanmap.features.transformers import TRANSFORMERS, TfIdf, Transformers, Vector
+from meanmap.features.wild import find_wild, wild_notice
 from meanmap.tables.frame import Frame
 from meanmap.tables.ingest import at_most, stray_notices
 from meanmap.tables.options import ColumnType
 from meanmap.tables.parts import columns_of, open_part
 from meanmap.tables.profile import level_budget
 
-MapParts = Callable[[Callable[[Any], Any], Sequence[Any]], Iterable[Any]]
+# What to do about wild values. They have to be kept where a sum that was made elsewhere includes them.
+WildValues: TypeAlias = Literal["tame", "report", "ignore"]
 
 
 def fit_encoder(
@@ -33,6 +35,7 @@ def fit_encoder(
     weights: RowWeights | None = None,
     map_parts: MapParts = map,
     transformers: Transformers = TRANSFORMERS,
+    wild_values: WildValues = "ignore",
 ) -> tuple[Encoder, tuple[Notice, ...]]:
     """A row of weight n counts as n rows in centres, scales and the counts of levels.
 
@@ -59,6 +62,10 @@ def fit_encoder(
     constants = selection.constants + [name for name in columns if name not in varying]
     selection = replace(selection, types=varying, constants=constants)
     selection.require_some()
+    if wild_values != "ignore":
+        for name, wild in find_wild(frame, {name: columns[name] for name in varying}, weights, map_parts).items():
+            notices.append(wild_notice(name, wild, kept=wild_values == "report"))
+            columns[name] = replace(columns[name], wild=wild if wild_values == "tame" else None)
     if wordy := [name for name, kind in varying.items() if transformers[kind].reads_texts]:
         samples = filter(None, map_parts(partial(_sample_part, wordy, weights), frame.parts))
         for name, texts in zip(wordy, reduce(add, samples), strict=True):

@@ -55,13 +55,16 @@ class Layout:
             np.concatenate([self._scales, *sparse_scales]),
         )
 
-    def matrix(self, values: Floats, entries: list[Entries]) -> Matrix:
-        """`values` is the dense block in the uploaded units, with NaN for a gap. Both arguments are overwritten."""
+    def matrix(self, values: Floats, entries: list[Entries], *, ordinary: bool) -> Matrix:
+        """`values` is the dense block in the uploaded units, with NaN for a gap. It and `entries` are overwritten.
+
+        An `ordinary` block has no gap, and no value that is too large.
+        """
         for slot, item in self._deriving:
             present = np.flatnonzero(~np.isnan(values[:, slot.dense.start]))
             derived = item.derived_indicators(values[present, slot.dense.start])
             entries.append((present[:, None], slot.sparse + derived, 1.0))
-        gaps = None if np.abs(values).max(initial=0) <= LARGEST else self._gaps(values)
+        gaps = None if ordinary else self._gaps(values)
         values -= self.centres
         values *= self.inverse_scales
         if gaps is not None:

@@ -4,10 +4,10 @@ Which values occur does not depend on the weights, so the column's profile says 
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self, TypeAlias
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -23,7 +23,21 @@ from meanmap.tables.survey import survey
 RowWeights: TypeAlias = Callable[[pa.Table], Floats | Mask]
 """A finite weight of 0 or more for each row of a stored part. A row of weight 0 is left out."""
 
+MapParts: TypeAlias = Callable[[Callable[[Any], Any], Sequence[Any]], Iterable[Any]]
+
 ALL_LEVELS = level_budget(1)
+
+
+@dataclass(frozen=True)
+class Wild:
+    """A column's wild values (see `features.wild`), and the moments of its others."""
+
+    bounds: tuple[tuple[float, float], ...]  # for each place; the values outside are wild
+    means: list[float]
+    deviations: list[float]
+    count: int
+    rows: list[int]  # the first few
+    examples: list[str]
 
 
 @dataclass(frozen=True)
@@ -68,7 +82,7 @@ class _Totals:
     @classmethod
     def weighted(cls, column: Column, kind: ColumnType, cells: Cells, weights: Floats) -> Self:
         if found := column.moments(kind):
-            return cls({}, _Moments.of(_values(cells, kind, len(found.means)), weights))
+            return cls({}, _Moments.of(values_of(cells, kind, len(found.means)), weights))
         spellings: dict[str, float] = {}
         if _listed(column):
             totals = np.bincount(cells.codes, weights)
@@ -91,6 +105,7 @@ class Statistics:
     column: Column  # the profile of the training rows, each counted once
     kind: ColumnType
     weighted: _Totals | None = None  # None while every weight is 1
+    wild: Wild | None = None  # of the whole column, if its wild values are to count as missing
     texts: TextSample | None = None  # of the whole column, for a transformer that `reads_texts`
 
     @classmethod
@@ -132,11 +147,15 @@ class Statistics:
     @property
     def has_gaps(self) -> bool:
         """Whether some training row has no value of this type."""
+        if self.wild and self.kind != "vector":
+            return True
         moments = self.column.moments(self.kind)
         return moments.count < self.column.rows if moments else self.column.blanks > 0
 
     def means_and_deviations(self) -> tuple[list[float], list[float]]:
         """Of numbers, of dates in days, or of each place in a vector."""
+        if self.wild:
+            return self.wild.means, self.wild.deviations
         if self.weighted and self.weighted.moments:
             return self.weighted.moments.means.tolist(), np.sqrt(self.weighted.moments.variances).tolist()
         moments = self.column.moments(self.kind)
@@ -154,7 +173,7 @@ def _listed(column: Column) -> Mapping[str, int]:
     return column.spellings.counts if column.spellings and column.spellings.complete else {}
 
 
-def _values(cells: Cells, kind: ColumnType, width: int) -> Floats:
+def values_of(cells: Cells, kind: ColumnType, width: int) -> Floats:
     """The values that the profile's moments are of, with NaN in the other rows."""
     if kind == "vector":
         return cells.vectors(width)

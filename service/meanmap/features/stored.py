@@ -1,7 +1,7 @@
 """The stored form of an encoder, which is also part of an exported model.
 
 version 1   its inputs, each by a transformer in `_RELEASED`
-version 2   any transformer, and crosses. Only what version 1 cannot hold is written so.
+version 2   any transformer, `bounds` on an input, and crosses. Only what version 1 cannot hold is written so.
 """
 
 from typing import Any, Literal
@@ -38,7 +38,8 @@ class StoredEncoder(Spec):
 
 
 def _version(inputs: tuple[Input, ...], crosses: tuple[Cross, ...]) -> Literal[1, 2]:
-    return 1 if not crosses and _RELEASED.issuperset(map(type, inputs)) else 2
+    bounded = any(getattr(item, "bounds", None) for item in inputs)
+    return 1 if not crosses and not bounded and _RELEASED.issuperset(map(type, inputs)) else 2
 
 
 def dump_encoder(inputs: tuple[Input, ...], crosses: tuple[Cross, ...], only_crosses: bool) -> dict[str, Any]:

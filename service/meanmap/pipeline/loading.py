@@ -11,6 +11,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from meanmap.core.batch import Batch
+from meanmap.core.items import ITEM
 from meanmap.core.limits import MIB
 from meanmap.core.matrix import Floats, Ints
 from meanmap.core.rows import Rows
@@ -20,6 +21,7 @@ from meanmap.pipeline.runtime import Runtime
 from meanmap.supervision.base import Supervision
 from meanmap.tables.datasets import FrameTable
 from meanmap.tables.frame import Frame
+from meanmap.tables.items import item_numbers
 from meanmap.tables.parts import open_part
 from meanmap.tables.tallies import Entries
 from meanmap.tables.weights import WeightColumn
@@ -36,10 +38,12 @@ class RowReader:
     entry_groups: Ints
     entry_arrays: Mapping[str, NDArray[Any]]
     weight_column: WeightColumn | None
+    item_column: str | None = None
 
     @classmethod
-    def of(cls, table: FrameTable, supervision: Supervision) -> Self:
-        return cls(Entries(supervision.tally), supervision.entry_groups, supervision.entry_arrays, table.weights)
+    def of(cls, table: FrameTable, supervision: Supervision, item_column: str | None = None) -> Self:
+        entries = Entries(supervision.tally)
+        return cls(entries, supervision.entry_groups, supervision.entry_arrays, table.weights, item_column)
 
     @property
     def counts_every_row_once(self) -> bool:
@@ -57,6 +61,7 @@ class RowReader:
         entries, column = self.entries(part), self.weight_column
         weights = None if column is None else np.array(column(part))  # a copy, which does not keep the part mapped
         kept = (self.entry_groups[entries] >= 0) & (True if weights is None else weights > 0)
+        items = None if self.item_column is None else item_numbers(part, self.item_column, first_row)
         length = math.ceil(part.num_rows / math.ceil(part.num_rows / most_rows))
         for start in range(0, part.num_rows, length):
             x, own = encoder.encode(part.slice(start, length)), slice(start, start + length)
@@ -65,7 +70,8 @@ class RowReader:
                 self.entry_groups[entries[own]],
                 first_row + start + np.arange(len(x)),
                 None if column is None or weights is None or column.all_or_nothing else weights[own],
-                {name: array[entries[own]] for name, array in self.entry_arrays.items()},
+                {name: array[entries[own]] for name, array in self.entry_arrays.items()}
+                | ({} if items is None else {ITEM: items[own]}),
             )
             yield batch if kept[own].all() else batch[kept[own]]
 

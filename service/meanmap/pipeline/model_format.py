@@ -1,6 +1,7 @@
 """A model as it is stored and exported. Neither form holds a pickle.
 
 Stored, it is a JSON document and an .npz of arrays. Exported, the arrays are in the JSON too.
+A stored model also notes its inputs' `ranges` in training, for warnings alone. An older reader passes over them.
 
 version 1   a stack of dense layers, which is what `linear` and `mlp` are
 version 2   the name of an architecture, and whatever arrays it needs. It may have a threshold.
@@ -35,7 +36,7 @@ FORMAT, NEWEST_VERSION = "meanmap-model", 2
 def model_documents(model: Model) -> dict[str, bytes]:
     layers = _layers(model)
     arrays = model.predictor.arrays() if layers is None else {str(at): layer for at, layer in enumerate(layers)}
-    return {"model": orjson.dumps(_head(model)), "weights": pack(arrays)}
+    return {"model": orjson.dumps(_head(model) | {"ranges": model.encoder.extent.ranges}), "weights": pack(arrays)}
 
 
 def read_model(document: Callable[[str], bytes], name: str) -> Model:
@@ -48,7 +49,12 @@ def read_model(document: Callable[[str], bytes], name: str) -> Model:
         predictor = from_layers(list(arrays.values()), link)
     else:
         predictor = LEARNERS[head["architecture"]].load(arrays, link)
-    return Model(Encoder.from_json(head["encoder"]), predictor, head["classes"], head.get("threshold"))
+    return Model(
+        Encoder.from_json(head["encoder"]).with_ranges(head.get("ranges", {})),
+        predictor,
+        head["classes"],
+        head.get("threshold"),
+    )
 
 
 def export_model(model: Model) -> dict[str, Any]:

@@ -4,6 +4,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import NoReturn, Self, TypeVar
 
+from meanmap.core.folds import Unit
 from meanmap.core.names import listing, quote
 from meanmap.core.problems import Notice, Refusal, pointer
 from meanmap.core.spec import Spec
@@ -20,6 +21,7 @@ from meanmap.supervision.registry import AnyDescriptor
 from meanmap.tables.datasets import Datasets, FrameTable, NeedsScan
 
 DATASET = pointer("dataset")
+_ITEM = pointer("supervision", "item_column")
 
 
 class Sources(Spec):
@@ -54,6 +56,7 @@ class BoundTable:
 
     table: FrameTable
     supervision: Supervision
+    item_column: str | None = None  # as the dataset spells it
 
     @classmethod
     def of(cls, table: FrameTable, descriptor: Descriptor, model_classes: list[ClassValue] | None = None) -> Self:
@@ -63,15 +66,31 @@ class BoundTable:
             raise Refusal("conflicting_fields", detail, pointer("supervision"))
         table = table.stacked(descriptor.stacking())
         table = table.weighted_by(descriptor.weight_column, pointer("supervision", "weight_column"))
+        item = (
+            None if descriptor.item_column is None else table.frame.profile.column(descriptor.item_column, _ITEM).name
+        )
         if model_classes is not None:
-            return cls(table, descriptor.bind_held_out(table, table.datasets.limits, model_classes))
+            return cls(table, descriptor.bind_held_out(table, table.datasets.limits, model_classes), item)
         try:
-            return cls(table, descriptor.bind(table, table.datasets.limits))
+            return cls(table, descriptor.bind(table, table.datasets.limits), item)
         except Refusal as refusal:
             if refusal.code != "one_class" or descriptor.weight_column is None:
                 raise
             detail = f"{refusal.detail} Rows whose weight is 0 do not count."
             raise Refusal(refusal.code, detail, *refusal.places) from None
+
+    def __post_init__(self) -> None:
+        if self.item_column is not None and not self.holds_out_rows:
+            detail = "`item_column` keeps rows together when they are held out, and this supervision holds out none "
+            raise Refusal("conflicting_fields", f"{detail}one by one. Leave it out.", _ITEM)
+        labels = [reading.column for reading in self.supervision.tally.readings if reading.role != "key"]
+        if self.item_column in labels:
+            detail = f"Column {quote(self.item_column)} holds supervision, so it cannot name the items too."
+            raise Refusal("column_used_twice", detail, _ITEM)
+
+    @property
+    def holds_out_rows(self) -> bool:
+        return isinstance(self.supervision, UnitSupervision) and self.supervision.unit is Unit.ROW
 
     @property
     def reserved(self) -> list[str]:
@@ -80,6 +99,7 @@ class BoundTable:
         return [
             *(reading.column for reading in self.supervision.tally.readings),
             *weights,
+            *([] if self.item_column is None else [self.item_column]),
             *(self.table.set_aside or ()),
         ]
 

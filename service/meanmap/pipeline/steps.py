@@ -5,7 +5,7 @@ table → bind the supervision → fit the encoder → rows → step 1 (μ) → 
 
 from dataclasses import dataclass
 
-from meanmap.core.folds import Observations, Unit
+from meanmap.core.folds import Observations
 from meanmap.core.problems import Notice
 from meanmap.core.progress import Progress, between
 from meanmap.core.rows import MemoryRows, Rows
@@ -14,7 +14,7 @@ from meanmap.diagnostics.verdict import Assessment, assess
 from meanmap.features.columns import columns_of
 from meanmap.features.encoder import Encoder
 from meanmap.features.features import Features
-from meanmap.features.fitting import fit_encoder
+from meanmap.features.fitting import WildValues, fit_encoder
 from meanmap.features.leaks import label_leaks
 from meanmap.models.learner import Learner, Setting
 from meanmap.models.registry import LINEAR, Recipe
@@ -22,9 +22,10 @@ from meanmap.optim.estimate import Estimate
 from meanmap.optim.losses import loss_named
 from meanmap.pipeline.loading import RowReader, load_rows
 from meanmap.pipeline.model import Model, check_threshold
+from meanmap.pipeline.repeats import with_items
 from meanmap.pipeline.runtime import Runtime
 from meanmap.pipeline.sources import BoundTable, Sources, features_for, labels_to_audit, open_table
-from meanmap.supervision.base import Supervision, UnitSupervision
+from meanmap.supervision.base import Supervision
 from meanmap.supervision.context import Context
 from meanmap.supervision.descriptor import MomentsDescriptor
 from meanmap.supervision.study import Study
@@ -96,14 +97,17 @@ def load(
         return Loaded(supervision, encoder, MemoryRows.none(encoder.width), supervision.warnings)
 
     bound = BoundTable.of(*open_table(datasets, sources))
-    frame, reader, warnings = bound.table.frame, RowReader.of(bound.table, bound.supervision), bound.warnings
+    frame, warnings = bound.table.frame, bound.warnings
+    reader = RowReader.of(bound.table, bound.supervision, bound.item_column)
     encoder = encoder or bound.supervision.own_encoder(frame.profile, features)
     if encoder is None:
         features, unread = features_for(learner, bound, features)
         weights = None if reader.counts_every_row_once else reader.weights
         transformers = bound.supervision.transformers(learner.transformers, frame.profile)
+        # Supervision that reads no column is a sum over the features as they were uploaded.
+        wild: WildValues = "tame" if bound.supervision.tally.readings else "report"
         encoder, of_features = fit_encoder(
-            frame, features, bound.reserved, weights, runtime.part_mapper(frame), transformers
+            frame, features, bound.reserved, weights, runtime.part_mapper(frame), transformers, wild_values=wild
         )
         labels = [reading.column for reading in bound.supervision.tally.readings if reading.role == "label"]
         warnings += (
@@ -111,14 +115,17 @@ def load(
             *of_features,
             *(label_leaks(frame, encoder, labels[0], bound.table.weights) if labels else ()),
         )
+    encoder = encoder.with_ranges(encoder.extent.ranges_in(frame.profile))
     rows = load_rows(frame, encoder, reader, runtime)
+    if bound.holds_out_rows:
+        rows, of_repeats = with_items(rows, encoder)
+        warnings += of_repeats
     return Loaded(bound.supervision, encoder, rows, (*warnings, *_of_sampling_weights(bound, rows)))
 
 
 def _of_sampling_weights(bound: BoundTable, rows: Rows) -> tuple[Notice, ...]:
     """Only where rows are the units. In a bag, the weights are what its totals count."""
-    weights, supervision = bound.table.weights, bound.supervision
-    if weights is None or not isinstance(supervision, UnitSupervision) or supervision.unit is not Unit.ROW:
+    if (weights := bound.table.weights) is None or not bound.holds_out_rows:
         return ()
     notice = weights.if_sampling_weights()
     return () if notice is None or Observations.of(rows).could_be_counts else (notice,)

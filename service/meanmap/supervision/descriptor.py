@@ -35,6 +35,9 @@ class DatasetDescriptor(Descriptor):
 
     weight_column: str | None = None
     """A column of counts. A row of weight n counts as n rows, and a row of weight 0 as none. It is never a feature."""
+    item_column: str | None = None
+    """Rows with the same value here are about one item, such as a patient, and are held out together in every check.
+    It is never a feature. It applies where each row has its own label or votes."""
 
     def stacking(self) -> Stacking | None:
         """If it describes a wide table, how that becomes the long one that `bind` and all later steps see."""

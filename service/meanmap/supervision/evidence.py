@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 from meanmap.core.batch import Batch
 from meanmap.core.findings import Finding
+from meanmap.core.folds import Observations
 from meanmap.core.matrix import Floats, Matrix
 from meanmap.core.problems import Notice
 from meanmap.core.rows import Rows
@@ -74,6 +75,11 @@ class Evidence:
     def class_means_by_bag(self, wanted: bool) -> BagMeans | None:
         """Unless they are `wanted`, only if they are few."""
         return None
+
+    @cached_property
+    def design_effect(self) -> float:
+        """How many times over the rows count their evidence, where several are about one item."""
+        return Observations.of(self.rows).design_effect
 
     @cached_property
     def row_sample(self) -> Batch:

@@ -5,6 +5,9 @@
 
 `design` turns influences into a covariance. That of θ is round the population's minimiser at the same l2, and holds
 whether or not the model is right (Huber 1967; White 1982).
+
+Rows that share an item are one draw, so their influences on θ are summed before squaring (Liang and Zeger 1986). For μ,
+and for a sample that holds few items whole, the variance is multiplied by the design effect in place of that.
 """
 
 from dataclasses import dataclass
@@ -14,6 +17,7 @@ import numpy as np
 
 from meanmap.core.batch import Batch
 from meanmap.core.gram import gram_diagonal
+from meanmap.core.items import ITEM, sums_by_item
 from meanmap.core.links import contrast
 from meanmap.core.matrix import Floats
 from meanmap.core.withholding import Withheld, finite
@@ -75,7 +79,7 @@ class RowEvidence(Evidence):
         variance = design.variance(
             squares, uploaded, sizes, lambda change: units.uploaded_means(contrast(along(change)))
         )
-        return MuError(finite(np.sqrt(variance))[:-1], design.assumption)
+        return MuError(finite(np.sqrt(variance * self.design_effect))[:-1], self._assumption)
 
     def theta_error(self, objective: LinearObjective, theta: Floats, ridge: Ridge) -> ThetaError | Withheld:
         sample, size = self.row_sample, self.rows.weight
@@ -95,6 +99,16 @@ class RowEvidence(Evidence):
             strata.T @ moves, strata.sum(axis=0), lambda change: -inverse @ along(change).ravel()
         )
         signs, corrections = zip(*by_design, strict=True)
-        moves *= np.sqrt(sample.row_weights)[:, None]
+        if ITEM in sample.arrays and len(sample) == self.rows.count:
+            moves = sums_by_item(sample, sample.weighted(moves))
+            draws = float(len(moves))
+        else:
+            moves *= np.sqrt(sample.row_weights * self.design_effect)[:, None]
+            draws = size / self.design_effect
         covariance = moves.T @ moves + (np.transpose(corrections) * signs) @ np.array(corrections)
-        return ThetaError(covariance, inverse, round(size) - 1, "sandwich", self.design.assumption)
+        return ThetaError(covariance, inverse, max(round(draws) - 1, 1), "sandwich", self._assumption)
+
+    @property
+    def _assumption(self) -> str:
+        together = " Rows that are about one item count as one draw." if self.design_effect > 1 else ""
+        return self.design.assumption + together

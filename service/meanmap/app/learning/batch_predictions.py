@@ -72,6 +72,8 @@ def _run(attempt: Attempt, request: BatchPredictionRequest) -> Contents:
     else:
         frame, matching, warnings = open_frame(attempt.workspace, request.dataset), None, []
 
+    warnings = [*warnings, *model.encoder.extent.notices_of(frame.profile)]
+
     def scored_parts() -> Iterator[pa.Table]:
         # Each part goes as a frame of its own, so that the list of all parts does not travel with each.
         parts = zip(frame.parts, frame.part_rows, frame.first_rows, strict=True)

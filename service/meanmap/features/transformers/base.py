@@ -11,7 +11,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Self, TypeAlias
 
 import numpy as np
-from pydantic import Field
+from pydantic import Field, model_validator
 from scipy.sparse import csr_array
 
 from meanmap.core.matrix import Floats, Ints
@@ -125,11 +125,30 @@ class DenseTransformer(Transformer):
     """A missing value counts as the centre, and sets an indicator if training met any."""
 
     flags_missing: bool = False
+    bounds: tuple[tuple[Centre, Centre], ...] | None = None
+    """For each place, if training met wild values: a value outside these counts as missing."""
     derives_indicators: ClassVar[bool] = False
 
     @property
     def dense_width(self) -> int:
         return self.width
+
+    @model_validator(mode="after")
+    def _bounds_for_each_place(self) -> Self:
+        if self.bounds is not None and (len(self.bounds) != self.width or any(a >= b for a, b in self.bounds)):
+            raise ValueError("`bounds` needs a low and a higher value for each place")
+        return self
+
+    def tamed(self, values: Floats) -> Floats:
+        """(m, width), with the wild values replaced. One too large to score is left, so that it can be refused."""
+        if self.bounds is None:
+            return values
+        low, high = np.transpose(self.bounds)
+        return np.where(((values < low) | (values > high)) & (np.abs(values) <= LARGEST), self._stand_in, values)
+
+    @property
+    def _stand_in(self) -> float | Sequence[float]:
+        return math.nan
 
     @abstractmethod
     def transform_value(self, value: Any) -> float | list[float]:
@@ -170,6 +189,7 @@ class ScalarTransformer(DenseTransformer):
             name=statistics.name,
             missing=statistics.missing,
             flags_missing=statistics.has_gaps,
+            bounds=statistics.wild and statistics.wild.bounds,
             centre=mean,
             scale=as_scale(deviation),
             **fields,

@@ -37,6 +37,7 @@ class Vector(DenseTransformer):
             name=statistics.name,
             missing=statistics.missing,
             flags_missing=statistics.has_gaps,
+            bounds=statistics.wild and statistics.wild.bounds,
             centres=tuple(means),
             scales=scales,
         )
@@ -59,6 +60,11 @@ class Vector(DenseTransformer):
     @property
     def width(self) -> int:
         return len(self.centres)
+
+    @property
+    def _stand_in(self) -> Sequence[float]:
+        """A vector is missing whole or not at all, and its other places are still good."""
+        return self.centres
 
     def dense_units(self) -> tuple[Sequence[str], Sequence[float], Sequence[float]]:
         return [f"{self.name}[{position}]" for position in range(self.width)], self.centres, self.scales

@@ -39,7 +39,7 @@ def read_holding(frame: Frame, label: Reading, features: Features, limits: Limit
         raise Refusal("one_class" if len(classes) < 2 else "too_many_classes", detail, label.place)
     entries, labels = Entries(tally), class_indices(tally.values[0], ClassIndex(classes), label.place)
     keep = (lambda table: labels[entries(table)] >= 0) if (labels < 0).any() else None
-    whole, warnings = fit_encoder(frame, features, [name], keep, parallel_map)
+    whole, warnings = fit_encoder(frame, features, [name], keep, parallel_map, wild_values="report")
     notices = [*tally.warnings, *unlabelled_rows(tally, labels), *warnings]
 
     columns = {item.name: column for item in whole.inputs if (column := _column(item))}
