@@ -58,10 +58,10 @@ class Arrays:
         """Both steps and the verdict, as an `Outcome`."""
         return pipeline.fit(self.datasets, self.sources, Recipe(**recipe), runtime(), pipeline.Earlier(self.encoder))
 
-    def evaluate(self, predictor, classes, against=None):
+    def evaluate(self, predictor, classes, against=None, threshold=None):
         """`against` is a second predictor, of the same classes."""
         model, other = (each and pipeline.Model(self.encoder, each, classes) for each in (predictor, against))
-        return pipeline.evaluate(self.datasets, self.sources, model, runtime(), other)
+        return pipeline.evaluate(self.datasets, self.sources, model.with_threshold(threshold), runtime(), other)
 
 
 def unscaled(width):

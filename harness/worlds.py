@@ -60,9 +60,9 @@ class Data:
         units = Units(study.context.units.names, np.arange(width) / 2, 1.0 + np.arange(width))
         return replace(study, context=replace(study.context, units=units))
 
-    def evaluate(self, predictor, classes=None, against=None):
+    def evaluate(self, predictor, classes=None, against=None, threshold=None):
         classes = classes or list(range(max(2, predictor.coefficients.shape[1])))
-        return self.arrays.evaluate(predictor, classes, against)
+        return self.arrays.evaluate(predictor, classes, against, threshold)
 
 
 def fit(study, **recipe):

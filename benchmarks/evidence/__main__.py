@@ -10,7 +10,7 @@ import sys
 
 # Each is a module here whose `run(runs)` says if its targets were met. It is imported when asked for, as it may need a
 # peer.
-SECTIONS = ("coverage", "calibration", "evaluation", "comparison", "audits", "cost")
+SECTIONS = ("coverage", "calibration", "evaluation", "thresholds", "comparison", "audits", "cost")
 
 
 def main():

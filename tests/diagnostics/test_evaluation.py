@@ -47,12 +47,12 @@ def test_clean_labels_give_scikit_learns_metrics(world):
     data = replace(data, x=data.x.round())  # so that scores tie
     found, scores = data.evaluate(world.predictor), world.predictor.scores(Matrix(data.x))
     choices, binary = decide(scores), world.classes == 2
-    precision, recall, *_ = peer.precision_recall_fscore_support(
+    precision, recall, f1, _ = peer.precision_recall_fscore_support(
         data.y, choices, average="binary" if binary else "macro"
     )
     auc = peer.roc_auc_score(data.y, scores if binary else world.predictor.probabilities(scores), multi_class="ovr")
     assert [each.value for _, each in found.metrics] == pytest.approx(
-        [np.mean(choices == data.y), auc, precision, recall]
+        [np.mean(choices == data.y), auc, precision, recall, f1]
     )
     cells = [[cell.value for cell in row.values()] for row in found.confusion.values()]
     np.testing.assert_allclose(cells, peer.confusion_matrix(data.y, choices, normalize="all"))
@@ -65,7 +65,7 @@ def test_a_perfect_score_on_few_rows_is_not_certain():
     assert found.recall.low == pytest.approx(binomtest(5, 5).proportion_ci(method="wilson").low)
 
 
-@pytest.mark.parametrize("metric", [metrics.auc, metrics.precision, metrics.recall])
+@pytest.mark.parametrize("metric", [metrics.auc, metrics.precision, metrics.recall, metrics.f1])
 def test_gradients_match_finite_differences(metric):
     draw = random()
     scores, step = draw.normal(size=(30, 3)).round(), 1e-6 * draw.normal(size=(30, 3))
@@ -90,7 +90,12 @@ def test_gradients_match_finite_differences(metric):
 def test_weak_supervision_gives_the_true_accuracy_and_confusion(world, draw, options):
     clean = made.clean(world, 100_000, random(1000)).evaluate(world.predictor)
     found = draw(world, 60_000, random(), **options).evaluate(world.predictor)
-    for pick in (lambda of: of.metrics.accuracy, lambda of: of.metrics.auc, lambda of: of.confusion["1"]["0"]):
+    for pick in (
+        lambda of: of.metrics.accuracy,
+        lambda of: of.metrics.auc,
+        lambda of: of.metrics.f1,
+        lambda of: of.confusion["1"]["0"],
+    ):
         assert pick(found).raw == pytest.approx(pick(clean).value, abs=0.015)
 
 
@@ -143,8 +148,8 @@ def test_a_held_out_set_may_lack_a_class_and_spell_the_others_otherwise():
 def test_with_one_class_only_what_is_defined_is_given():
     y = np.zeros(20, dtype=int)
     found = Data(-np.ones((20, 1)), y, {"kind": "labels", "column": "y"}, {"y": y}).evaluate(AS_IS)
-    assert [each is None for _, each in found.metrics] == [False, True, True, True]
-    assert codes(found) == ["metric_undefined"] * 3
+    assert [each is None for _, each in found.metrics] == [False, True, True, True, True]
+    assert codes(found) == ["metric_undefined"] * 5 and found.precision_recall is None
 
 
 def test_unknown_noise_gives_agreement_alone_unless_some_rows_were_checked():

@@ -51,7 +51,11 @@ def _evaluate(flags: argparse.Namespace) -> None:
 def _account(evaluation: dict[str, Any]) -> str:
     loss, lines = evaluation["log_loss"], []
     if accuracy := evaluation["metrics"]["accuracy"]:
-        lines.append(f"Accuracy: {accuracy['value']:.1%} ({accuracy['low']:.1%} to {accuracy['high']:.1%}).")
+        lines.append(f"Accuracy: {_with_range(accuracy)}.")
+    if f1 := evaluation["metrics"].get("f1"):
+        lines.append(f"F1:       {_with_range(f1)}.")
+    if best := evaluation.get("best_f1"):
+        lines.append(f"Best F1:  {_with_range(best['f1'])}, at the threshold {best['threshold']}.")
     lines.append(f"Log-loss: {loss['value']:.4g} per {loss['per']}, and {loss['constant']:.4g} for a constant rate.")
     for name, total in list(evaluation["totals"].items())[:_MOST_CLASSES]:
         guessed = f" (of which {total['withheld']:,.1f} estimate withheld counts)" if total["withheld"] else ""
@@ -64,3 +68,7 @@ def _account(evaluation: dict[str, Any]) -> str:
         outcome = f"{better} is better" if better else "Neither is clearly better"
         lines.append(f"Against:  the log-loss differs by {difference['value']:+.3g}{interval}. {outcome}.")
     return "\n".join(lines)
+
+
+def _with_range(metric: dict[str, float]) -> str:
+    return f"{metric['value']:.1%} ({metric['low']:.1%} to {metric['high']:.1%})"

@@ -1,21 +1,24 @@
 """How accurate a model is, and how well it fits, from held-out rows whose supervision may be weak."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import partial
 
 import numpy as np
-from pydantic import BaseModel, Field
+from pydantic import BaseModel
 
 from meanmap.core.batch import Batch
 from meanmap.core.classes import class_key
-from meanmap.core.links import decide
-from meanmap.core.matrix import Ints
-from meanmap.core.names import listing
+from meanmap.core.links import decide, past_threshold
+from meanmap.core.matrix import Floats, Ints
+from meanmap.core.names import listing, quote
 from meanmap.core.problems import Notice, Place, Refusal
 from meanmap.core.rows import Rows
 from meanmap.core.tally import ClassValue
 from meanmap.diagnostics import metrics
-from meanmap.diagnostics.intervals import half_width, wilson_interval
+from meanmap.diagnostics.intervals import half_width
 from meanmap.diagnostics.log_loss import FEWEST_UNITS, Comparison, LogLoss, Scores, against_constant, compare
+from meanmap.diagnostics.metric_intervals import HeldOutRows, Metric, with_interval
+from meanmap.diagnostics.precision_recall import Point, precision_recall_curve
 from meanmap.diagnostics.predicted_totals import BagTotals, Total, by_class, worst_bags
 from meanmap.models.predictor import Predictor
 from meanmap.supervision.base import UnitSupervision
@@ -27,13 +30,6 @@ _MOST_SCORES, _MOST_CLASS_PASSES = 4_000_000, 400_000_000  # rows × classes, an
 _LARGEST_CONFUSION = 100  # classes; it is stored with the resource, and sent in every list
 
 
-class Metric(BaseModel):
-    value: float = Field(description="The estimate, clipped to [0, 1].")
-    low: float = Field(description="The ends of a 95% interval.")
-    high: float
-    raw: float = Field(description="Unclipped, and so the one on which to compare models.")
-
-
 class Metrics(BaseModel):
     """With two classes they are of the second. With more, all but accuracy are averaged over the classes."""
 
@@ -41,6 +37,7 @@ class Metrics(BaseModel):
     auc: Metric | None = None
     precision: Metric | None = None
     recall: Metric | None = None
+    f1: Metric | None = None
 
 
 class Range(BaseModel):
@@ -52,8 +49,11 @@ class Range(BaseModel):
 class Evaluation:
     rows: int
     classes: list[ClassValue]
+    threshold: float | None = None  # the model's
     metrics: Metrics = field(default_factory=Metrics)
     confusion: dict[str, dict[str, Metric]] | None = None  # [true][predicted], as shares of all rows
+    precision_recall: list[Point] | None = None
+    best_f1: Point | None = None
     assumes: str | None = None
     agreement: float | None = None  # with the labels as they are
     accuracy_bounds: Range | None = None
@@ -89,24 +89,39 @@ def measure(
     classes: list[ClassValue],
     context: Context,
     rival: Rival | None = None,
+    threshold: float | None = None,
 ) -> Evaluation:
     """`supervision` comes from `bind_held_out`."""
-    evaluation, keys = Evaluation(round(rows.weight), classes), [class_key(value) for value in classes]
+    evaluation, keys = Evaluation(round(rows.weight), classes, threshold), [class_key(value) for value in classes]
     scores = score(rows, predictor, np.arange(len(classes)), context.seed)
     scored = ScoredRows(rows, scores.rows, scores.sample, classes, context)
     if len(scores.sample) < rows.count:
         evaluation.warn("rows_sampled", f"The metrics are from {len(scores.sample):,} of the rows, picked at random.")
-    reference = supervision.reference(scored)
+    answered = scored if threshold is None else _at_threshold(scored, predictor, threshold)
+    reference = supervision.reference(answered)
     evaluation.agreement = reference.agreement
     evaluation.warnings += reference.warnings
     if (bounds := reference.accuracy_bounds) is not None:
         evaluation.accuracy_bounds = Range(low=bounds[0], high=bounds[1])
     if (known := reference.known_positives) is not None:
-        evaluation.metrics.recall, evaluation.assumes = _metric(known.recall, 0, known.rows), known.assumption
+        evaluation.metrics.recall, evaluation.assumes = with_interval(known.recall, 0, known.rows), known.assumption
     if reference.targets is not None:
-        _measure_accuracy(evaluation, reference.targets, scores.sample, predictor, keys)
+        choices = decide(answered.sample.x.dense)
+        _measure_accuracy(evaluation, reference.targets, scores.sample, choices, predictor, keys)
     _measure_fit(evaluation, supervision.scorer(scored), scores, rival, keys)
     return evaluation
+
+
+def _at_threshold(scored: ScoredRows, predictor: Predictor, threshold: float) -> ScoredRows:
+    """With scores from which `decide` gives the model's answers, so that no supervision need know of thresholds."""
+    shifted = partial(_past_threshold, predictor, threshold)
+    return replace(scored, scores=scored.scores.keep(shifted), sample=shifted(scored.sample))
+
+
+def _past_threshold(predictor: Predictor, threshold: float, scores: Batch) -> Batch:
+    probabilities = predictor.probabilities(scores.x.dense)
+    assert probabilities is not None
+    return scores.with_x(past_threshold(probabilities, threshold))
 
 
 def _measure_fit(evaluation: Evaluation, scorer: Scorer, scores: Scores, rival: Rival | None, keys: list[str]) -> None:
@@ -132,24 +147,22 @@ def _score(predictor: Predictor, batch: Batch) -> Batch:
 
 
 def _measure_accuracy(
-    evaluation: Evaluation, targets: ReferenceTargets, sample: Batch, predictor: Predictor, keys: list[str]
+    evaluation: Evaluation,
+    targets: ReferenceTargets,
+    sample: Batch,
+    choices: Ints,
+    predictor: Predictor,
+    keys: list[str],
 ) -> None:
-    scores, groups, binary = sample.x.dense, sample.groups, len(keys) == 2
-    probabilities = None if binary else predictor.probabilities(scores)
+    scores, binary = sample.x.dense, len(keys) == 2
+    probabilities = predictor.probabilities(scores)
     ranking = np.hstack([-scores, scores]) if binary else scores if probabilities is None else probabilities
-    by_row = targets.table[groups]
-    scored = metrics.Scored(sample.weighted(by_row), sample.row_weights, decide(scores), ranking)
-
-    def margin(measure: metrics.Measure) -> float:
-        columns = sample.weighted(measure.gradient).T
-        by_group = np.transpose([np.bincount(groups, column, len(targets.table)) for column in columns])
-        squares = sample.weighted(np.einsum("ic,ic->i", by_row, measure.gradient) ** 2).sum()
-        variance = targets.variance(lambda table: (table * by_group).sum(), squares)
-        return half_width(targets.freedom) * float(np.sqrt(variance))
+    rows = HeldOutRows(targets, sample.groups, sample.row_weights)
+    scored = rows.scored(choices, ranking)
 
     accuracy = metrics.accuracy(scored)
-    evaluation.metrics.accuracy = held = _metric(accuracy.value, margin(accuracy), accuracy.support)
-    if abs(held.raw - held.value) > margin(accuracy) + 1e-9:
+    evaluation.metrics.accuracy = held = rows.metric(accuracy)
+    if abs(held.raw - held.value) > rows.margin(accuracy) + 1e-9:
         evaluation.warn(
             "impossible_estimate",
             f"The corrected accuracy is {held.raw:.1%}, which is impossible by more than chance explains. The "
@@ -159,20 +172,32 @@ def _measure_accuracy(
         (metrics.auc, "no rows, or none of any other class"),
         (metrics.precision, "no row predicted"),
         (metrics.recall, "no rows"),
+        (metrics.f1, "no rows"),
     ):
         measure, undefined = metrics.macro_average(metric, scored, [1] if binary else range(len(keys)))
-        setattr(
-            evaluation.metrics, metric.__name__, measure and _metric(measure.value, margin(measure), measure.support)
-        )
+        setattr(evaluation.metrics, metric.__name__, measure and rows.metric(measure))
         if undefined:
             outcome = "is null" if measure is None else "is averaged over the other classes"
             names = listing([keys[each] for each in undefined])
             evaluation.warn("metric_undefined", f"`{metric.__name__}` {outcome}: {names} has {lack}.")
+    if binary:
+        _measure_curve(evaluation, rows, scores, probabilities, keys)
     if len(keys) <= _LARGEST_CONFUSION:
-        evaluation.confusion = _confusion(targets, sample, scored.choices, keys)
+        evaluation.confusion = _confusion(targets, sample, choices, keys)
     else:
         evaluation.warn("too_many_classes", f"`confusion` is given for up to {_LARGEST_CONFUSION} classes.")
     evaluation.assumes = targets.assumption
+
+
+def _measure_curve(
+    evaluation: Evaluation, rows: HeldOutRows, scores: Floats, probabilities: Floats | None, keys: list[str]
+) -> None:
+    values = scores if probabilities is None else probabilities
+    if curve := precision_recall_curve(rows, values[:, -1], are_probabilities=probabilities is not None):
+        evaluation.precision_recall, evaluation.best_f1 = curve.points, curve.best
+    else:
+        lack = "has no rows" if evaluation.metrics.recall is None else "is predicted at no threshold"
+        evaluation.warn("metric_undefined", f"`precision_recall` and `best_f1` are null: {quote(keys[1])} {lack}.")
 
 
 def _confusion(
@@ -183,14 +208,6 @@ def _confusion(
     variances = targets.variance(lambda table: table.T @ shares, (table**2).T @ shares / rows)
     cells, margins = table.T @ shares, half_width(targets.freedom) * np.sqrt(variances)
     return {
-        true: {chosen: _metric(cell, margin, rows) for chosen, cell, margin in zip(keys, *own, strict=True)}
+        true: {chosen: with_interval(cell, margin, rows) for chosen, cell, margin in zip(keys, *own, strict=True)}
         for true, *own in zip(keys, cells.tolist(), margins.tolist(), strict=True)
     }
-
-
-def _metric(raw: float, margin: float, support: float) -> Metric:
-    """Never narrower than Wilson's interval on clean labels, since a perfect score has no spread and is not certain."""
-    value = min(max(raw, 0), 1)
-    floor, ceiling = map(float, wilson_interval(np.array(value), np.array(support)))
-    low, high = min(raw - margin, floor, value), max(raw + margin, ceiling, value)
-    return Metric(value=value, low=max(low, 0), high=min(high, 1), raw=raw)

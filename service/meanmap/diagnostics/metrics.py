@@ -9,7 +9,7 @@ Each comes with its gradient in every target, from which its error follows howev
 """
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TypeAlias
 
 import numpy as np
@@ -34,7 +34,7 @@ class Measure:
 
 OfClass: TypeAlias = Callable[[Scored, int], Measure | None]
 
-_NONE = 0.5  # rows
+NO_ROWS = 0.5  # a corrected count below this is taken as none
 
 
 def accuracy(scored: Scored) -> Measure:
@@ -44,7 +44,7 @@ def accuracy(scored: Scored) -> Measure:
 
 def precision(scored: Scored, of: int) -> Measure | None:
     chosen = (scored.choices == of)[:, None]
-    if scored.targets[chosen[:, 0]].sum() < _NONE:
+    if scored.targets[chosen[:, 0]].sum() < NO_ROWS:
         return None
     return _ratio(
         scored, chosen * _only(scored, of), chosen * np.ones(scored.targets.shape[1]), scored.weights @ chosen[:, 0]
@@ -53,16 +53,27 @@ def precision(scored: Scored, of: int) -> Measure | None:
 
 def recall(scored: Scored, of: int) -> Measure | None:
     own = scored.targets[:, of]
-    if own.sum() < _NONE:
+    if own.sum() < NO_ROWS:
         return None
     chosen, only = (scored.choices == of)[:, None], _only(scored, of)
     return _ratio(scored, chosen * only, np.broadcast_to(only, scored.targets.shape), scored.weights[own > 0].sum())
 
 
+def f1(scored: Scored, of: int) -> Measure | None:
+    """2·right / (rows of the class + rows predicted)."""
+    if scored.targets[:, of].sum() < NO_ROWS:
+        return None
+    chosen, only = (scored.choices == of)[:, None], _only(scored, of)
+    both = chosen + only
+    measure = _ratio(scored, 2 * chosen * only, both, (scored.targets * both).sum())
+    # Its variance on clean labels is that of a share of (the denominator) / (2 − F1) rows.
+    return replace(measure, support=max(measure.support, NO_ROWS) / (2 - min(max(measure.value, 0), 1)))
+
+
 def auc(scored: Scored, of: int) -> Measure | None:
     own = scored.targets[:, of]
     rest = scored.targets.sum(axis=1) - own
-    if min(own.sum(), rest.sum()) < _NONE:
+    if min(own.sum(), rest.sum()) < NO_ROWS:
         return None
     levels = np.unique(scored.scores[:, of], return_inverse=True)[1]
 

@@ -45,7 +45,7 @@ def evaluate(
     rows = rows_for(model)
     runtime.progress(0.5, "scoring")
     with runtime.timing("score"):
-        evaluation = measure(rows, supervision, model.predictor, model.classes, context, rival)
+        evaluation = measure(rows, supervision, model.predictor, model.classes, context, rival, model.threshold)
     return replace(evaluation, warnings=[*bound.warnings, *evaluation.warnings])
 
 

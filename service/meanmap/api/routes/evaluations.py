@@ -7,8 +7,10 @@ from meanmap.api.views import WorkView
 from meanmap.app.learning.evaluations import EVALUATIONS, EvaluationRequest
 from meanmap.app.storage.kinds import Kind
 from meanmap.core.tally import ClassValue
-from meanmap.diagnostics.evaluation import Metric, Metrics, Range
+from meanmap.diagnostics.evaluation import Metrics, Range
 from meanmap.diagnostics.log_loss import Comparison, LogLoss
+from meanmap.diagnostics.metric_intervals import Metric
+from meanmap.diagnostics.precision_recall import Point
 from meanmap.diagnostics.predicted_totals import BagTotals, Total
 
 router = collection(Kind.EVALUATION)
@@ -28,10 +30,16 @@ class Evaluation(WorkView):
     rows: int | None = None
     """How many rows the supervision covers."""
     classes: list[ClassValue] | None = None
+    threshold: float | None = None
+    """The model's own, at which its answers were measured."""
     metrics: Metrics | None = None
     """Corrected for the supervision. One that is null has a warning that says why."""
     confusion: dict[str, dict[str, Metric]] | None = None
     """`confusion[true][predicted]`, as shares of all the rows, corrected alike."""
+    precision_recall: list[Point] | None = None
+    """With two classes: about 50 points of the curve from the highest threshold down, corrected and withheld alike."""
+    best_f1: Point | None = None
+    """The point with the best F1 of all thresholds. It was chosen on these rows, so they flatter it a little."""
     assumes: str | None = None
     """What the metrics and their intervals rest on."""
     agreement: float | None = None
