@@ -12,27 +12,11 @@ import pytest
 
 from harness.processes import MEANMAP, environment, free_port, meanmap
 from harness.service import ok
-from meanmap.cli import main
 from tests.docs.markdown import ROOT
 from tests.support.callers import KEY, MOST_ROWS
 from tests.support.people import LABELS, customers
 
 EXAMPLES = ROOT / "examples"
-
-
-@pytest.fixture
-def run(guarded, monkeypatch, capsys):
-    """In this process, which is quicker. Gives what was printed, or raises SystemExit."""
-
-    def run(*arguments, key=KEY):
-        monkeypatch.setenv("MEANMAP_URL", guarded.mounted)
-        monkeypatch.setenv("MEANMAP_API_KEY", key)
-        monkeypatch.setattr("sys.argv", ["meanmap", *map(str, arguments)])
-        monkeypatch.chdir(EXAMPLES)
-        main.main()
-        return capsys.readouterr()
-
-    return run
 
 
 @pytest.fixture(scope="module")

@@ -11,7 +11,7 @@ from meanmap.cli.environment import Commands
 from meanmap.core.problems import Refusal
 
 if TYPE_CHECKING:
-    from meanmap.client import Model
+    from meanmap.client import Client, Model
 
 _SET_BY_FLAGS = ("dataset", "statistic", "supervision", "data", "totals", "options")
 
@@ -29,7 +29,10 @@ def add_commands(commands: Commands) -> None:
     model.add_argument(
         "--request", type=json_object, metavar="JSON", help='other fields of POST /v1/models, such as {"l2": 0.01}'
     )
-    model.add_argument("--alias", metavar="NAME", help="point this alias at it, unless its verdict is `unreliable`")
+    model.add_argument(
+        "--threshold", type=float, metavar="P", help="predict the second of two classes at this probability and above"
+    )
+    add_alias(model)
     command.set_defaults(run=_fit)
 
 
@@ -39,22 +42,33 @@ def _fit(flags: argparse.Namespace) -> None:
     described, request = supervision.supervision_of(flags), _request(flags)
     with in_plain_words(), Client(flags.url) as client:
         model = client.fit(flags.file, described, totals=flags.totals, options=flags.options, **request)
-        print(model.id, flush=True)
-        say(_account(model))
-        if flags.alias is None:
-            return
-        if model.verdict and model.verdict["level"] == "unreliable":
-            detail = f"The alias was not moved, as the model is unreliable. To move it anyway, PUT {model.id} there."
-            raise Refusal("unreliable_model", detail)
-        client.set_alias(flags.alias, model)
-        say(f"Alias:   {flags.alias} now points at this model.")
+        hand_over(client, model, flags.alias)
+
+
+def add_alias(flags: argparse._ActionsContainer) -> None:
+    flags.add_argument("--alias", metavar="NAME", help="point this alias at it, unless its verdict is `unreliable`")
+
+
+def hand_over(client: "Client", model: "Model", alias: str | None) -> None:
+    """Print a new model's id, say whether to trust it, and move the alias to it."""
+    print(model.id, flush=True)
+    say(_account(model))
+    if alias is None:
+        return
+    if model.verdict and model.verdict["level"] == "unreliable":
+        detail = f"The alias was not moved, as the model is unreliable. To move it anyway, PUT {model.id} there."
+        raise Refusal("unreliable_model", detail)
+    client.set_alias(alias, model)
+    say(f"Alias:   {alias} now points at this model.")
 
 
 def _request(flags: argparse.Namespace) -> dict[str, Any]:
     request = dict(flags.request or {})
-    for field in request.keys() & {*_SET_BY_FLAGS, *(["features"] if flags.exclude else [])}:
+    flagged: dict[str, Any] = {"features": {"exclude": flags.exclude}} if flags.exclude else {}
+    flagged |= {} if flags.threshold is None else {"threshold": flags.threshold}
+    for field in request.keys() & {*_SET_BY_FLAGS, *flagged}:
         raise Refusal("invalid_flags", f"`{field}` is settled by the other arguments. Take it out of --request.")
-    return request | ({"features": {"exclude": flags.exclude}} if flags.exclude else {})
+    return request | flagged
 
 
 def _account(model: "Model") -> str:
@@ -64,7 +78,10 @@ def _account(model: "Model") -> str:
 
     inputs = [each["name"] for each in model["inputs"]]
     named = ", ".join(inputs[:8]) + (f" and {len(inputs) - 8:,} more" if len(inputs) > 8 else "")
-    lines = [wrapped("Fitted:", f"{model['rows']:,} rows and {len(model.classes)} classes, from {named}.")]
+    rows = f"{model['rows']:,} rows and " if model["rows"] else ""  # an imported model has none
+    lines = [wrapped("Fitted:", f"{rows}{len(model.classes)} classes, from {named}.")]
+    if threshold := model.get("threshold"):
+        lines.append(wrapped("Answers:", f"{model.classes[1]} where its probability is {threshold} or more."))
     if verdict := model.verdict:
         lines.append(wrapped("Verdict:", f"{verdict['level']}. {verdict['summary']}"))
         for finding in verdict["findings"]:

@@ -15,7 +15,7 @@ from meanmap.client.feedback import log_warnings, progress_bar
 from meanmap.client.scoring import Scoring
 from meanmap.exchange.data import Data, as_file, with_tables_named
 from meanmap.exchange.errors import MeanmapError, from_problem
-from meanmap.exchange.predictions import Predictions
+from meanmap.exchange.predictions import ClassValue, Predictions
 from meanmap.exchange.values import plain
 
 if TYPE_CHECKING:
@@ -87,6 +87,8 @@ class Client:
         **request: Any,
     ) -> Model:
         """A fitted model. Any other keyword is a field of `POST /v1/models`, such as `loss` or `features`."""
+        if request.get("like") is not None:
+            request["like"] = reference_to(request["like"])
         return self._model(self._create_from("/v1/models", "fitting", request, data, supervision, totals, options))
 
     def model(self, reference: str) -> Model:
@@ -169,9 +171,47 @@ class Client:
         request = {"model": reference_to(model), "keep": kept, "match_totals": match_totals}
         return self._of_model("/v1/batch-predictions", "scoring", request, data, supervision, totals, options)
 
-    def audit(self, model: Model | str) -> "pa.Table":
-        """The model's training labels, most suspect first: `row`, `given`, `suggested` and `probability_wrong`."""
-        return self.output(self._of_model("/v1/label-audits", "auditing", {"model": reference_to(model)}))
+    def audit(self, model: Model | str, *, columns: Sequence[str] = ()) -> "pa.Table":
+        """The model's training labels, most suspect first: `row`, `given`, `suggested` and `probability_wrong`.
+
+        The dataset's own `columns` follow, such as an id and the text.
+        """
+        carried = {"columns": [columns] if isinstance(columns, str) else list(columns)} if columns else {}
+        return self.output(self._of_model("/v1/label-audits", "auditing", {"model": reference_to(model)} | carried))
+
+    def correct(
+        self,
+        of: Resource | str,
+        corrections: Mapping[Any, ClassValue] | Data | Resource,
+        *,
+        key: str | None = None,
+        label: str | None = None,
+        random: bool = False,
+        supervision: Mapping[str, Any] | None = None,
+        options: Mapping[str, Any] | None = None,
+    ) -> Resource:
+        """A copy of a dataset, or of a model's, with labels that were checked. Pass it to `fit(..., like=model)`.
+
+        `corrections` maps ids to true classes, or is a table with those classes in its column `label`. The ids are
+        those in the dataset's column `key`, or else row numbers. `random` says that the rows were picked at random.
+        """
+        dataset, request = reference_to(of), Json(key=key, random=random, supervision=supervision)
+        if not dataset.startswith("ds_"):
+            model = of if isinstance(of, Model) else self.model(dataset)
+            if model["dataset"] is None:
+                raise MeanmapError("cannot_correct", f"{model.id} was not fitted to a dataset here. Name one that was.")
+            dataset, request["supervision"] = model["dataset"], supervision or model["supervision"]
+        with ExitStack() as stack:
+            if not isinstance(corrections, Mapping):
+                corrections = self.upload(corrections, options=options)
+                stack.callback(self._discard, corrections.id)
+            if isinstance(corrections, Resource):
+                request["table"] = {"dataset": corrections.id} | ({} if label is None else {"label": label})
+            else:
+                request["labels"] = corrections
+            made = Resource(self._connection.call("POST", address("/v1/datasets", dataset, "corrections"), request))
+        log_warnings(made.warnings)
+        return made
 
     def output(self, resource: Resource) -> "pa.Table":
         """The table that a group estimate or a batch prediction made."""
@@ -220,6 +260,11 @@ class Client:
     def _model(self, fields: Json) -> Model:
         return Model(fields, f"{self._connection.url}/v1/models/{fields['id']}/report")
 
+    def _discard(self, dataset: str) -> None:
+        """One of our own uploads, which is no reason to fail if it has to stay."""
+        with suppress(MeanmapError):
+            self._connection.call("DELETE", f"/v1/datasets/{dataset}")
+
     @contextmanager
     def _with_tables_uploaded(self, supervision: Mapping[str, Any] | None) -> Iterator[Json]:
         """Upload each file or data frame that stands as a `dataset` in it. If the service refuses, delete them."""
@@ -235,8 +280,7 @@ class Client:
             yield with_tables_named(supervision or {}, dataset_id)
         except (MeanmapError, OSError) as error:
             for dataset in uploaded if isinstance(error, OSError) or error.status == 422 else ():
-                with suppress(MeanmapError):
-                    self._connection.call("DELETE", f"/v1/datasets/{dataset}")
+                self._discard(dataset)
             raise
 
     def _of_model(
@@ -282,8 +326,7 @@ class Client:
                 started = self._connection.call("POST", collection, request)
             except MeanmapError as error:
                 if uploaded and error.status == 422:  # the caller never learns its id, so nobody could use it
-                    with suppress(MeanmapError):
-                        self._connection.call("DELETE", f"/v1/datasets/{uploaded.id}")
+                    self._discard(uploaded.id)
                 raise
         made = self._seen_through(collection, started, doing)
         earlier = uploaded.warnings if uploaded else []

@@ -7,6 +7,7 @@ runtime            the memory, scratch folder and cluster that a run may use
 loading            a table → `Rows`, in memory, on disk (`disk_rows`) or on Dask (`cluster`)
 steps              load, step 1, fit, audit
 evaluating         a model, or two, on held-out supervision
+corrections        checked labels, written into a copy of their dataset
 group_estimates    each group's share of each class; `grouping` finds the groups, and `matching` conditions on totals
 model              a fitted model; `model_format` and `statistic_format` store and export
 results            what a run found, as JSON

@@ -4,6 +4,7 @@ formats/    find a file's format and dialect, and give its columns as Arrow arra
 spelling/   read numbers, dates, vectors and gaps from text
 ingest      types the columns, and writes the parts and their profile
 frame       a stored dataset: tallies, the user's own values, exports
+editing     a copy of one with some cells set; `lookup` reads its rows in any order
 stacking    a table with a column for each group, seen as one with a row for each
 """
 

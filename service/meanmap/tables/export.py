@@ -27,6 +27,11 @@ def export_csv(frame: Frame) -> Iterator[bytes]:
         yield csv_lines(map(own_values, frame.profile.columns, columns_of(table, frame.profile.by_name)))
 
 
+def unguarded(cell: str) -> str:
+    """A cell of a CSV download, without the apostrophe that `export_csv` may have put before it."""
+    return cell[1:] if cell.startswith("'") and matches(pa.array([cell[1:]]), _FORMULA)[0] else cell
+
+
 def _cells(values: pa.Array) -> pa.Array:
     text = as_text(values).fill_null("")
     if pa.types.is_primitive(values.type):

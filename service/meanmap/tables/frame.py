@@ -15,7 +15,7 @@ from meanmap.core.tally import Reading, Tally
 from meanmap.tables import tallies
 from meanmap.tables.cells import Cells
 from meanmap.tables.images import IMAGE
-from meanmap.tables.ingest import Upload
+from meanmap.tables.ingest import Written
 from meanmap.tables.parts import columns_of, open_part
 from meanmap.tables.profile import Column, Profile
 from meanmap.tables.spelling.dates import as_timestamps, write_dates
@@ -30,7 +30,7 @@ class Frame:
     part_rows: Sequence[int]
 
     @classmethod
-    def of(cls, upload: Upload) -> Self:
+    def of(cls, upload: Written) -> Self:
         """Over the files that a table has just been read into."""
         parts = [partial(mapped, part.path) for part in upload.parts]
         return cls(upload.profile, parts, [part.rows for part in upload.parts])

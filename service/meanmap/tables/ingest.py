@@ -35,9 +35,15 @@ Choice = TypeVar("Choice", bound=str)
 
 
 @dataclass(frozen=True)
-class Upload:
+class Written:
+    """A dataset whose parts are files."""
+
     parts: list[Part]
     profile: Profile
+
+
+@dataclass(frozen=True)
+class Upload(Written):
     read_as: ReadAs
     warnings: tuple[Notice, ...]
 

@@ -303,6 +303,10 @@ class Profile(BaseModel, frozen=True):
         detail = f"The dataset has no column {quote(name)}. {suggestion(name, self.by_name)}"
         raise Refusal("unknown_column", detail, (place or Place()).model_copy(update={"column": name}))
 
+    def spelt(self, names: Sequence[str], field: str) -> list[str]:
+        """The columns that a request lists in `field`, as the dataset spells them and each once."""
+        return list(dict.fromkeys(self.column(name, pointer(field, at)).name for at, name in enumerate(names)))
+
     def summary(self) -> list[ColumnSummary]:
         return [column.summary() for column in self.columns]
 

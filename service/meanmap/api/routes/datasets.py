@@ -1,9 +1,9 @@
 import re
 from itertools import chain
 from pathlib import Path
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
-from fastapi import Request
+from fastapi import Body, Request
 from fastapi.responses import StreamingResponse
 from starlette.concurrency import run_in_threadpool
 
@@ -13,7 +13,8 @@ from meanmap.api.conventions import Create, add_list_get_and_delete, collection,
 from meanmap.api.receiving import digest, receive_file, receive_parts
 from meanmap.api.replica import Here
 from meanmap.api.schemas import BINARY, query_parameters, schema_of
-from meanmap.api.views import ResourceView
+from meanmap.api.views import ResourceView, View
+from meanmap.app.data.corrections import create_corrected
 from meanmap.app.data.datasets import DatasetRequest, Description, create_from_file, create_from_json
 from meanmap.app.data.frames import open_frame
 from meanmap.app.data.reading import File
@@ -22,6 +23,7 @@ from meanmap.app.workspace import Workspace
 from meanmap.core.limits import Limits
 from meanmap.core.problems import Refusal, pointer
 from meanmap.core.validation_errors import validated
+from meanmap.pipeline.corrections import Corrections
 from meanmap.tables import ColumnSummary, ReadAs, ReadOptions, export_csv, export_parquet
 
 router = collection(Kind.DATASET)
@@ -50,13 +52,26 @@ _BODIES = {
 }
 
 
+class Corrected(View):
+    of: str
+    """The dataset that this is a copy of."""
+    original: str
+    """The one before any round of corrections."""
+    column: str
+    """Where the checked labels are."""
+    rows: int
+    """How many got one in this round."""
+    random: bool
+
+
 class Dataset(ResourceView):
     rows: int
     columns: list[ColumnSummary]
     supervision: dict[str, Any] | None = None
     read_as: ReadAs | None = None
-    """Every decision made in reading the file. Null for a joined dataset."""
+    """Every decision made in reading the file. Null for a joined or corrected dataset."""
     concat: list[str] | None = None
+    corrections: Corrected | None = None
 
 
 @router.post(
@@ -73,6 +88,21 @@ async def create_dataset(request: Request, create: Create) -> Dataset:
         else:
             parts = {"body": await receive_file(request, folder)}
         dataset_id = await run_in_threadpool(_create, replica.workspace, request, parts, create.key)
+    return await create.created(Kind.DATASET, dataset_id, Dataset)
+
+
+@router.post("/{id}/corrections", status_code=201)
+async def correct_dataset(
+    id: str, body: Annotated[Corrections, Body(examples=[{"key": "id", "labels": {"c-17": "yes"}}])], create: Create
+) -> Dataset:
+    """Make a copy of a dataset that holds labels which someone has checked, and whose supervision uses them."""
+
+    def store() -> str:
+        idempotency = idempotency_of(create.key, Kind.DATASET, body, [id.encode()])
+        return create_corrected(create.replica.workspace, id, body, idempotency)
+
+    with create.replica.upload_slot():
+        dataset_id = await run_in_threadpool(store)
     return await create.created(Kind.DATASET, dataset_id, Dataset)
 
 

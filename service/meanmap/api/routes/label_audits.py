@@ -12,6 +12,7 @@ router = collection(Kind.LABEL_AUDIT)
 
 class LabelAudit(WorkView):
     model: str
+    columns: list[str] = []  # noqa: RUF012
     dataset: str | None = None
     """The one that the model was fitted to."""
     rows: int | None = None
@@ -19,7 +20,7 @@ class LabelAudit(WorkView):
     expected_wrong: float | None = None
     """The sum of their probabilities of being wrong, each times its row's weight if the model has weights."""
     output: str | None = None
-    """A dataset of `row` (from 0), `given`, `suggested` and `probability_wrong`, most suspect first."""
+    """A dataset of `row` (from 0), `given`, `suggested` and `probability_wrong`, then `columns`, most suspect first."""
 
 
 @router.post("", status_code=202)

@@ -21,6 +21,7 @@ from meanmap.supervision.descriptor import Descriptor
 from meanmap.supervision.registry import AnyDescriptor
 from meanmap.tables import Frame, Profile, ReadOptions, Upload, read_records
 from meanmap.tables.datasets import Datasets, FrameTable
+from meanmap.tables.ingest import Written
 
 
 class Description(Spec):
@@ -73,15 +74,19 @@ def create_from_json(workspace: Workspace, request: DatasetRequest, idempotency:
 
 
 def draft_dataset(workspace: Workspace, upload: Upload) -> Draft:
-    """Its parts have keys, but are not in storage until `store_parts`."""
-    draft = _draft(upload.profile, [(workspace.blobs.new_key(), part.rows) for part in upload.parts])
+    draft = draft_of_parts(workspace, upload)
     draft.result["read_as"] = upload.read_as.model_dump(mode="json")
     draft.warnings = upload.warnings
     return draft
 
 
-def store_parts(workspace: Workspace, upload: Upload, draft: Draft) -> None:
-    for part, (key, _) in zip(upload.parts, draft.parts, strict=True):
+def draft_of_parts(workspace: Workspace, written: Written) -> Draft:
+    """Its parts have keys, but are not in storage until `store_parts`."""
+    return _draft(written.profile, [(workspace.blobs.new_key(), part.rows) for part in written.parts])
+
+
+def store_parts(workspace: Workspace, written: Written, draft: Draft) -> None:
+    for part, (key, _) in zip(written.parts, draft.parts, strict=True):
         workspace.blobs.put(key, part.path)
 
 
@@ -105,7 +110,7 @@ def _create(
             uploads.append((totals, companion))
             unstored[companion.id] = Frame.of(totals)
             supervision = supervision.with_totals(companion.id)
-        _supervise(workspace, draft, supervision, Frame.of(upload), unstored)
+        supervise(workspace, draft, supervision, Frame.of(upload), unstored)
         try:
             for pair in uploads:
                 store_parts(workspace, *pair)
@@ -131,7 +136,7 @@ def _join(workspace: Workspace, request: DatasetRequest, idempotency: Idempotenc
     elif supervision is None:
         detail = "The joined datasets differ in their supervision, so this one has none. Send it with each request."
         draft.warnings = [Notice(code="supervision_not_inherited", detail=detail)]
-    _supervise(workspace, draft, supervision, frame_over(workspace, profile, parts), {})
+    supervise(workspace, draft, supervision, frame_over(workspace, profile, parts), {})
     return store_once(workspace, draft, idempotency)
 
 
@@ -144,7 +149,7 @@ def _draft(profile: Profile, parts: list[tuple[str, int]]) -> Draft:
     )
 
 
-def _supervise(
+def supervise(
     workspace: Workspace, draft: Draft, supervision: Descriptor | None, frame: Frame, unstored: Mapping[str, Frame]
 ) -> None:
     """`unstored` are the other datasets of the same upload."""

@@ -52,14 +52,9 @@ def _plan(workspace: Workspace, request: BatchPredictionRequest) -> Plan[BatchPr
     keep = request.keep
     if frame is not None:
         model.encoder.check(frame.profile)
-        keep = _kept(frame, keep)
+        keep = frame.profile.spelt(keep, "keep")
     settled = {"model": model_id, "keep": keep, "supervision": sources.supervision}
     return Plan(request.model_copy(update=settled), [model_id, *sources.named_datasets()])
-
-
-def _kept(frame: Frame, names: list[str]) -> list[str]:
-    """As the dataset spells them, and each once."""
-    return list(dict.fromkeys(frame.profile.column(name, pointer("keep", at)).name for at, name in enumerate(names)))
 
 
 def _run(attempt: Attempt, request: BatchPredictionRequest) -> Contents:
@@ -80,7 +75,10 @@ def _run(attempt: Attempt, request: BatchPredictionRequest) -> Contents:
         singles = [(Frame(frame.profile, [part], [rows]), first_row) for part, rows, first_row in parts]
         attempt.progress(0, "scoring")
         for done, table in enumerate(
-            attempt.part_mapper(frame)(partial(_score, model, matching, _kept(frame, request.keep)), singles), 1
+            attempt.part_mapper(frame)(
+                partial(_score, model, matching, frame.profile.spelt(request.keep, "keep")), singles
+            ),
+            1,
         ):
             yield table
             attempt.progress(done / len(singles), "scoring")

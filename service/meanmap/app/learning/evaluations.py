@@ -7,7 +7,8 @@ from meanmap.app.data.frames import default_supervision, stored_datasets
 from meanmap.app.learning.models import open_model
 from meanmap.app.queueing.work import Attempt, Plan, Work
 from meanmap.app.storage.kinds import Kind
-from meanmap.app.storage.resources import Contents, find
+from meanmap.app.storage.lineage import was_fitted_to
+from meanmap.app.storage.resources import Contents
 from meanmap.app.workspace import Workspace
 from meanmap.core.problems import Notice, pointer
 from meanmap.core.spec import Spec
@@ -47,7 +48,7 @@ def _plan(workspace: Workspace, request: EvaluationRequest) -> Plan[EvaluationRe
         seen = [
             warning
             for each, warning in zip(models, (_SEEN, _SEEN_BY_OTHER), strict=False)
-            if find(session, Kind.MODEL, each).request.get("dataset") == request.dataset
+            if was_fitted_to(session, each, request.dataset)
         ]
     supervision = request.supervision or default_supervision(workspace, request.dataset)
     request = request.model_copy(update={"model": model_id, "against": other_id, "supervision": supervision})

@@ -5,7 +5,7 @@ from sqlalchemy.orm import Session
 
 from meanmap import pipeline, training
 from meanmap.app.data.frames import default_supervision, stored_datasets
-from meanmap.app.learning.statistics import StatisticRequest, of_dropped_weights, statistic_contents, with_defaults
+from meanmap.app.learning.statistics import StatisticRequest, of_freed_columns, statistic_contents, with_defaults
 from meanmap.app.queueing.work import Attempt, Plan, Work
 from meanmap.app.serving.aliases import resolve
 from meanmap.app.storage.fitted import load_model, load_statistic
@@ -15,6 +15,7 @@ from meanmap.app.storage.resources import Contents, Draft, copy_of, find, find_s
 from meanmap.app.workspace import Workspace
 from meanmap.core.names import quote
 from meanmap.core.problems import Notice, Place, Refusal, pointer
+from meanmap.core.validation_errors import validated
 from meanmap.models.registry import Recipe
 from meanmap.pipeline import Model, Sources, results
 from meanmap.pipeline.model_format import Export, model_documents
@@ -36,14 +37,19 @@ class ModelRequest(FitRequest):
 
     statistic: str | None = None
     """Reuse this statistic's step 1, in place of `dataset`, `supervision` and `features`."""
+    like: str | None = None
+    """A model's id or alias. What this request leaves out is as that model's request had it, but a `dataset` that is
+    named here brings its own supervision."""
 
 
 def _plan(workspace: Workspace, request: ModelRequest) -> Plan[ModelRequest]:
+    if request.like is not None:
+        request = _like(workspace, request, request.like)
     if request.statistic is not None:
         request = _with_sources_of(workspace, request, request.statistic)
     request = with_defaults(workspace, request)
     supervision, warnings = pipeline.check(stored_datasets(workspace), request, request.architecture)
-    warnings += of_dropped_weights(workspace, request, supervision)
+    warnings += of_freed_columns(workspace, request, supervision)
     if supervision is not None:
         pipeline.check_fit_takes(request.threshold, request.recipe, supervision)
         request = request.model_copy(update=dict(training.resolve(request.recipe, supervision)))
@@ -64,6 +70,29 @@ def queue_for(workspace: Workspace, recipe: Recipe) -> str:
         )
         raise Refusal("missing_extra", detail, pointer("architecture"))
     return extra.name
+
+
+def _like(workspace: Workspace, request: ModelRequest, reference: str) -> ModelRequest:
+    """An `auto` penalty or architecture is still `auto` in a stored request, and so is chosen afresh."""
+    with workspace.transaction() as session:
+        model = find(session, Kind.MODEL, resolve(session, reference, pointer("like")), pointer("like"))
+    if model.result.get("imported"):
+        detail = "This model was imported, so how it was fitted is not known. Name one that was fitted here."
+        raise Refusal("imported_model", detail, pointer("like"))
+    sent, taken = {name: getattr(request, name) for name in request.model_fields_set}, set(FitRequest.model_fields)
+    if request.statistic is not None:
+        taken -= Sources.model_fields.keys()
+    elif request.dataset is not None:
+        taken.remove("supervision")
+    supervision = with_defaults(workspace, request).supervision
+    if sent.keys() & {"loss", "l1", "architecture"} or (
+        supervision and supervision.kind != model.request["supervision"]["kind"]
+    ):
+        taken -= {"method", "solver"}  # they were settled to suit what is now changed
+    if "loss" in sent:
+        taken.remove("rho")
+    theirs = {name: value for name, value in model.request.items() if name in taken}
+    return validated(ModelRequest, theirs | sent | {"like": model.id})
 
 
 def _with_sources_of(workspace: Workspace, request: ModelRequest, statistic_id: str) -> ModelRequest:

@@ -11,6 +11,7 @@ from meanmap import pipeline
 from meanmap.app.data.frames import default_supervision, open_frame, stored_datasets
 from meanmap.app.queueing.work import Attempt, Plan, Work
 from meanmap.app.storage.kinds import Kind
+from meanmap.app.storage.lineage import corrections_of
 from meanmap.app.storage.resources import Contents, document, find_succeeded, optional_document
 from meanmap.app.workspace import Workspace
 from meanmap.core.names import match, quote
@@ -24,6 +25,15 @@ from meanmap.store.records import Json
 from meanmap.supervision.base import Supervision
 from meanmap.supervision.descriptor import DatasetDescriptor
 
+_WEIGHTS_FREED = (
+    "The dataset's own supervision has {} as its `weight_column`, and this one does not, so that column is now a "
+    "feature. Name it as `weight_column` again, or list it in `features.exclude`."
+)
+_CORRECTIONS_FREED = (
+    "The dataset's corrections are in {}, which this supervision does not name, so that column is now a feature. "
+    "Leave out `supervision` to use them, or list the column in `features.exclude`."
+)
+
 
 class StatisticRequest(Sources):
     seed: Annotated[int, Field(ge=0, lt=2**32)] = 0
@@ -36,25 +46,32 @@ def with_defaults(workspace: Workspace, request: Asked) -> Asked:
     return request.model_copy(update={"supervision": supervision, "features": request.features or Features()})
 
 
-def of_dropped_weights(workspace: Workspace, request: Sources, supervision: Supervision | None) -> tuple[Notice, ...]:
-    """A request's supervision replaces the dataset's whole, which frees the column of weights to be a feature."""
+def of_freed_columns(workspace: Workspace, request: Sources, supervision: Supervision | None) -> tuple[Notice, ...]:
+    """A request's supervision replaces the dataset's whole, which frees the columns that only that one names."""
     ours, features = request.supervision, request.features or Features()
     if request.dataset is None or not isinstance(ours, DatasetDescriptor) or ours.stacking() is not None:
         return ()
     theirs = default_supervision(workspace, request.dataset)
-    if not isinstance(theirs, DatasetDescriptor) or theirs.weight_column in (None, ours.weight_column):
+    if not isinstance(theirs, DatasetDescriptor) or theirs == ours:
+        return ()
+    with workspace.transaction() as session:
+        checked = (corrections_of(session, request.dataset) or {}).get("column")
+    if not (theirs.weight_column or checked):
         return ()
     profile = open_frame(workspace, request.dataset).profile
+    named = [ours.weight_column, ours.checked_column(random=True), ours.checked_column(random=False)]
     reserved = [reading.column for reading in supervision.tally.readings] if supervision else []
-    reserved += [ours.weight_column] if ours.weight_column else []
-    name, asked_for = profile.column(str(theirs.weight_column)).name, [*(features.include or ()), *features.types]
-    if name not in choose_columns(profile, features, reserved) or match([name], asked_for):
-        return ()
-    detail = (
-        f"The dataset's own supervision has {quote(name)} as its `weight_column`, and this one does not, so that "
-        "column is now a feature. Name it as `weight_column` again, or list it in `features.exclude`."
+    chosen = choose_columns(profile, features, [*reserved, *filter(None, named)])
+
+    def if_freed(column: str | None, code: str, detail: str) -> list[Notice]:
+        name = column and profile.column(column).name
+        freed = name and name in chosen and not match([name], [*(features.include or ()), *features.types])
+        return [Notice(code=code, detail=detail.format(quote(name)))] if freed else []
+
+    return (
+        *if_freed(theirs.weight_column, "weights_as_feature", _WEIGHTS_FREED),
+        *if_freed(checked, "corrections_as_feature", _CORRECTIONS_FREED),
     )
-    return (Notice(code="weights_as_feature", detail=detail),)
 
 
 def _plan(workspace: Workspace, request: StatisticRequest) -> Plan[StatisticRequest]:
@@ -62,7 +79,7 @@ def _plan(workspace: Workspace, request: StatisticRequest) -> Plan[StatisticRequ
     supervision, warnings = pipeline.check(stored_datasets(workspace), request)
     if request.bag_means and supervision and not supervision.has_bags:
         raise Refusal("no_bags", "This kind of supervision has no bags. Leave out `bag_means`.", pointer("bag_means"))
-    return Plan(request, request.named_datasets(), (*warnings, *of_dropped_weights(workspace, request, supervision)))
+    return Plan(request, request.named_datasets(), (*warnings, *of_freed_columns(workspace, request, supervision)))
 
 
 def _run(attempt: Attempt, request: StatisticRequest) -> Contents:

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from sqlalchemy.orm import Session
 
 from meanmap.app.storage.kinds import Kind
-from meanmap.app.storage.resources import find, find_succeeded
+from meanmap.app.storage.lineage import was_fitted_to
+from meanmap.app.storage.resources import find_succeeded
 from meanmap.core.problems import Conflict, pointer
 
 _PLACE = pointer("evaluation")
@@ -29,7 +30,7 @@ class NoWorse:
                 "Evaluate the new model with the alias as `against`."
             )
             raise Conflict("not_compared", detail, _PLACE)
-        if find(session, Kind.MODEL, new).request.get("dataset") == asked["dataset"]:
+        if was_fitted_to(session, new, asked["dataset"]):
             detail = f"{new} was fitted to the dataset of {evaluation.id}. Compare them on rows that it has not seen."
             raise Conflict("not_compared", detail, _PLACE)
         difference = evaluation.result["comparison"]["log_loss_difference"]

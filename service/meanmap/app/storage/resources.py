@@ -76,7 +76,7 @@ def copy_of(session: Session, resource: Resource) -> Draft:
         request=dict(resource.request),
         result=dict(resource.result),
         warnings=[Notice(**warning) for warning in resource.warnings],
-        documents=dict(session.execute(documents).tuples().all()),
+        documents=dict(session.execute(documents).all()),
         parts=stored_parts(session, resource.id),
         uses=session.scalars(select(Use.used_id).where(Use.user_id == resource.id)).all(),
     )

@@ -1,6 +1,6 @@
 """Clean labels: μ = mean(y·x), exactly."""
 
-from typing import Literal
+from typing import Literal, Self
 
 from pydantic import ConfigDict
 
@@ -24,6 +24,13 @@ class Labels(Labelled):
 
     def bind_held_out(self, table: Table, limits: Limits, classes: list[ClassValue]) -> KnownNoise:
         return LabelColumn.for_model(self.reading, table, classes).with_noise(None)
+
+    def checked_column(self, *, random: bool) -> str:
+        """These labels are taken as true, so a checked one replaces its row's."""
+        return self.column
+
+    def with_checked_labels(self, column: str, *, random: bool) -> Self:
+        return self.model_copy(update={"column": column})
 
     def for_label_audit(self) -> UnknownNoise:
         """Under T = I no label could be wrong."""

@@ -1,0 +1,42 @@
+"""A new dataset from a stored one and labels that were checked. It has its own rows, so either may be deleted."""
+
+from meanmap.app.data.datasets import draft_of_parts, store_parts, supervise
+from meanmap.app.data.frames import default_supervision, open_frame, stored_datasets
+from meanmap.app.storage.deletion import discard_blobs
+from meanmap.app.storage.idempotency import Idempotency, earlier_answer, store_once
+from meanmap.app.storage.lineage import original_of
+from meanmap.app.workspace import Workspace
+from meanmap.core.problems import Refusal, pointer
+from meanmap.pipeline.corrections import Corrections, correct
+from meanmap.tables import Frame
+from meanmap.tables.datasets import FrameTable
+
+
+def create_corrected(
+    workspace: Workspace, dataset_id: str, request: Corrections, idempotency: Idempotency | None
+) -> str:
+    if earlier := earlier_answer(workspace, idempotency):
+        return earlier
+    table = FrameTable(open_frame(workspace, dataset_id), stored_datasets(workspace))
+    if (supervision := request.supervision or default_supervision(workspace, dataset_id)) is None:
+        detail = "This dataset has no supervision of its own. Send the one that the model was fitted with."
+        raise Refusal("supervision_required", detail, pointer("supervision"))
+    with workspace.transaction() as session:
+        original = original_of(session, dataset_id)
+    with workspace.scratch.folder() as folder:
+        corrected = correct(table, supervision, request, folder)
+        draft = draft_of_parts(workspace, corrected.copy)
+        draft.warnings = corrected.warnings
+        draft.request["corrections"] = {
+            "of": dataset_id,
+            "original": original,
+            "column": corrected.column,
+            "rows": corrected.rows,
+            "random": request.random,
+        }
+        supervise(workspace, draft, corrected.supervision, Frame.of(corrected.copy), {})
+        try:
+            store_parts(workspace, corrected.copy, draft)
+            return store_once(workspace, draft, idempotency)
+        finally:
+            discard_blobs(workspace, [key for key, _ in draft.parts])
