@@ -110,14 +110,15 @@ class Proportions(DatasetDescriptor):
     def bind(self, table: Table, limits: Limits) -> BagSupervision:
         plan = ClassPlan(self.classes, self.rest_class, self.pool, limits)
         units = CountUnits(self.count_scale, self.count_noise_sd or 0, self.withheld_below)
-        tally, report = self._read(table, plan, units)
+        tally, bags, report = self._read(table, plan, units)
         check_distinct(tally.readings)
         self._check_units(report)
         report = plan.with_rest(report)
-        check_values(report, units)
-
-        bags = RowBags.of(tally, limits)
+        if self.totals is None:
+            check_values(report, units)
         kept, joined, of_keys = join(report, bags, units)
+        if self.totals is not None:
+            check_values(joined, units)  # a table's other lines, such as footers, may hold any number
         totals, of_counts = to_totals(joined, bags.sizes[kept], units, named_rest=self.rest_class is not None)
         classes, places, of_classes = plan.regroup(joined, totals)
         totals = merge_classes(totals, places, len(classes), units.in_rows().below)
@@ -153,7 +154,7 @@ class Proportions(DatasetDescriptor):
                 detail = f"`{field}` describes counts, and these totals are shares. Give counts, or drop it."
                 raise Refusal(code, detail, pointer("supervision", field))
 
-    def _read(self, table: Table, plan: ClassPlan, units: CountUnits) -> tuple[Tally, ReportedTotals]:
+    def _read(self, table: Table, plan: ClassPlan, units: CountUnits) -> tuple[Tally, RowBags, ReportedTotals]:
         if len(forms := [form for form in _FORMS if getattr(self, form) is not None]) != 1:
             detail = f"Give exactly one of {listing(_FORMS)}." + (f" This has {listing(forms)}." if forms else "")
             raise Refusal("one_form_of_totals", detail, pointer("supervision"))
@@ -161,11 +162,12 @@ class Proportions(DatasetDescriptor):
         if self.proportion_column is not None:
             share = Reading(self.proportion_column, "number", pointer("supervision", "proportion_column"))
             tally = table.tally(*bag, share)
-            return tally, read_column(tally, plan)
+            return tally, RowBags.of(tally, plan.limits), read_column(tally, plan)
         tally = table.tally(*bag)
+        bags = RowBags.of(tally, plan.limits)
         if self.totals is not None:
             groups = len(stacking.labels) if (stacking := self.stacking()) else 0
-            return tally, read_table(self.totals, table, self.bag_column, plan, units, groups)
+            return tally, bags, read_table(self.totals, table, bags, self.bag_column, plan, units, groups)
         if self.counts is not None:
-            return tally, read_inline(self.counts, "counts", len(bag), plan, units)
-        return tally, read_inline(self.proportions or {}, "proportions", len(bag), plan, units)
+            return tally, bags, read_inline(self.counts, "counts", len(bag), plan, units)
+        return tally, bags, read_inline(self.proportions or {}, "proportions", len(bag), plan, units)

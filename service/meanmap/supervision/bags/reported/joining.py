@@ -1,6 +1,7 @@
 """Finding the total of each bag in the rows, and telling of what matched on one side only."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -34,6 +35,12 @@ class RowBags:
             raise Refusal("too_many_bags", detail, tally.readings[0].place)
         sizes = np.bincount(of_entries + 1, tally.counts, len(keys) + 1).astype(float)
         return cls(keys, columns, sizes[1:], of_entries, float(sizes[0]))
+
+    def has(self, written: Sequence[str | None]) -> Mask:
+        """Which of these keys, which may repeat, name a bag."""
+        places, distinct = numbered(written)
+        found: Mask = np.append(match_keys(distinct, self.keys, self.columns).bags >= 0, False)[places]
+        return found
 
     def listing(self, bags: Mask) -> str:
         return listing([self.keys[bag] for bag in np.flatnonzero(bags)])

@@ -18,9 +18,17 @@ _BEYOND_CHANCE = 20  # smaller counts may add up to one another by accident
 
 
 def read_lines(
-    tally: Tally, entry_keys: Sequence[str | None], ignored: Sequence[ClassValue], plan: ClassPlan, units: CountUnits
+    tally: Tally,
+    entry_keys: Sequence[str | None],
+    matched: Mask,
+    ignored: Sequence[ClassValue],
+    plan: ClassPlan,
+    units: CountUnits,
 ) -> ReportedTotals:
-    """From a tally of the key, the class and the count. A line that is absent counts 0, unless some are withheld."""
+    """From a tally of the key, the class and the count. A line that is absent counts 0, unless some are withheld.
+
+    `matched` says which entries belong to a bag of the rows. The others, such as footers, bring no class of their own.
+    """
     (*_, of_class, of_count), (*_, labels, counts) = tally.readings, tally.values
     class_place, place = (each.place.model_copy(update={"column": each.column}) for each in (of_class, of_count))
     bags, keys = numbered(entry_keys)
@@ -36,6 +44,10 @@ def read_lines(
         warnings.append(Notice(code="totals_without_class", detail=detail))
     index = ClassIndex(names)
     unwanted = [index.require(name, pointer("supervision", "totals", "ignore", at)) for at, name in enumerate(ignored)]
+    if matched.any():
+        asked = ClassIndex(plan.given or [])
+        foreign = np.setdiff1d(np.arange(len(names)), columns[matched]).tolist()
+        unwanted += [column for column in foreign if asked.find(names[column]) is None]
     used = (bags >= 0) & (columns >= 0) & ~np.isin(columns, unwanted)
     pairs = bags[used] * len(names) + columns[used]
     values, of_repeats = _add_up(pairs, np.array(counts, dtype=float)[used], tally.counts[used], keys, names, units)

@@ -13,8 +13,16 @@ from meanmap.core.problems import Notice, Refusal, pointer
 from meanmap.core.spec import Spec
 from meanmap.core.tally import ClassValue, Reading, Table, Tally
 from meanmap.supervision.bags.reported.classes import ClassPlan
+from meanmap.supervision.bags.reported.joining import RowBags
 from meanmap.supervision.bags.reported.long_form import read_lines
-from meanmap.supervision.bags.reported.report import CountUnits, Measure, ReportedTotals, check_size, first_repeat
+from meanmap.supervision.bags.reported.report import (
+    CountUnits,
+    Measure,
+    ReportedTotals,
+    check_size,
+    first_repeat,
+    numbered,
+)
 from meanmap.supervision.keys import KeyColumns, check_distinct, entry_keys, key_readings
 
 Columns: TypeAlias = str | Annotated[dict[str, str], Field(min_length=1)] | Annotated[list[str], Field(min_length=1)]
@@ -66,18 +74,24 @@ class TotalsTable(Spec):
 
 
 def read_table(
-    source: TotalsTable, rows: Table, bag_column: KeyColumns, plan: ClassPlan, units: CountUnits, groups: int
+    source: TotalsTable,
+    rows: Table,
+    bags: RowBags,
+    bag_column: KeyColumns,
+    plan: ClassPlan,
+    units: CountUnits,
+    groups: int,
 ) -> ReportedTotals:
     """With `groups`, the rows were a wide table, which may hold the totals too. Each of its rows is now that many."""
     source.check_form()
     if source.dataset is None and groups and source.class_column is None:
-        return _read_columns(source, rows.unweighted(), _key(source, bag_column), plan, units, groups)
+        return _read_columns(source, rows.unweighted(), _key(source, bag_column), bags, plan, units, groups)
     if source.dataset is None:
         detail = "There is no table of totals. Give its id as `dataset`, or upload it as the `totals` part."
         raise Refusal("no_totals_table", detail, pointer(*_PATH, "dataset"))
     table, key = rows.other(source.dataset, pointer(*_PATH, "dataset")), _key(source, bag_column)
     if source.class_column is None or source.count_column is None:
-        return _read_columns(source, table, key, plan, units)
+        return _read_columns(source, table, key, bags, plan, units)
     tally = table.tally(
         *key,
         Reading(source.class_column, "label", pointer(*_PATH, "class_column")),
@@ -85,7 +99,7 @@ def read_table(
     )
     check_distinct(tally.readings)
     keys = entry_keys(tally, len(key))
-    report = read_lines(tally, keys, source.ignore or [], plan, units)
+    report = read_lines(tally, keys, bags.has(keys), source.ignore or [], plan, units)
     return replace(report, warnings=(*_of_keyless(tally, keys), *report.warnings))
 
 
@@ -104,7 +118,13 @@ def _key(source: TotalsTable, bag_column: KeyColumns) -> list[Reading]:
 
 
 def _read_columns(
-    source: TotalsTable, table: Table, key: list[Reading], plan: ClassPlan, units: CountUnits, groups: int = 0
+    source: TotalsTable,
+    table: Table,
+    key: list[Reading],
+    bags: RowBags,
+    plan: ClassPlan,
+    units: CountUnits,
+    groups: int = 0,
 ) -> ReportedTotals:
     """From a row per bag."""
     measure, named, place = source.measure, source.columns(), pointer(*_PATH, source.measure)
@@ -115,8 +135,10 @@ def _read_columns(
     check_distinct(tally.readings)
 
     every_key = entry_keys(tally, len(key))
-    keyed = [entry for entry, each in enumerate(every_key) if each is not None]
-    keys = [each for each in every_key if each is not None]
+    # Lines whose key no row has, such as footers, may share one. The first stands for them, to be reported as unused.
+    first, matched = np.unique(numbered(every_key)[0], return_index=True)[1], bags.has(every_key)
+    keyed = [entry for entry in np.union1d(first, np.flatnonzero(matched)).tolist() if every_key[entry] is not None]
+    keys = [str(every_key[entry]) for entry in keyed]
     if (repeat := first_repeat(keys)) is not None:
         raise Refusal(
             "duplicate_bag",
@@ -125,7 +147,7 @@ def _read_columns(
             key[0].place.model_copy(update={"column": tally.readings[0].column}),
         )
     warnings = () if groups else _of_keyless(tally, every_key)
-    if len(repeats := np.flatnonzero(tally.counts[keyed] > max(groups, 1))):
+    if len(repeats := np.flatnonzero(matched[keyed] & (tally.counts[keyed] > max(groups, 1)))):
         if groups:  # its people would count twice, and its totals once
             detail = f"There are several rows for the bag {quote(keys[repeats[0]])}. Keep one, or add a key column."
             raise Refusal("duplicate_bag", detail, key[0].place)
