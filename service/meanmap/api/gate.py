@@ -11,6 +11,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from meanmap.api.access import admit, required_scope
 from meanmap.api.errors import answer, route_path
 from meanmap.api.methods import METHODS
+from meanmap.api.queries import warning_of_unknown
 from meanmap.api.replica import Replica
 from meanmap.api.tuning import Gatherer
 from meanmap.core.problems import Problem
@@ -54,7 +55,8 @@ class Gate:
         try:
             if needed:
                 await admit(self._replica, scope, headers, needed)
-            await self._app(scope, receive, send_marked)
+            queried = scope.get("query_string")
+            await self._app(scope, receive, warning_of_unknown(scope, send_marked) if queried else send_marked)
         except ClientDisconnect:
             pass
         except Exception as error:
