@@ -1,5 +1,6 @@
 """Reading a file the way the service does, and a made-up table to read."""
 
+import io
 import tempfile
 from functools import partial
 from pathlib import Path
@@ -7,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 from meanmap.core.limits import Limits
@@ -66,6 +68,11 @@ def refusal(content, limits=None, **options):
 def column(*cells, separator=","):
     """A file whose column `x` holds these cells."""
     return f"n{separator}x\n" + "".join(f'r{row % 2}{separator}"{cell}"\n' for row, cell in enumerate(cells))
+
+
+def parquet(**columns):
+    pq.write_table(pa.table(columns), file := io.BytesIO())
+    return file.getvalue()
 
 
 def orders(count=120):

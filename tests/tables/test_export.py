@@ -7,7 +7,7 @@ import pytest
 
 from meanmap.core.limits import Limits
 from meanmap.tables import export_csv, export_parquet, write_tables
-from tests.tables.support import Dataset, column, orders, read
+from tests.tables.support import Dataset, column, orders, parquet, read
 
 
 def exported(dataset):
@@ -49,3 +49,24 @@ def test_kept_columns_come_through_our_own_tables_unchanged(ids, tmp_path):
     kept = read(column(*ids)).frame.select(["X"], 0)
     output = Dataset(write_tables([kept.append_column("score", [[-0.25] * len(ids)])], tmp_path, Limits()))
     assert exported(output) == [["x", "score"], *([cell, "-0.25"] for cell in ids)]
+
+
+@pytest.mark.parametrize(
+    "columns",
+    [
+        {"x": [1, None, 3]},
+        {"x": [None, 1.5, None]},
+        {"room name": ["Room 1", None, "Room 2", "Room 3"]},
+        {"a|b": ["c|d", "e|f", None]},
+        {"x": [1, None, 3], "y": ["a", None, None]},
+    ],
+)
+def test_rows_without_a_value_survive_a_download(columns):
+    dataset = read(parquet(**columns))
+    again = read(b"".join(export_csv(dataset.frame)))
+    assert (again.profile.rows, again.profile.summary()) == (dataset.profile.rows, dataset.profile.summary())
+
+
+def test_in_one_column_only_a_quoted_blank_is_a_row():
+    for odd_quote in ("", '5" screen\n'):  # which takes the slower reader
+        assert read(f'x\na\n\n""\n \nb\n{odd_quote}').text("x")[:3] == ["a", "", "b"]

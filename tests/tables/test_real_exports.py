@@ -2,7 +2,8 @@
 
 import io
 import json
-from datetime import time
+import zipfile
+from datetime import datetime, time
 from decimal import Decimal
 
 import numpy as np
@@ -11,16 +12,14 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from meanmap.core.problems import Refusal
+from meanmap.core.limits import Limits
+from meanmap.core.problems import Refusal, TooLarge
 from meanmap.core.tally import Reading
 from meanmap.features.features import Features, choose_columns
-from meanmap.tables import Profile
-from tests.tables.support import column, read, refusal
-
-
-def parquet(**columns):
-    pq.write_table(pa.table(columns), file := io.BytesIO())
-    return file.getvalue()
+from meanmap.tables import Profile, ReadOptions, export_csv
+from meanmap.tables.formats import read_file
+from meanmap.tables.formats.scan import Scan
+from tests.tables.support import column, parquet, read, refusal
 
 
 def test_a_typed_number_is_never_taken_for_thousands(monkeypatch):
@@ -134,3 +133,54 @@ def test_joined_uploads_share_their_conventions():
         Profile.concat([read(column("ZA")).profile, read(column("NA"), missing=[]).profile])
     joined = Profile.concat([read(column(day)).profile for day in ("2024-01-31", "02/13/2024")])
     assert joined.column("x").dialect.date_order == "month_first"
+
+
+@pytest.mark.parametrize("encoding", ["DELTA_BYTE_ARRAY", "DELTA_LENGTH_BYTE_ARRAY", "PLAIN"])
+def test_parquet_text_in_any_encoding(encoding):
+    table = pa.table({"city": ["Lyon", None, "Lyons"], "tags": [["a"], ["a", "b"], None], "kind": ["x", "y", "x"]})
+    encodings = {"city": encoding, "tags.list.element": encoding}
+    pq.write_table(table, file := io.BytesIO(), use_dictionary=["kind"], column_encoding=encodings, row_group_size=2)
+    dataset = read(file.getvalue())
+    assert (dataset.text("city"), dataset.text("tags")) == (["Lyon", "", "Lyons"], ['["a"]', '["a","b"]', ""])
+
+
+def test_deltas_that_repeat_a_long_cell_are_stopped_at_the_limit():
+    table = pa.table({"text": ["x" * 20_000] * 2000})
+    pq.write_table(table, file := io.BytesIO(), use_dictionary=False, column_encoding="DELTA_BYTE_ARRAY")
+    scan = Scan(ReadOptions(), Limits(max_expanded_bytes=10**6))
+    with pytest.raises(TooLarge):
+        list(read_file(file.getvalue(), scan, ""))
+    assert scan.expanded < 3 * 10**6, "the whole column takes 40 MB"
+
+
+def test_int96_dates_far_from_today():
+    days = pa.array([datetime(1, 1, 1), datetime(2024, 1, 2, 3, 4, 5, 6), datetime(9999, 12, 31)], pa.timestamp("us"))
+    pq.write_table(
+        pa.table({"to": days}), file := io.BytesIO(), use_deprecated_int96_timestamps=True, store_schema=False
+    )
+    assert read(file.getvalue()).text("to") == ["0001-01-01", "2024-01-02 03:04:05.000006", "9999-12-31"]
+
+
+@pytest.mark.parametrize(
+    ("lists", "first"),
+    [([[1, None, 3], [4, 5], None], "[1, null, 3]"), ([[1.5, None], [None, 2], None], "[1.5, null]")],
+)
+def test_lists_with_nulls_keep_their_values(lists, first):
+    dataset = read(parquet(v=lists, n=[1, 2, 3]))
+    assert dataset.text("v")[::2] == [first, ""] and first.encode() in b"".join(export_csv(dataset.frame))
+    assert "incomplete_vectors" in dataset.warnings
+    assert "incomplete_vectors" in read([{"v": each} for each in lists]).warnings
+
+
+def test_long_ids_in_lists_keep_their_digits():
+    assert read(parquet(v=[[2**60 + 1, 2], [3]])).text("v")[0] == f"[{2**60 + 1},2]"
+
+
+@pytest.mark.parametrize("folder", ["", "book/"])
+def test_a_workbook_may_keep_its_parts_anywhere(folder):
+    pd.DataFrame(ROWS).to_excel(usual := io.BytesIO(), index=False)
+    with zipfile.ZipFile(usual) as source, zipfile.ZipFile(moved := io.BytesIO(), "w") as target:
+        for name in source.namelist():
+            target.writestr(name.replace("xl/", folder), source.read(name).replace(b"xl/", folder.encode()))
+    dataset = read(moved.getvalue())
+    assert (dataset.numbers("a"), dataset.text("b")) == ([1, 2], ["x", "y"])

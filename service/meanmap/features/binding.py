@@ -9,7 +9,7 @@ from typing import Any
 from meanmap.core.limits import Limits
 from meanmap.core.names import listing, match, nearest, quote
 from meanmap.core.problems import Place, Refusal
-from meanmap.tables.formats.json import flat_record
+from meanmap.tables.formats.documents import flat_record
 
 
 class Binding:

@@ -36,6 +36,8 @@ def read_body(
     values = {name: batch.take(name) for name in named}
     numbers = {name: item.decimal for name, item in named.items() if isinstance(item, Number)}
     dates = {name: item.order for name, item in named.items() if isinstance(item, Date)}
+    for name in numbers:
+        readers[name].bounds.in_request = True
     # Reading a column gathers its votes. Most are numbers written with a point, and that reading can stand.
     read = {name: readers[name].read(values[name]) for name in (*numbers, *dates)}
     decimals, notices = settle_decimals({name: readers[name].decimal for name in numbers}, scan.read_as, numbers)
@@ -47,9 +49,13 @@ def read_body(
         decimal = decimals.get(name) or (
             "," if "," in (*decimals.values(), options.decimal) and name not in numbers else "."
         )
-        missing = item.missing if options.missing is None else options.missing
+        missing = item.missing if readers[name].missing is None else readers[name].missing
         dialect = Dialect(decimal=decimal, date_order=orders.get(name), missing=missing)
-        cells = read[name] if name in read and readers[name].decimal.used <= {decimal} else Cells(values[name])
+        if name in read and not readers[name].decimal.used <= {decimal}:
+            readers[name].decimal.learnt = decimal
+            read[name] = readers[name].read(values[name])
+        cells = read[name] if name in read else Cells(values[name])
+        notices += readers[name].bounds.notices(name) if name in numbers else []
         columns.append(Cells(cells.values, cells.spellings, dialect))
     return columns, scan.notices + notices
 

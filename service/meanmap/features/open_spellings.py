@@ -2,11 +2,13 @@
 
 from collections.abc import Sequence
 from functools import cached_property
+from itertools import islice
 from typing import Any
 
 from meanmap.core.problems import Notice
 from meanmap.features.transformers import Date, Input, Number
 from meanmap.features.transformers.base import TwoWayTransformer, Unreadable
+from meanmap.tables.bounds import may_be_bottom_code, read_as_negative
 from meanmap.tables.conventions import assumed_decimal, is_dotted
 from meanmap.tables.options import Decimal
 
@@ -16,7 +18,16 @@ class OpenSpellings:
 
     def __init__(self, inputs: Sequence[Input], columns: Sequence[Sequence[Any]]) -> None:
         self._inputs, self._columns = inputs, columns
-        self.notices: list[Notice] = []
+        self._assumed: list[Notice] = []
+
+    @property
+    def notices(self) -> list[Notice]:
+        notices = [*self._assumed]
+        for item, column in zip(self._inputs, self._columns, strict=True):
+            if isinstance(item, Number):
+                codes = (value for value in column if type(value) is str and may_be_bottom_code(value))
+                notices += [read_as_negative(code, item.name) for code in islice(codes, 1)]
+        return notices
 
     @cached_property
     def _shown(self) -> dict[str, set[str]]:
@@ -58,6 +69,6 @@ class OpenSpellings:
 
     def _mark(self, item: Number, text: str, sole: str | None) -> str:
         mark: Decimal = "," if (sole or item.decimal) == "," else "."
-        if mark not in text and not self.notices:  # its one mark is read as thousands
-            self.notices.append(assumed_decimal(text, [item.name], mark, "send them as numbers"))
+        if mark not in text and not self._assumed:  # its one mark is read as thousands
+            self._assumed.append(assumed_decimal(text, [item.name], mark, "send them as numbers"))
         return mark

@@ -23,7 +23,7 @@ from meanmap.exchange.data import Data, as_file
 from meanmap.exchange.values import plain
 from meanmap.pipeline.runtime import Runtime
 from meanmap.pipeline.sources import Asked
-from meanmap.tables import Frame, ReadOptions, read_table
+from meanmap.tables import Frame, ReadOptions, options_for_totals, read_table
 from meanmap.tables.datasets import Datasets
 from meanmap.tables.formats.svmlight import sparse_rows
 
@@ -48,7 +48,8 @@ class Workbench:
     """The tables of one call, and the room to work on them. A name that it was not given is a file's path."""
 
     def __init__(self, folder: Path, given: Mapping[str, LocalData | None], options: ReadOptions) -> None:
-        self._given, self._options, self._frames = dict(given), options, dict[str, Frame]()
+        self._given, self._frames = dict(given), dict[str, Frame]()
+        self._options = {ROWS: options, TOTALS: options_for_totals(options)}
         self.datasets = Datasets(self._open, LIMITS)
         self.runtime = Runtime(folder=folder, memory_bytes=int(_SHARE_OF_MEMORY * memory_limit()))
         self.warnings: list[Notice] = []
@@ -62,7 +63,7 @@ class Workbench:
 
     def _open(self, name: str, place: Place) -> Frame:
         if name not in self._frames:
-            data, options = self._given.get(name), self._options if name == ROWS else ReadOptions()
+            data, options = self._given.get(name), self._options.get(name, ReadOptions())
             with as_file(tabular(name if data is None else data)) as path:
                 folder = self.runtime.folder / f"table-{len(self._frames)}"
                 upload = read_table(path, folder, options, LIMITS, path.name)

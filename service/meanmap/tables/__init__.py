@@ -8,6 +8,7 @@ editing     a copy of one with some cells set; `lookup` reads its rows in any or
 stacking    a table with a column for each group, seen as one with a row for each
 """
 
+from meanmap.tables.conventions import options_for_totals
 from meanmap.tables.export import csv_lines, export_csv, export_parquet
 from meanmap.tables.formats import is_packed
 from meanmap.tables.frame import Frame
@@ -31,6 +32,7 @@ __all__ = [
     "export_parquet",
     "is_packed",
     "open_part",
+    "options_for_totals",
     "read_records",
     "read_table",
     "write_tables",

@@ -16,6 +16,7 @@ import pyarrow.compute as pc
 from meanmap.core.matrix import Floats, Mask
 from meanmap.core.names import listing, match, quote, suggestion
 from meanmap.core.problems import Notice, Place, Refusal, pointer
+from meanmap.tables.bounds import Bounds
 from meanmap.tables.cells import Cells
 from meanmap.tables.options import DateOrder, Decimal, ReadAs, ReadOptions
 from meanmap.tables.parts import pack_numbers, pack_spellings
@@ -83,6 +84,7 @@ class ColumnReader:
     missing: tuple[str, ...] | None
     decimal: Poll[Decimal]
     order: Poll[DateOrder]
+    bounds: Bounds
     rows: int = 0
 
     def read(self, values: pa.Array) -> Cells:
@@ -119,11 +121,13 @@ class ColumnReader:
             self.decimal.votes[self.decimal.choose(",")] += len(text)
             return Cells(pack_numbers(numbers), pack_spellings(text, np.ones(len(text), bool)), self.dialect())
 
-        cells = Cells(text)
-        readings: dict[Decimal, Floats] = {".": read_numbers(cells.distinct, ".")}
-        data = raw_bytes(cells.distinct)[1]
+        cells = Cells(text, None, self.dialect())
+        unsigned = self.bounds.without_signs(cells, self.rows)
+        distinct = cells.distinct if unsigned is None else unsigned
+        readings: dict[Decimal, Floats] = {".": read_numbers(distinct, ".")}
+        data = raw_bytes(distinct)[1]
         marked = ((data == ord(".")) | (data == ord(",")) | (data > 127)).any()
-        readings[","] = read_numbers(cells.distinct, ",") if marked else readings["."]
+        readings[","] = read_numbers(distinct, ",") if marked else readings["."]
         numbers = readings[self.decimal.choose(".") if self.decimal.count(readings, cells, self.rows) else "."]
         if matches(cells.distinct, r"^\D{0,11}\d\d?[-/.] ?\d\d?[-/.] ?\d\d").any():
             orders: tuple[DateOrder, ...] = ("day_first", "month_first")
@@ -131,7 +135,8 @@ class ColumnReader:
                 self.order.choose("day_first")
 
         numbers = numbers[cells.codes]
-        if 2 * len(cells.distinct) <= len(text) or np.isnan(numbers).mean() > 0.5:  # text is the smaller form
+        text_is_smaller = 2 * len(distinct) <= len(text) or np.isnan(numbers).mean() > 0.5
+        if text_is_smaller and unsigned is None:  # text alone would not say how a bound was read
             return Cells(cells.coded, None, self.dialect())
         return Cells(pack_numbers(numbers), pack_spellings(text, np.ones(len(text), bool)), self.dialect())
 
@@ -169,7 +174,12 @@ def by_column(setting: Setting | dict[str, Setting] | None, names: Collection[st
 def column_readers(names: Collection[str], options: ReadOptions) -> dict[str, ColumnReader]:
     decimals: dict[str, Decimal] = by_column(options.decimal, names, "decimal")
     orders: dict[str, DateOrder] = by_column(options.date_order, names, "date_order")
-    return {name: ColumnReader(options.missing, Poll(decimals.get(name)), Poll(orders.get(name))) for name in names}
+    gaps: dict[str, tuple[str, ...]] = by_column(options.missing, names, "missing")
+    bounds: dict[str, bool] = by_column(options.bounds, names, "bounds")
+    return {
+        name: ColumnReader(gaps.get(name), Poll(decimals.get(name)), Poll(orders.get(name)), Bounds(bounds.get(name)))
+        for name in names
+    }
 
 
 def settle_decimals(
@@ -273,3 +283,17 @@ def mixed(name: str, poll: Poll[Choice], option: str) -> Refusal:
         "it a category with `types`."
     )
     return Refusal("mixed_spellings", detail, *(Place(row=row, column=name) for row, _ in examples))
+
+
+def options_for_totals(options: ReadOptions) -> ReadOptions:
+    """How to read the table of totals that comes with the rows.
+
+    The rows' marks for a missing value hold there too, but not their numeric codes: 0 or 99 may be a count. A count
+    such as `10+` is not taken for 10.
+    """
+    stated: dict[str, object] = {"bounds": False}
+    theirs = options.missing if isinstance(options.missing, tuple) else ()
+    if marks := [mark for mark in theirs if not Dialect(missing=(mark,)).sentinels]:
+        stated["missing"] = (*sorted(Dialect().gaps(among_values=True)), *marks)
+    own = options.totals.model_dump(exclude_none=True) if options.totals else {}
+    return ReadOptions().model_copy(update=stated | own)

@@ -14,9 +14,11 @@ from meanmap.tables.profile import Column
 from meanmap.tables.spelling.dates import as_timestamps
 from meanmap.tables.spelling.dialect import TRUTH_VALUES
 from meanmap.tables.spelling.numbers import EXACT_INTEGERS
-from meanmap.tables.spelling.strings import matches, raw_bytes
+from meanmap.tables.spelling.strings import as_mask, matches, raw_bytes
 
 _FORMULA = r"^(?:[\t\r\n]|[\s\p{Z}\x{feff}]*[-=+@＝＋－＠])"
+_TO_QUOTE = '[",;\t\r\n]'  # a spreadsheet may split at ; and tabs too
+_TO_QUOTE_ALONE = '[",;\t\r\n| ]'  # with no comma in the file, any of these could pass for its separator
 _NUMBER = r"^ *[+-]?[0-9.][0-9.,]*(?:[eE][+-]?[0-9]+)?%? *$"
 
 
@@ -32,13 +34,13 @@ def unguarded(cell: str) -> str:
     return cell[1:] if cell.startswith("'") and matches(pa.array([cell[1:]]), _FORMULA)[0] else cell
 
 
-def _cells(values: pa.Array) -> pa.Array:
+def _cells(values: pa.Array, to_quote: str) -> pa.Array:
     text = as_text(values).fill_null("")
     if pa.types.is_primitive(values.type):
         return text
     if (risky := matches(text, _FORMULA) & ~matches(text, _NUMBER)).any():
         text = pc.if_else(risky, pc.binary_join_element_wise("'", text, ""), text)
-    if (special := matches(text, '[",;\t\r\n]')).any():  # a spreadsheet may split at ; and tabs too
+    if (special := matches(text, to_quote)).any():
         text = pc.if_else(
             special, pc.binary_join_element_wise('"', pc.replace_substring(text, '"', '""'), '"', ""), text
         )
@@ -46,8 +48,13 @@ def _cells(values: pa.Array) -> pa.Array:
 
 
 def csv_lines(columns: Iterable[pa.Array]) -> bytes:
-    lines = pc.binary_join_element_wise(pc.binary_join_element_wise(*map(_cells, columns), ","), "\n", "")
-    return raw_bytes(lines)[1].tobytes()
+    """Readers skip an empty line, or one of bare commas. So a row with no value is `""`, or starts with `NA`."""
+    first, *others = columns
+    cells = [_cells(values, _TO_QUOTE if others else _TO_QUOTE_ALONE) for values in (first, *others)]
+    lines = pc.binary_join_element_wise(*cells, ",")
+    if (empty := as_mask(pc.equal(pc.binary_length(lines), len(others)))).any():
+        lines = pc.if_else(empty, "NA" + "," * len(others) if others else '""', lines)
+    return raw_bytes(pc.binary_join_element_wise(lines, "\n", ""))[1].tobytes()
 
 
 def export_parquet(frame: Frame) -> Iterator[bytes]:

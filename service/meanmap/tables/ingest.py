@@ -21,6 +21,7 @@ from meanmap.tables.cells import Cells
 from meanmap.tables.conventions import ColumnReader, by_column, column_readers, mixed, settle_decimals, settle_orders
 from meanmap.tables.formats import read_file
 from meanmap.tables.formats.batches import RawBatch, batches
+from meanmap.tables.formats.explode import exploded
 from meanmap.tables.formats.json import tables_of_records
 from meanmap.tables.formats.scan import Scan, out_of_memory
 from meanmap.tables.options import ColumnType, DateOrder, Decimal, ReadAs, ReadOptions
@@ -31,6 +32,7 @@ from meanmap.tables.survey import survey
 
 _MOST_NOTICES = 10  # of one code
 _FAR_AHEAD = (date(2040, 1, 1) - date(1970, 1, 1)).days
+_HOLED_LIST = re.compile(r"\[[-+.,\de\s]*+(?:null|nan|none)\b", re.IGNORECASE)
 Choice = TypeVar("Choice", bound=str)
 
 
@@ -46,6 +48,7 @@ class Written:
 class Upload(Written):
     read_as: ReadAs
     warnings: tuple[Notice, ...]
+    supervision: dict[str, Any] | None = None  # if the file is a whole JSON request
 
 
 def read_table(source: Path, folder: Path, options: ReadOptions, limits: Limits, hint: str = "") -> Upload:
@@ -58,7 +61,7 @@ def read_table(source: Path, folder: Path, options: ReadOptions, limits: Limits,
 
 
 def read_records(rows: list[dict[str, Any]], folder: Path, options: ReadOptions, limits: Limits) -> Upload:
-    return _ingest(lambda scan: tables_of_records(rows, scan), folder, options, limits)
+    return _ingest(lambda scan: exploded(tables_of_records(rows, scan), scan), folder, options, limits)
 
 
 def write_tables(tables: Iterable[pa.Table], folder: Path, limits: Limits) -> Upload:
@@ -208,6 +211,9 @@ class _Draft:
             if column.vectors:
                 self.scan.check_width(len(column.vectors.means))
             notices += stray_notices(column, column.type) + _century_notices(column) + _broken_image_notices(column)
+            notices += _holed_notices(column)
+            if column.type == "number":
+                notices += self.readers[column.name].bounds.notices(column.name)
             if column.type == "category" and column.levels:
                 notices += column.levels.notices(column.name)
         self.scan.notices += at_most(notices)
@@ -217,7 +223,7 @@ class _Draft:
         for name, column in self.columns.items():
             poll = self.readers[name].decimal
             decimal = decimals.get(name) or poll.current or "."
-            dialect = Dialect(decimal=decimal, date_order=orders.get(name), missing=self.scan.options.missing)
+            dialect = Dialect(decimal=decimal, date_order=orders.get(name), missing=self.readers[name].missing)
             # Dates whose order was never settled must not be read as dates later on.
             dates = None if self.readers[name].order.used and name not in orders else column.dates
             columns.append(column.changed(dialect=dialect, one_dialect=poll.used <= {decimal}, dates=dates))
@@ -227,7 +233,7 @@ class _Draft:
         read_as.missing = sorted({cell for column in columns for cell in _gaps_met(column)})[:50]
         self._to_remove = []
         profile = Profile(rows=sum(part.rows for part in self.parts), columns=columns)
-        return Upload(self.parts, profile, read_as, tuple(self.scan.notices))
+        return Upload(self.parts, profile, read_as, tuple(self.scan.notices), self.scan.supervision)
 
 
 def _one_or_each(settled: Mapping[str, Choice]) -> Choice | dict[str, Choice] | None:
@@ -267,6 +273,20 @@ def _broken_image_notices(column: Column) -> list[Notice]:
     return [Notice(code="invalid_image", detail=detail)]
 
 
+def _holed_notices(column: Column) -> list[Notice]:
+    """For lists of measurements of which so many lack a number that they are no vectors."""
+    if column.declared or column.type not in ("category", "text"):
+        return []
+    cells = [*column.strays.get("number", ()), *column.strays.get("vector", ())]
+    if not (holed := [cell for cell in cells if _HOLED_LIST.match(cell)]):
+        return []
+    detail = (
+        f"Column {quote(column.name)} is read as type {column.type} and not as vectors, because lists such as "
+        f"{quote(holed[0])} lack a number. Fill them in, or give each place a column of its own."
+    )
+    return [Notice(code="incomplete_vectors", detail=detail)]
+
+
 def _ragged(column: Column) -> Refusal:
     cell, row = next(iter(column.strays.get("vector", {}).items()), (None, None))
     example = "" if cell is None else f", as in row {row}: {quote(cell)}"
@@ -286,6 +306,8 @@ def stray_notices(column: Column, kind: ColumnType) -> list[Notice]:
         f"no {kind}{': ' if examples else ''}{examples}. Correct them, list them in the option `missing`, or make the "
         "column a category with `types`."
     )
+    if count == 1 and 0 in column.strays.get(kind, {}).values():
+        detail += " If that row is a second header, skip it with the option `data_row`."
     return [Notice(code="stray_values", detail=detail)]
 
 

@@ -81,6 +81,7 @@ class Pieces:
             else _for_all_or_each(marks, options.decimal),
             "date_order": options.date_order if isinstance(options.date_order, str) else orders or None,
             "missing": options.missing,
+            "bounds": options.bounds,
         }
         return {
             name: value if isinstance(value, str) else orjson.dumps(value).decode()

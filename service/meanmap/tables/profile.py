@@ -1,5 +1,6 @@
 """What is known of a dataset without reading its rows. Profiles of parts add up to the profile of the whole."""
 
+import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from functools import cached_property
@@ -19,7 +20,8 @@ MOST_LEVELS = 1000  # beyond it a category is hashed
 MOST_STRAYS = 4
 SAMPLE_LEVELS, SAMPLE_LENGTH = 100, 64
 _LEVEL_CHARACTERS = 100_000
-_STRAY_SHARE = 0.05
+STRAY_SHARE = 0.05
+VARIED = 20  # a column with more different values than this holds measurements
 _COUNTERS = ("rows", "blanks", "gaps", "lists", "words")
 
 
@@ -228,10 +230,10 @@ class Column(BaseModel, frozen=True):
         moments, misfits = self.moments(kind), self.misfits(kind)
         if moments is None:
             return misfits == 0
-        if kind == self.declared or misfits <= _STRAY_SHARE * (self.rows - self.gaps) or misfits == 1 < moments.count:
+        if kind == self.declared or misfits <= STRAY_SHARE * (self.rows - self.gaps) or misfits == 1 < moments.count:
             return True
         # Many different values, and a word or two such as "unknown" where one was lacking.
-        varied = self.levels is None or len(self.levels.counts) > 20
+        varied = self.levels is None or len(self.levels.counts) > VARIED
         return varied and 0 < len(self.strays.get(kind, ())) < MOST_STRAYS
 
     @cached_property
@@ -246,7 +248,7 @@ class Column(BaseModel, frozen=True):
             return "category" if self.zero_padded and self.numbers.whole else "number"  # such as postcodes
         if self.dates and self.holds("date"):
             return "date"
-        if self.vectors and self.vectors.whole and self.vectors.count < (1 - _STRAY_SHARE) * self.lists:
+        if self.vectors and self.vectors.whole and self.vectors.count < (1 - STRAY_SHARE) * self.lists:
             return "text"  # lists of ids, which count as its words
         if self.vectors and self.holds("vector"):
             return "vector"
@@ -300,7 +302,11 @@ class Profile(BaseModel, frozen=True):
             return self.by_name[name]
         if found := match([name], self.by_name):
             return self.by_name[found[name]]
-        detail = f"The dataset has no column {quote(name)}. {suggestion(name, self.by_name)}"
+        remedy = suggestion(name, self.by_name)
+        if outer := next((own for own in self.by_name if name.startswith((f"{own}.", f"{own}["))), None):
+            path = re.sub(r"\[[\d*]*\]|\.\d+\b", "", name)
+            remedy = f"To reach inside the lists in {quote(outer)}, upload with the option `explode`: {quote(path)}."
+        detail = f"The dataset has no column {quote(name)}. {remedy}"
         raise Refusal("unknown_column", detail, (place or Place()).model_copy(update={"column": name}))
 
     def spelt(self, names: Sequence[str], field: str) -> list[str]:

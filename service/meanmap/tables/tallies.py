@@ -18,7 +18,7 @@ from meanmap.tables.profile import Column, Profile
 from meanmap.tables.spelling.dialect import BOOLEANS, TRUTH_VALUES, Dialect, Levels
 from meanmap.tables.spelling.numbers import read_number, write_number
 from meanmap.tables.weights import WeightColumn
-from meanmap.tables.withheld import check_marks, looks_withheld
+from meanmap.tables.withheld import check_marks, stands_for_a_count
 
 _AS_GIVEN = Dialect(missing=())  # for labels whose gaps and decimal commas have been dealt with
 
@@ -63,11 +63,20 @@ def _check(reading: Reading, column: Column, weights: WeightColumn | None) -> No
         raise Refusal("column_used_twice", detail, reading.place)
     if column.type in ("vector", "sparse"):
         detail = f"Column {quote(column.name)} holds vectors, and the supervision needs one value a row."
+        if reading.role == "label" and column.type == "vector":
+            detail += (
+                f" If they are votes, make a row of each with the option `explode`: {quote(column.name)}. If they are "
+                "probabilities, give each class a column and use the kind `soft_labels`."
+            )
         raise Refusal("wrong_type", detail, reading.place, Place(column=column.name))
     if reading.role == "number" and reading.withheld_below is None and column.misfits("number"):
-        marked = any(map(looks_withheld, column.strays.get("number", ())))
-        hint = " If small counts are withheld, give the threshold as `withheld_below`." if marked else ""
-        raise column.refuse_as("number", f"Correct the cell, or leave it empty.{hint}", reading.place)
+        remedy = (
+            "Correct the cell. If it marks an unknown value, list it in the option `missing` (within the option "
+            "`totals` for a file uploaded as `totals`)."
+        )
+        if any(map(stands_for_a_count, column.strays.get("number", ()))):
+            remedy += " If it marks a count that was withheld for being small, give the threshold as `withheld_below`."
+        raise column.refuse_as("number", remedy, reading.place)
 
 
 def _tally_part(
@@ -93,7 +102,9 @@ def _read(cells: Cells, reading: Reading) -> pa.Array:
 
 def _label(cell: str, dialect: Dialect) -> str | None:
     level = dialect.level(cell)
-    return None if level is None else level if level != _AS_GIVEN.level(cell) else cell
+    if level is None or (dialect.sentinels and read_number(level, ".") in dialect.sentinels):  # -1 covers -1.0
+        return None
+    return level if level != _AS_GIVEN.level(cell) else cell
 
 
 def _group(columns: Sequence[pa.Array], counts: Floats) -> tuple[list[pa.Array], Floats]:

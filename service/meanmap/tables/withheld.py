@@ -16,6 +16,11 @@ def looks_withheld(cell: str) -> bool:
     return _BOUND.fullmatch(cell) is not None or set(cell) == {"*"}
 
 
+def stands_for_a_count(cell: str) -> bool:
+    """Whether `withheld_below` would accept it. Agencies also write `(D)`, `s` or `Suppressed`."""
+    return looks_withheld(cell) or not any(letter.isdigit() for letter in cell)
+
+
 def check_marks(cells: Cells, reading: Reading, below: float) -> None:
     """Refuse a cell that holds neither a number nor a mark. A mark has no digit, or is a bound within `below`."""
     for code in np.unique(cells.codes[cells.unread(np.isnan(cells.numbers()))]):
@@ -27,7 +32,7 @@ def check_marks(cells: Cells, reading: Reading, below: float) -> None:
                     f"Make it {needed}."
                 )
                 raise Refusal("threshold_differs", detail, reading.place, Place(column=reading.column))
-        elif any(letter.isdigit() for letter in cell):
+        elif not stands_for_a_count(cell):
             detail = (
                 f"Column {quote(reading.column)} holds {quote(cell)}, which is no number, nor a mark such as "
                 f"'<{below:g}' or '*'. Correct the cell."

@@ -40,6 +40,10 @@ _FORM = {
         "options": {"type": "string", "description": "JSON text that overrides any detection."},
     },
 }
+_QUERY = [
+    *query_parameters(ReadOptions),
+    {"name": "supervision", "in": "query", "description": "JSON text.", "schema": {"type": "string"}},
+]
 _EXAMPLE = {
     "rows": [{"age": 31, "plan": "basic", "churned": "no"}, {"age": 58, "plan": "plus", "churned": "yes"}],
     "supervision": {"kind": "noise_rates", "column": "churned", "rates": {"no": 0.1, "yes": 0.2}},
@@ -77,7 +81,7 @@ class Dataset(ResourceView):
 @router.post(
     "",
     status_code=201,
-    openapi_extra={"requestBody": {"required": True, "content": _BODIES}, "parameters": query_parameters(ReadOptions)},
+    openapi_extra={"requestBody": {"required": True, "content": _BODIES}, "parameters": _QUERY},
 )
 async def create_dataset(request: Request, create: Create) -> Dataset:
     """Upload rows: as multipart, as a raw file with its options in the query, or as JSON."""

@@ -6,6 +6,7 @@ from fastapi import APIRouter, Request, Response
 
 from meanmap.api.bodies import SMALL_BODY, media_type, options_in, quick_json, read_body, sniff
 from meanmap.api.conventions import json_response
+from meanmap.api.queries import leave_unused
 from meanmap.api.receiving import receive_parts
 from meanmap.api.replica import replica_of
 from meanmap.api.schemas import BINARY, path_parameters, query_parameters, schema_of
@@ -19,6 +20,8 @@ from meanmap.core.spec import Spec
 from meanmap.core.tally import ClassValue
 from meanmap.core.validation_errors import validated
 from meanmap.tables import ReadOptions
+from meanmap.tables.formats.documents import TABLE_KEYS
+from meanmap.tables.options import FileOptions
 
 router = APIRouter(tags=["models"])
 
@@ -53,7 +56,7 @@ _PATH = "/v1/models/{ref}/predict"
     response_model=Prediction,
     openapi_extra={
         "requestBody": {"required": True, "content": _BODIES},
-        "parameters": [*path_parameters(_PATH), *query_parameters(ReadOptions)],
+        "parameters": [*path_parameters(_PATH), *query_parameters(FileOptions)],
     },
 )
 async def predict(request: Request) -> Response:
@@ -71,6 +74,7 @@ async def predict(request: Request) -> Response:
     if form == "file" or (form == "object" and media != "application/json"):
         options = validated(ReadOptions, options_in(request, limits))
         return await replica.score_aside(_for_file, served, content, options, limits, hint)
+    leave_unused(request.scope, "The options say how to read a file, and a JSON request takes none.")
     if len(content) > SMALL_BODY:
         return await replica.score_aside(_for_json, served, content, limits)
     return _for_json(served, content, limits)
@@ -79,6 +83,8 @@ async def predict(request: Request) -> Response:
 def _for_json(served: Served, content: bytes, limits: Limits) -> Response:
     body = quick_json(content)
     rows = body.get("rows")
+    if (rows is None or "columns" in body) and not TABLE_KEYS.isdisjoint(body.keys() - {"rows"}):  # such as MLflow's
+        return _for_file(served, content, ReadOptions(), limits, "json")
     if len(body) != 1 or type(rows) is not list or not {dict}.issuperset(map(type, rows)):
         validated(PredictionRequest, body)  # raises, and says what is wrong
     check_row_count(len(rows), limits)

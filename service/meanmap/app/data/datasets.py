@@ -16,10 +16,11 @@ from meanmap.app.storage.resources import Draft, find, stored_parts
 from meanmap.app.workspace import Workspace
 from meanmap.core.problems import Notice, Problem, Refusal, pointer
 from meanmap.core.spec import Spec
+from meanmap.core.validation_errors import validated
 from meanmap.pipeline.sources import BoundTable
 from meanmap.supervision.descriptor import Descriptor
 from meanmap.supervision.registry import AnyDescriptor
-from meanmap.tables import Frame, Profile, ReadOptions, Upload, read_records
+from meanmap.tables import Frame, Profile, ReadOptions, Upload, options_for_totals, read_records
 from meanmap.tables.datasets import Datasets, FrameTable
 from meanmap.tables.ingest import Written
 
@@ -56,8 +57,9 @@ def create_from_file(
         raise Refusal("unused_totals", detail, pointer("supervision", "totals"))
 
     def read(folder: Path) -> tuple[Upload, Upload | None]:
+        of_totals = options_for_totals(description.options)
         with _about_the_totals():
-            theirs = read_file(totals, folder / "totals", ReadOptions(), workspace.limits) if totals else None
+            theirs = read_file(totals, folder / "totals", of_totals, workspace.limits) if totals else None
         return read_file(file, folder / "rows", description.options, workspace.limits), theirs
 
     return _create(workspace, read, description.supervision, idempotency)
@@ -100,6 +102,7 @@ def _create(
         return earlier
     with workspace.scratch.folder() as folder:
         upload, totals = read(folder)
+        supervision = supervision or validated(Description, {"supervision": upload.supervision}).supervision
         draft = draft_dataset(workspace, upload)
         uploads, unstored = [(upload, draft)], {}
         if totals and supervision:
@@ -171,7 +174,7 @@ def _about_the_totals() -> Iterator[None]:
     try:
         yield
     except Problem as problem:
-        remedy = "To give it options, upload it alone and name it in `totals.dataset`."
+        remedy = 'Its options go within the option `totals`, as in {"totals": {"header_row": 3}}.'
         raise type(problem)(
             problem.code, f"In the totals file: {problem.detail} {remedy}", *problem.places
         ) from problem

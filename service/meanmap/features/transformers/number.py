@@ -24,7 +24,8 @@ class Number(TwoWayTransformer):
         return cls._from_moments(statistics, decimal=statistics.column.dialect.decimal)
 
     def readings(self, text: str) -> dict[str, float]:
-        found = {mark: read_number(text, mark) for mark in _DECIMAL_MARKS}
+        """A top code such as 250,000+ counts as its number."""
+        found = {mark: read_number(text.rstrip().removesuffix("+"), mark) for mark in _DECIMAL_MARKS}
         return {mark: self._unless_sentinel(value) for mark, value in found.items() if value is not None}
 
     def _unless_sentinel(self, number: float) -> float:

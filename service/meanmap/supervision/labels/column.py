@@ -6,6 +6,7 @@ from typing import Self
 import numpy as np
 
 from meanmap.core.classes import ClassIndex, class_indices, class_order, settle_classes, unlabelled_rows
+from meanmap.core.label_values import doubts_about
 from meanmap.core.limits import Limits
 from meanmap.core.matrix import Floats, Ints
 from meanmap.core.names import quote
@@ -20,6 +21,7 @@ class LabelColumn:
     classes: list[ClassValue]
     tally: Tally
     labels: Ints  # the class of each entry of the tally; −1 for none
+    doubts: tuple[Notice, ...] = ()  # of whether its values are classes
 
     @classmethod
     def for_model(cls, reading: Reading, table: Table, classes: list[ClassValue]) -> Self:
@@ -41,7 +43,7 @@ class LabelColumn:
 
     @property
     def warnings(self) -> tuple[Notice, ...]:
-        return unlabelled_rows(self.tally, self.labels)
+        return (*self.doubts, *unlabelled_rows(self.tally, self.labels))
 
     def with_noise(self, transition: Floats | None, kind: type[KnownNoise] = KnownNoise) -> KnownNoise:
         return kind(
@@ -68,7 +70,11 @@ class Labelled(DatasetDescriptor):
     def read(self, table: Table, limits: Limits) -> LabelColumn:
         tally = table.tally(self.reading)
         classes = settle_classes(tally.values[0], self.classes, self.reading, limits)
-        return LabelColumn(classes, tally, class_indices(tally.values[0], ClassIndex(classes), self.reading.place))
+        labels = class_indices(tally.values[0], ClassIndex(classes), self.reading.place)
+        return LabelColumn(classes, tally, labels, self.doubts(classes, tally))
+
+    def doubts(self, classes: list[ClassValue], tally: Tally) -> tuple[Notice, ...]:
+        return () if self.classes else doubts_about(classes, tally.readings[0].column, tally.counts.sum())
 
     def for_label_audit(self) -> DatasetDescriptor:
         return self

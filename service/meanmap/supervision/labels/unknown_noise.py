@@ -91,7 +91,7 @@ class UnknownNoise(Labelled):
             tally=tally,
             entry_groups=groups,
             entry_arrays={GIVEN_LABEL: observed},
-            warnings=unlabelled_rows(tally, groups),
+            warnings=(*self.doubts(classes, tally), *unlabelled_rows(tally, groups)),
             estimator=self._estimator_or(Audit(name="audit")),
             label_counts=np.bincount(observed[unchecked], tally.counts[unchecked], size).astype(np.float64),
             audit_counts=audit_counts,

@@ -12,6 +12,7 @@ from typing import IO
 import pyarrow as pa
 
 from meanmap.tables.formats import arrays, columnar, delimited, image_archive, json, svmlight, workbook
+from meanmap.tables.formats.explode import exploded
 from meanmap.tables.formats.scan import Scan, unreadable, unsupported
 from meanmap.tables.formats.text import DAMAGE, read_blocks, utf8_blocks
 from meanmap.tables.options import Format
@@ -30,11 +31,14 @@ _OTHER_FORMATS = {
     **{b"BZh%d1AY" % level: "compressed with bzip2, not with gzip, zstd or zip" for level in range(10)},
     **{b"\x80%c" % protocol: "a pickle, which is never loaded" for protocol in range(2, 6)},
 }
-_JSON = re.compile(rb'\s*(?:```\w*\s+)?(?:\{\s*["}]|\[\s*[\[{\]])')
 _MARKUP = re.compile(rb"\s*<(?:!doctype|\?xml|html|table)", re.IGNORECASE)
 
 
 def read_file(source: Path | bytes, scan: Scan, hint: str) -> Iterator[pa.Table]:
+    return exploded(_read_by_content(source, scan, hint), scan)
+
+
+def _read_by_content(source: Path | bytes, scan: Scan, hint: str) -> Iterator[pa.Table]:
     with _open(source) as file:
         head = file.read(16)
         file.seek(0)
@@ -84,12 +88,12 @@ def _read_archive(file: IO[bytes], scan: Scan, hint: str) -> Iterator[pa.Table]:
         raise unreadable("zip file or workbook", error) from None
     names = [name for name in archive.namelist() if not name.endswith("/") and not name.startswith("__MACOSX/")]
     names = [name for name in names if not PurePosixPath(name).name.startswith(".")]
-    if "xl/workbook.xml" in names:
+    if workbook.is_workbook(archive):
         yield from workbook.read_workbook(file, archive, scan)
     elif names and all(name.endswith(".npy") for name in names):
         yield from arrays.read_npz(archive, scan)
     elif image_archive.holds_images(names):
-        yield from image_archive.read_images(archive, names, scan, read_file)
+        yield from image_archive.read_images(archive, names, scan, _read_by_content)
     elif len(names) == 1:
         scan.read_as.compression = "zip"
         scan.check_expansion(archive.getinfo(names[0]).file_size)
@@ -100,7 +104,8 @@ def _read_archive(file: IO[bytes], scan: Scan, hint: str) -> Iterator[pa.Table]:
         yield from _read_text(member, scan, hint)
     else:
         raise unsupported(
-            f"an archive of {len(names):,} files, and no xlsx workbook", "Send one table, as xlsx or CSV."
+            f"an archive of {len(names):,} files, and no xlsx workbook",
+            "Send one table. Save an xlsb, ods or Numbers file as xlsx or CSV.",
         )
 
 
@@ -131,6 +136,6 @@ def _text_format(head: bytes, scan: Scan, hint: str) -> Format:
         raise unsupported("HTML or XML, perhaps a page that was saved in place of the data")
     if scan.options.separator is not None:
         return "csv"
-    if _JSON.match(head) or ("json" in hint.lower() and head.lstrip().startswith((b"[", b"{"))):
+    if json.looks_like(head) or ("json" in hint.lower() and head.lstrip().startswith((b"[", b"{"))):
         return "json"
     return "svmlight" if svmlight.looks_like(head) else "csv"

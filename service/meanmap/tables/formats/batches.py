@@ -51,7 +51,7 @@ class RawBatch:
             for chunk in (pieces[position].chunks if position in pieces else [pa.nulls(size)])
         ]
         if self._holds_images(name, chunks):
-            return as_images(chunks, Dialect(missing=self.scan.options.missing))
+            return as_images(chunks, Dialect(missing=self.scan.options.missing_in(name)))
         chunks = [self._held(name, chunk) for chunk in chunks]
         kinds = {chunk.type for chunk in chunks if chunk.null_count < len(chunk)} or {pa.string()}
         if len(kinds) > 1 and all(map(is_number, kinds)):  # as text, 1.234 would be open to two readings
@@ -112,7 +112,10 @@ def _held(values: pa.Array) -> pa.Array:
         return values.cast(pa.float32()) if pa.types.is_float16(kind) else values
     if isinstance(kind, _LISTS) and (is_number(kind.value_type) or pa.types.is_decimal(kind.value_type)):
         narrow = kind.value_type in (pa.float16(), pa.float32())
-        return values.cast(pa.list_(pa.float32() if narrow else pa.float64()), safe=False)
+        with suppress(pa.ArrowInvalid):  # ids that a double would round stay text
+            return values.cast(
+                pa.list_(pa.float32() if narrow else pa.float64()), safe=pa.types.is_integer(kind.value_type)
+            )
     if pa.types.is_nested(kind):
         return array_of([value_text(value) or None for value in values.to_pylist()])
     try:

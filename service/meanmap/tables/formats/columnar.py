@@ -1,5 +1,6 @@
 """Parquet and Arrow, a batch at a time."""
 
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import product
@@ -10,11 +11,12 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from meanmap.tables.formats.batches import expanded_bytes
-from meanmap.tables.formats.scan import Scan, unreadable
+from meanmap.tables.formats.scan import Scan, unreadable, unsupported
 from meanmap.tables.formats.text import BLOCK_BYTES
 from meanmap.tables.parts import PART_BYTES
 
 _LZ4, _ZSTD = 0x184D2204, 0xFD2FB528
+_DELTAS = {"DELTA_BYTE_ARRAY", "DELTA_LENGTH_BYTE_ARRAY"}
 _DECLARED_CATEGORY = b"meanmap.category"  # in a field's metadata, where `exchange.data` puts it
 
 
@@ -26,6 +28,9 @@ def _opened(source: Path | bytes, kind: str) -> Iterator[pa.NativeFile]:
         except MemoryError:
             raise
         except (pa.ArrowException, OSError, ValueError) as error:
+            if isinstance(error, pa.ArrowNotImplementedError) or "not yet implemented" in str(error).lower():
+                what = f"a {kind} with a feature that is not read ({str(error)[:200]})"
+                raise unsupported(what, "Save it with the writer's default settings, or as CSV.") from None
             raise unreadable(kind, error) from None
 
 
@@ -42,15 +47,29 @@ def read_parquet(source: Path | bytes, scan: Scan) -> Iterator[pa.Table]:
         size = max(sum(group.total_byte_size for group in groups), 2 * values)
         scan.check_expansion(size)
         # Text stays a dictionary, so that one long cell repeated a million times is measured before it is written out.
-        text = [
-            metadata.schema.column(leaf).path
-            for leaf in leaves
-            if metadata.schema.column(leaf).physical_type == "BYTE_ARRAY"
-        ]
-        parquet = pq.ParquetFile(file, metadata=metadata, read_dictionary=text, buffer_size=2**16, pre_buffer=False)
-        rows = metadata.num_rows * PART_BYTES // (2 * max(size, 8 * values, 1))
+        chunks = [group.column(leaf) for group, leaf in product(groups, leaves)]
+        text = [chunk for chunk in chunks if chunk.physical_type == "BYTE_ARRAY"]
+        delta = {chunk.path_in_schema for chunk in text if not _DELTAS.isdisjoint(chunk.encodings)}
+        parquet = pq.ParquetFile(
+            file,
+            metadata=metadata,
+            read_dictionary=list({chunk.path_in_schema for chunk in text} - delta),  # pyarrow has none for deltas
+            buffer_size=2**16,
+            pre_buffer=False,
+            coerce_int96_timestamp_unit="us",  # nanoseconds reach only from 1677 to 2262
+        )
+        rows = min(metadata.num_rows * PART_BYTES // (2 * max(size, 8 * values, 1)), _rows_within_budget(text, scan))
         for batch in parquet.iter_batches(batch_size=max(1, min(rows, 2**20))):
             yield _table(batch, scan)
+
+
+def _rows_within_budget(text: list[pq.ColumnChunkMetaData], scan: Scan) -> int:
+    """A cell stored as a delta may repeat the one before at no cost, so each may be as long as its whole chunk."""
+    longest = Counter[str]()
+    for chunk in text:
+        if "DELTA_BYTE_ARRAY" in chunk.encodings:
+            longest[chunk.path_in_schema] = max(longest[chunk.path_in_schema], chunk.total_uncompressed_size)
+    return scan.limits.max_expanded_bytes // max(longest.total(), 1)
 
 
 def read_arrow(source: Path | bytes, scan: Scan, *, stream: bool) -> Iterator[pa.Table]:

@@ -5,18 +5,21 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import chain, islice
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 from pyarrow import csv
 
 from meanmap.core.matrix import Ints
-from meanmap.core.problems import Place, Refusal
+from meanmap.core.names import quote
+from meanmap.core.problems import Place, Refusal, pointer
 from meanmap.tables.formats.grid import table_of, without_filler
 from meanmap.tables.formats.header import SAMPLE_RECORDS, Layout, find_layout
 from meanmap.tables.formats.records import BadQuote, Record, split_records
 from meanmap.tables.formats.scan import Scan
 from meanmap.tables.formats.text import LINE_CELLS, count_lines, whole_lines
+from meanmap.tables.options import Decimal
 from meanmap.tables.spelling.numbers import read_number
 
 _SEPARATORS = "\t;|,"  # where two fit equally well, the earlier is less likely to be part of a cell
@@ -86,37 +89,63 @@ def _sample(text: str, separator: str, line: int, scan: Scan) -> list[Record]:
     return sample
 
 
+class _Fit(NamedTuple):
+    """How well a separator splits the first lines."""
+
+    score: float
+    width: int
+    throughout: bool  # it splits every line, and the first is a header for the rest
+    is_doubtful: bool  # it leaves the first line whole, and finds no number below
+
+
 def _find_separator(text: str, scan: Scan) -> str:
     """The one by which most lines, the first of them included, have the same number of cells."""
-    best, best_score = ",", 0.0
-    for separator in _SEPARATORS + " ":
-        if separator not in text[:200_000] or (separator == " " and best_score):
-            continue
-        try:
-            rows = [row.cells for row in _sample(text, separator, 1, scan) if not row.is_comment]
-        except BadQuote:
-            continue
-        widths = Counter(len(row) for row in rows if len(row) > 1)
-        if not widths:
-            continue
-        width, alike = widths.most_common(1)[0]
-        share = alike / len(rows)
-        # A header has as many cells as the rows, and no number among them; "1,5" split at its comma has none such.
-        headed = any(
-            width - 1 <= len(row) <= width and len(row) > 1 and all(read_number(cell, ".") is None for cell in row)
-            for row in rows[:30]
-        )
-        if separator == " ":
-            numeric = all(any(read_number(cell, ".") is not None for cell in row) for row in rows[1:][-10:])
-            if share < 0.9 or len(rows) < 2 or not numeric:
-                continue
-        elif share < 0.5 and len(rows[0]) == 1 and not (headed and alike > 1 and len(rows[-1]) == width):
-            continue
-        quotes_left = any('"' in cell for row in rows[:5] for cell in row)
-        score = 1 + share + 0.5 * headed - 0.25 * quotes_left + 0.1 * min(len(rows), 10)
-        if score > best_score:
-            best, best_score = separator, score
+    fits = {mark: fit for mark in _SEPARATORS if (fit := _fit(text, mark, scan))}
+    if not fits:
+        return " " if _fit(text, " ", scan) else ","
+    best = max(fits, key=lambda mark: fits[mark].score)
+    for rival in (mark for mark, fit in fits.items() if fit.throughout and mark != best):
+        if fits[best].is_doubtful:  # it is merely part of a cell in each row
+            return rival
+        if fits[rival].width > fits[best].width + 1:  # decimal commas would give one more at most
+            detail = (
+                f"The rows have {fits[best].width} cells if they are separated by {quote(best)}, and "
+                f"{fits[rival].width} if by {quote(rival)}. Set the option `separator`."
+            )
+            raise Refusal("ambiguous_separator", detail, pointer("options", "separator"))
     return best
+
+
+def _fit(text: str, separator: str, scan: Scan) -> _Fit | None:
+    if separator not in text[:200_000]:
+        return None
+    try:
+        rows = [row.cells for row in _sample(text, separator, 1, scan) if not row.is_comment]
+    except BadQuote:
+        return None
+    if not (widths := Counter(len(row) for row in rows if len(row) > 1)):
+        return None
+    width, alike = widths.most_common(1)[0]
+    share, first = alike / len(rows), rows[0]
+    # A header has as many cells as the rows, and no number among them; "1,5" split at its comma has none such.
+    headed = any(max(width - 1, 2) <= len(row) <= width and not _has_number(row) for row in rows[:30])
+    if separator == " ":
+        if share < 0.9 or len(rows) < 2 or not all(map(_has_number, rows[1:][-10:])):
+            return None
+    elif share < 0.5 and len(first) == 1 and not (headed and alike > 1 and len(rows[-1]) == width):
+        return None
+    quotes_left = any('"' in cell for row in rows[:5] for cell in row)
+    regular = widths.total() == len(rows) > 2 and alike >= 0.9 * (len(rows) - 1) and not quotes_left
+    return _Fit(
+        score=share + 0.5 * headed - 0.25 * quotes_left + 0.1 * min(len(rows), 10),
+        width=width,
+        throughout=regular and len(first) >= width and not _has_number(first),
+        is_doubtful=len(first) == 1 and not any(_has_number(row, (".", ",")) for row in rows[-10:]),
+    )
+
+
+def _has_number(cells: list[str], marks: tuple[Decimal, ...] = (".",)) -> bool:
+    return any(read_number(cell, mark) is not None for cell in cells for mark in marks)
 
 
 def _read_regular(block: bytes, separator: str, layout: Layout, *, quoted: bool) -> pa.Table | None:

@@ -47,7 +47,8 @@ def table_of(records: Iterable[Record], layout: Layout, scan: Scan) -> pa.Table:
             if after_gap and len(cells) == 1 and layout.required > 1:
                 footnote = footnote or record
                 continue
-            if footnote or len(cells) < layout.required or any(cell.strip() for cell in cells[width:]):
+            too_long = any(cell.strip() for cell in cells[width:]) and cells != layout.header
+            if footnote or len(cells) < layout.required or too_long:
                 raise _ragged(footnote or record, layout, scan)
             cells = (cells + [""] * width)[:width]
         flat += cells
@@ -71,6 +72,8 @@ def _ragged(record: Record, layout: Layout, scan: Scan) -> Refusal:
         detail = f"Row {record.line} of the sheet has a value outside the table's {width:,} columns. Name or clear it."
     elif scan.read_as.format == "json":
         detail = f"List {record.line} has {found:,} values where the table has {width:,}. Write null for a missing one."
+    if found <= width + len(layout.omitted) and not scan.options.pad_rows:
+        detail += " If rows may leave out their last cells, set the option `pad_rows`."
     return Refusal("ragged_row", detail, Place(line=record.line))
 
 
@@ -84,9 +87,13 @@ def without_filler(table: pa.Table, layout: Layout, scan: Scan) -> pa.Table:
             "totals_row", f"A row starts with {quote(last)}. It was read as data; if it sums the others, remove it."
         )
     filler = np.zeros(0, int) if scan.expected else _empty_rows(table)
+    if table.num_columns == 1:  # empty lines never get here, so a null was written as "", to stand for a row
+        filler = filler[table[0].take(filler).is_valid().to_numpy()]
     if layout.header and table.num_columns > 1 and len(repeats := _rows_equal_to(table, layout.header)):
         scan.warn("header_repeated", "The header turns up again among the rows, and those lines were skipped.")
         filler = np.concatenate([filler, repeats])
+    for name in layout.omitted:
+        table = table.append_column(name, pa.nulls(table.num_rows, pa.string()))
     if not len(filler):
         return table
     keep = np.ones(table.num_rows, bool)

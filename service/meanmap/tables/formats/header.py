@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 
-from meanmap.core.names import fold, match, quote
+from meanmap.core.names import fold, listing, match, quote
 from meanmap.core.problems import Place, Refusal, pointer
 from meanmap.tables.formats.records import Record
 from meanmap.tables.formats.scan import Scan
@@ -15,11 +15,13 @@ from meanmap.tables.spelling.dates import read_date
 from meanmap.tables.spelling.dialect import Dialect
 from meanmap.tables.spelling.numbers import read_number
 from meanmap.tables.spelling.vectors import read_vector
+from meanmap.tables.withheld import looks_withheld
 
 SAMPLE_RECORDS = 200
 _JUDGED_COLUMNS = 40
 _LOOK_AHEAD = 30
 _UNIT = re.compile(r"\s*(\(.*\)|\[.*\])\s*", re.DOTALL)
+_TRAITS = (re.compile(r"\d"), re.compile(r"\s"))  # of ids and of sentences
 _GAPS = Dialect().gaps(among_values=True)
 
 
@@ -29,6 +31,7 @@ class Layout:
     header: list[str] | None  # as written
     required: int  # the cells that every row must have
     first_line: int  # of the data
+    omitted: Sequence[str] = ()  # the header's last names, for which no row has a cell; they are not among `names`
 
 
 def _is_value(cell: str) -> bool:
@@ -58,6 +61,7 @@ class _Body:
         self.used = sorted(column for column, count in filled.items() if 10 * count > len(late))
         self.judged = sorted({*self.used[:_JUDGED_COLUMNS], *self.used[-2:]})
         self.width = Counter(len(row.cells) for row in late).most_common(1)[0][0]
+        self.late = late
         self.seen = cache(lambda column: Counter(fold(_at(row, column)) for row in rows))
         self.numeric = []
         for column in self.judged:
@@ -80,6 +84,23 @@ class _Body:
 
     def recurs(self, row: Record, column: int) -> bool:
         return self.seen(column)[fold(_at(row, column))] > 1
+
+    def stands_out(self, row: Record) -> int:
+        """In how many columns a row is unlike those below it, as a header is. 0 if it is like them in any."""
+        if any(self.recurs(row, column) for column in self.judged if _at(row, column)):
+            return 0
+
+        def is_odd(column: int) -> bool:
+            cells = [cell for other in self.late if other is not row and (cell := _at(other, column))]
+            lacks = (all(map(trait.search, cells)) and not trait.search(_at(row, column)) for trait in _TRAITS)
+            return bool(cells) and (2 * (len(self.seen(column)) - 2) <= self.seen(column).total() - 2 or any(lacks))
+
+        return sum(is_odd(column) for column in self.judged if _is_word(_at(row, column)))
+
+    def could_be_header(self, row: Record) -> bool:
+        """Whether a row has a name of its own for each column, but perhaps for an index."""
+        names = [_at(row, column) for column in self.used if column or _at(row, 0)]
+        return len(set(names) - {""}) == len(names) > 0
 
     def looks_like_data(self, row: Record) -> bool:
         if not self.numeric:  # only words: a header's do not turn up again below it, unless the whole line does
@@ -138,7 +159,33 @@ def find_layout(records: Sequence[Record], scan: Scan) -> Layout:
     required = (
         max(column for column, cell in enumerate(header.cells) if cell.strip()) + 1 + len(cells) - len(header.cells)
     )
-    return Layout(scan.name_columns(cells, header.line), cells, required, first_line)
+    names = scan.name_columns(cells, header.line)
+    if options.pad_rows:
+        return Layout(names, cells, min(required, 2), first_line)  # a lone cell is more likely a note
+    if body.width < required and _omit_last_cells(header, [row for row in below if row.line >= first_line], body, scan):
+        return Layout(names[: body.width], cells, body.width, first_line, names[body.width : required])
+    return Layout(names, cells, required, first_line)
+
+
+def _omit_last_cells(header: Record, rows: Sequence[Record], body: _Body, scan: Scan) -> bool:
+    """Whether the rows all stop short of the header's last names, as Mechanical Turk's do.
+
+    Not if the header may instead have been split inside a name, or be a title above the real one.
+    """
+    rows, omitted = [row for row in rows if not row.is_comment], header.cells[body.width :]
+    if len(rows) < 2 or body.width < max(2, len(omitted)) or match(scan.expected, omitted):
+        return False
+    padded = [any(cell.startswith(" ") for cell in row.cells) for row in (header, rows[0])]
+    if scan.read_as.separator == " " or padded == [True, False] or body.words_over_numbers(rows[0]):
+        return False
+    if body.stands_out(rows[0]) and not body.numeric:
+        return False
+    detail = (
+        f"The rows have {body.width:,} cells, fewer than the header, so its last columns were read as missing: "
+        f"{listing(omitted)}. If the rows lack other columns than those, correct the header."
+    )
+    scan.warn("cells_omitted", detail)
+    return True
 
 
 def _starts_with_row_names(rows: Sequence[Record], scan: Scan) -> bool:
@@ -192,6 +239,15 @@ def _find_header(rows: Sequence[Record], body: _Body, scan: Scan) -> Record | No
         return None
     if skipped:
         above = quote(" ".join(skipped[0].cells).strip())
+        set_apart = header.line - 1 not in filled_lines
+        is_clear = body.numeric or body.stands_out(header) or len(skipped[-1].cells) >= body.width
+        if not set_apart and (body.could_be_header(skipped[-1]) or not is_clear):
+            detail = (
+                f"Line {header.line} may be the header, with a title above it ({above}), or it may be data. Set the "
+                "option `header_row` to the line that names the columns, and `separator` if it is not "
+                f"{quote(scan.read_as.separator or ',')}."
+            )
+            raise Refusal("ambiguous_header", detail, Place(line=header.line))
         detail = (
             f"Line {header.line} was taken as the header, and what stands above it ({above}) was skipped. "
             "If that is wrong, set the option `header_row`."
@@ -213,10 +269,16 @@ def _is_second_header(below: Sequence[Record], body: _Body, scan: Scan) -> bool:
         detail = f"Line {row.line} looks like units and was skipped. If it is data, set the option `data_row`."
         scan.warn("units_skipped", detail)
         return True
-    if words > 1 and not any(body.recurs(row, column) for column in body.numeric if _is_word(_at(row, column))):
+    stated = scan.options.missing or ()
+    marks = {fold(mark) for marks in (stated.values() if isinstance(stated, dict) else [stated]) for mark in marks}
+    named = [column for column in body.numeric if _is_word(cell := _at(row, column)) and not looks_withheld(cell)]
+    named = [column for column in named if fold(_at(row, column)) not in marks]
+    unlike = len(named) > 1 or (named and body.stands_out(row) == len(body.judged) > 1)
+    if unlike and not any(body.recurs(row, column) for column in named):
         detail = (
             f"Line {row.line} has words where the rows below have numbers, like a second header or a row of units. "
-            f"Set the option `header_row` to {row.line} if it is the header, or `data_row` to where the data starts."
+            f"Set the option `header_row` to {row.line} if it is the header, or `data_row` to where the data starts. "
+            "If they mark missing values, list them in `missing`."
         )
         raise Refusal("ambiguous_header", detail, Place(line=row.line))
     return False

@@ -11,22 +11,26 @@ from typing import Any
 
 import pyarrow as pa
 
-from meanmap.core.json_objects import with_distinct_keys
-from meanmap.core.names import listing, match, quote
 from meanmap.core.problems import Place, Refusal, TooLarge
+from meanmap.tables.formats.documents import flat_record, rows_of_document, too_deep, without_twins
 from meanmap.tables.formats.grid import tables_of_grid
 from meanmap.tables.formats.records import Record
 from meanmap.tables.formats.scan import Scan
-from meanmap.tables.formats.values import array_of, cell_text, value_text
+from meanmap.tables.formats.values import array_of, cell_text
 from meanmap.tables.images import MOST_BYTES, opens_an_image
 
 _TABLE_CELLS, _TABLE_BYTES = 500_000, 16 * 2**20
 _LONG_VALUE = 2**20
-_GAP = re.compile(r"(?:\s++|```\w*+)*+")
-_WRAPPERS = ("rows", "data", "records", "items", "results", "instances")
-_without_twins = with_distinct_keys(
-    lambda key: Refusal("duplicate_column", f"A JSON object has the key {quote(key)} twice. Rename one of them.")
-)
+_GAP = re.compile(r"(?:\s++|```\w*+|(?:#|//)[^\r\n]*+[\r\n])*+")
+_UNFINISHED = re.compile(r"(?:(?:#|//)[^\r\n]*+|/)?\Z")  # nothing, or a comment that may go on in the next block
+_OPENING = re.compile(rb'(?:\s++|```\w*+|(?:#|//)[^\r\n]*+)*+(?:\{\s*["}]|\[\s*[\[{\]])')
+# A line that opens an object and ends as JSON does. A JSON cell in a table is quoted, or has a separator beside it.
+_LATER_OPENING = re.compile(rb'^(?=[^\t\n]*[\[\]{},] *+\r?$)\[?\s*+\{\s*+"[^"\n]*+"\s*+:', re.MULTILINE)
+
+
+def looks_like(head: bytes) -> bool:
+    """JSON below a title counts too, and is then refused by line: as CSV, it would be split at its commas."""
+    return bool(_OPENING.match(head) or _LATER_OPENING.search(head, 0, 8192))
 
 
 def read_json(blocks: Iterator[bytes], scan: Scan) -> Iterator[pa.Table]:
@@ -51,50 +55,28 @@ def _tables_of_lists(rows: Iterable[Any], scan: Scan) -> Iterator[pa.Table]:
 
 def tables_of_records(records: Iterable[Any], scan: Scan) -> Iterator[pa.Table]:
     scan.read_as.format = "json"
+    return (pa.table(columns) for columns, _ in columns_of_records(records, scan))
+
+
+def columns_of_records(records: Iterable[Any], scan: Scan) -> Iterator[tuple[dict[str, pa.Array], int]]:
+    """Some rows at a time, with their number."""
     rows, keys, spent = list[dict[str, Any]](), dict[str, Any](), scan.expanded
     for number, record in enumerate(records):
         row = flat_record(record, number, scan.limits.max_json_depth)
         scan.check_width(max(len(keys), len(row)))
         if len(rows) * max(len(keys), len(row), 1) >= _TABLE_CELLS or scan.expanded > spent + _TABLE_BYTES:
-            yield _table(rows, keys, scan)
+            yield _columns(rows, keys, scan), len(rows)
             rows, keys, spent = [], {}, scan.expanded
         rows.append(row)
         keys.update(row)
-    yield _table(rows, keys, scan)
+    yield _columns(rows, keys, scan), len(rows)
 
 
-def _table(rows: list[dict[str, Any]], keys: Iterable[str], scan: Scan) -> pa.Table:
+def _columns(rows: list[dict[str, Any]], keys: Iterable[str], scan: Scan) -> dict[str, pa.Array]:
     names = scan.name_columns(key.encode(errors="replace").decode() for key in keys)
-    arrays = [array_of([row.get(key) for row in rows]) for key in keys]
-    scan.quoted.update(name for name, array in zip(names, arrays, strict=True) if pa.types.is_string(array.type))
-    return pa.table(arrays, names=names)
-
-
-def flat_record(record: Any, row: int, depth: int) -> dict[str, Any]:
-    if not isinstance(record, dict):
-        detail = f'Row {row} is {quote(type(record).__name__)}, not an object. Write each row as {{"column": value}}.'
-        raise Refusal("row_not_an_object", detail, Place(row=row))
-    if {dict, list}.isdisjoint(map(type, record.values())):
-        return record
-    level, levels = [record], 0
-    while level:
-        if (levels := levels + 1) > depth:
-            raise _too_deep(depth, Place(row=row))
-        inside = chain.from_iterable(item.values() if isinstance(item, dict) else item for item in level)
-        level = [item for item in inside if type(item) in (dict, list)]
-    return _without_twins(list(_leaves(record, "")))
-
-
-def _leaves(record: dict[str, Any], prefix: str) -> Iterator[tuple[str, Any]]:
-    for key, value in record.items():
-        if isinstance(value, dict):
-            yield from _leaves(value, f"{prefix}{key}.")
-        else:
-            yield prefix + key, value
-
-
-def _too_deep(depth: int, place: Place) -> Refusal:
-    return Refusal("json_too_deep", f"The JSON is nested more than {depth} levels deep. Flatten it.", place)
+    columns = {name: array_of([row.get(key) for row in rows]) for name, key in zip(names, keys, strict=True)}
+    scan.quoted.update(name for name, values in columns.items() if pa.types.is_string(values.type))
+    return columns
 
 
 class _Reader:
@@ -103,7 +85,7 @@ class _Reader:
     def __init__(self, blocks: Iterator[bytes], scan: Scan) -> None:
         self.blocks, self.scan, self.limits = blocks, scan, scan.limits
         self.text, self.at, self.line = "", 0, 1
-        self.decode = json.JSONDecoder(object_pairs_hook=_without_twins, strict=False).raw_decode
+        self.decode = json.JSONDecoder(object_pairs_hook=without_twins, strict=False).raw_decode
 
     def _extend(self) -> bool:
         """Double what is held, so that parsing one long value again and again stays linear."""
@@ -132,8 +114,10 @@ class _Reader:
         """The next character that is not padding, or nothing at the end."""
         while True:
             self.at = _GAP.match(self.text, self.at).end()  # type: ignore[union-attr]
-            if self.at < len(self.text) or not self._extend():
-                return self.text[self.at : self.at + 1]
+            if not _UNFINISHED.match(self.text, self.at):
+                return self.text[self.at]
+            if not self._extend():
+                return ""
 
     def take(self, mark: str) -> bool:
         found = self.peek() == mark
@@ -156,7 +140,7 @@ class _Reader:
                 if not (cut_short and self._extend()):
                     raise self.invalid(error.msg.removesuffix(" at").removesuffix(" starting"), offset) from None
             except RecursionError:
-                raise _too_deep(self.limits.max_json_depth, Place(line=self.line_at(0))) from None
+                raise too_deep(self.limits.max_json_depth, Place(line=self.line_at(0))) from None
             except ValueError:
                 raise self.invalid("a number has too many digits") from None
             else:
@@ -167,7 +151,10 @@ class _Reader:
 
     def invalid(self, cause: str, offset: int = 0) -> Refusal:
         line = self.line_at(offset)
-        detail = f"Line {line} is not valid JSON: {cause[0].lower()}{cause[1:]}. Correct it, or send the whole file."
+        detail = (
+            f"Line {line} is not valid JSON: {cause[0].lower()}{cause[1:]}. Correct or remove it, or send the whole "
+            "file. If the file is not JSON, set the option `format`."
+        )
         return Refusal("invalid_json", detail, Place(line=line))
 
 
@@ -181,58 +168,7 @@ def _records(reader: _Reader) -> Iterator[Any]:
             raise reader.invalid("more follows the end of the array")
         return
     first = reader.value()
-    yield from [first] if reader.peek() or not isinstance(first, dict) else _unwrapped(first, reader.scan)
+    yield from [first] if reader.peek() or not isinstance(first, dict) else rows_of_document(first, reader.scan)
     while reader.take(",") or reader.peek():
         if reader.peek() not in (",", ""):
             yield reader.value()
-
-
-def _unwrapped(document: dict[str, Any], scan: Scan) -> Iterable[Any]:
-    """The rows of a file that is one object: under a key, or in one of the layouts that data frames write."""
-    names, data = document.get("columns"), document.get("data")
-    if isinstance(names, list) and isinstance(data, list) and dict not in map(type, data):
-        for row, cells in enumerate(data):
-            if not isinstance(cells, list) or len(cells) != len(names):
-                detail = f"Row {row} of `data` is not a list of {len(names)} values, one for each of `columns`."
-                raise Refusal("ragged_row", detail, Place(row=row))
-        return (_without_twins(list(zip(map(value_text, names), cells, strict=True))) for cells in data)
-    values = list(document.values())
-    all_lists, all_objects = (set(map(type, values)) == {kind} for kind in (list, dict))
-    if all_objects and (rows := _indexed_rows(document)) is not None:
-        return rows
-    leaves = flat_record(document, 0, scan.limits.max_json_depth)
-    if scan.expected and not all_lists and len(match(scan.expected, leaves)) == len(scan.expected):
-        return [document]
-    tables = {
-        key: value
-        for key, value in leaves.items()
-        if isinstance(value, list) and (value or key in _WRAPPERS) and all(type(row) is dict for row in value)
-    }
-    in_columns = all_lists and len(set(map(len, values))) == 1 and len(tables) < len(values)
-    if tables and not (in_columns and tables.keys().isdisjoint(_WRAPPERS)):
-        chosen = max(tables, key=lambda key: (key in _WRAPPERS, len(tables[key])))
-        if others := [key for key in tables if key != chosen]:
-            scan.warn("rows_assumed", f"The rows under {quote(chosen)} were read, and not {listing(others)}.")
-        return list(tables[chosen])
-    if all_lists:
-        if not in_columns:
-            raise Refusal("ragged_row", "The columns differ in length. Give each the same number of values.")
-        return (dict(zip(document, cells, strict=True)) for cells in zip(*values, strict=True))
-    if all_objects and len(values) > 1 and all(value.keys() == values[0].keys() for value in values):
-        detail = (
-            "The file is an object of objects, and nothing shows which of their keys name rows and which columns. "
-            'Send an array of rows, as pandas writes with orient="records".'
-        )
-        raise Refusal("ambiguous_json", detail)
-    return [document]
-
-
-def _indexed_rows(document: dict[str, dict[str, Any]]) -> Iterable[Any] | None:
-    """The rows of an object of objects, if the outer or the inner keys are row numbers."""
-    first = next(iter(document.values()))
-    if all(key.isdecimal() for key in document) and not all(key.isdecimal() for key in first):
-        return document.values()
-    if first and all(key.isdecimal() for key in islice(first, 100)):
-        index = dict.fromkeys(chain.from_iterable(document.values()))
-        return ({name: column.get(key) for name, column in document.items()} for key in index)
-    return None

@@ -48,7 +48,8 @@ def split_records(text: str, separator: str, line: int, most_cells: int) -> Iter
     while position < len(text):
         if plain := _PLAIN_LINE.match(text, position):
             position = plain.end()
-            yield Record(line, plain[1].split(None if separator == " " else separator, most_cells), position)
+            cells = plain[1].split(None if separator == " " else separator, most_cells) if plain[1] else []
+            yield Record(line, cells, position)
             line += 1
             continue
         start, cells = position, list[str]()

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import count
+from typing import Any
 
 from meanmap.core.limits import Limits
 from meanmap.core.names import STRAY_BOM, quote
@@ -27,6 +28,7 @@ class Scan:
     categories: set[str] = field(default_factory=set)  # columns that a data frame declared as such
     images: dict[str, bool] = field(default_factory=dict)  # whether each column holds images, once that is known
     declared_images: set[str] = field(default_factory=set)  # columns that were filled from an archive's image files
+    supervision: dict[str, Any] | None = None  # of a file that is a whole JSON request
     expanded: int = 0
 
     def again(self) -> "Scan":

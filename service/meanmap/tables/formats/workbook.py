@@ -20,9 +20,21 @@ from meanmap.tables.formats.text import BLOCK_BYTES, DAMAGE
 from meanmap.tables.formats.values import cell_text
 
 _CELL_BYTES = 32  # what the reader takes for a cell, filled or not
+_WORKBOOK_TYPE = re.compile(rb"(?:spreadsheetml|ms-excel)\.(?:sheet|template)(?:\.macroEnabled)?\.main\+xml")
 _SHARED_STRING = re.compile(rb"<(?:\w+:)?si[\s>/]")
 _SHARED_CELL = re.compile(rb"""t=["']s["'][^<>]{0,200}>\s*<(?:\w+:)?v>(\d{1,9})<""")
 _FILLED_CELL = re.compile(rb"""[<:]c\s(?:[^<>]{0,200}?\s)?r\s*=\s*["']([A-Za-z]+)(\d{1,12})["'][^<>]{0,200}(?<!/)>""")
+
+
+def is_workbook(archive: zipfile.ZipFile) -> bool:
+    """Its parts may have any names, so this goes by the package's list of content types."""
+    if "xl/workbook.xml" in (names := archive.namelist()) or "[Content_Types].xml" not in names:
+        return "xl/workbook.xml" in names
+    try:
+        with archive.open("[Content_Types].xml") as types:
+            return _WORKBOOK_TYPE.search(types.read(BLOCK_BYTES)) is not None
+    except (*DAMAGE, OSError, ValueError) as error:
+        raise unreadable("workbook", error) from None
 
 
 def read_workbook(file: IO[bytes], archive: zipfile.ZipFile, scan: Scan) -> Iterator[pa.Table]:

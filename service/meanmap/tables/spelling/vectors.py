@@ -25,5 +25,9 @@ def read_vectors(text: pa.Array) -> pa.Array:
 
 
 def write_vectors(vectors: pa.Array) -> pa.Array:
-    items = pc.binary_join(vectors.cast(pa.list_(pa.string())), ", ")
+    lists = vectors.cast(pa.list_(pa.string()))
+    if lists.values.null_count:  # the join would make the whole list null
+        offsets = pa.array(lists.offsets.to_numpy())  # a slice's own cannot be given a mask
+        lists = pa.ListArray.from_arrays(offsets, lists.values.fill_null("null"), mask=lists.is_null())
+    items = pc.binary_join(lists, ", ")
     return pc.binary_join_element_wise("[", items, "]", "")

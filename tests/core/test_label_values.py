@@ -1,0 +1,78 @@
+import json
+
+import pytest
+
+from meanmap.core.classes import settle_classes
+from meanmap.core.label_values import doubts_about
+from meanmap.core.limits import Limits
+from meanmap.core.problems import Refusal
+from meanmap.core.tally import Reading
+
+SHARES = [n / 40 for n in range(41)]
+ANNOTATED = [
+    json.dumps([{"id": n, "at": f"day {n}", "result": [{"id": f"r{n}", "value": {"choices": ["ab"[n % 2]]}}]}])
+    for n in range(6)
+]
+
+
+def settled(labels, order=None):
+    return settle_classes(labels, order, Reading("y", "label"), Limits())
+
+
+@pytest.mark.parametrize(
+    ("labels", "named"),
+    [
+        (SHARES, "`soft_labels`"),
+        ([n / 5000 for n in range(5000)], "`soft_labels`"),
+        ([*SHARES, -1], "`soft_labels`"),
+        ([f"{share:.1%}" for share in SHARES], "`soft_labels`"),
+        ([*map(str, SHARES), "unknown"], "`soft_labels`"),
+        (['["Pos"]', '["Pos","Pos"]', '["Neg"]'], "`explode`: 'y'"),
+        (["['Pos']", "['Pos' 'Neg']"], "`annotators`"),
+        (["[1]", "[1, 1]", "[0]"], "`explode`: 'y'"),
+        (["Pos", "Neg", '{"choices": ["Pos"]}'], "`explode`: 'y.choices'"),
+        (ANNOTATED, "`explode`: 'y.result.value.choices'"),
+    ],
+)
+def test_what_is_no_class_is_refused_unless_it_is_listed(labels, named):
+    with pytest.raises(Refusal) as caught:
+        settled(labels)
+    assert named in caught.value.detail
+    if len(labels) <= Limits().max_classes:
+        assert settled(labels, labels) == labels
+
+
+@pytest.mark.parametrize(
+    ("classes", "named"),
+    [
+        ([-1, 0, 1], "`missing`"),
+        (["-100", "0", "1"], "'-100'"),
+        (["no", "Skip", "yes"], "'Skip'"),
+        ([0, 1 / 3, 2 / 3, 1], "`soft_labels`"),
+        (['["Neg"]', '["Pos"]'], "`explode`"),
+        (["Neg", "Pos", "Pos#Neg"], "`annotators`"),
+        ([f"r{n}" for n in range(60)], "ids"),
+        ([n * 1.5 for n in range(15)], "measurements"),
+    ],
+)
+def test_what_may_be_no_class_draws_a_warning(classes, named):
+    [notice] = doubts_about(settled(classes), "y", 100)
+    assert named in notice.detail
+
+
+@pytest.mark.parametrize(
+    "classes",
+    [
+        [-1, 1],
+        [0.0, 1.0],
+        [-2, -1, 0, 1, 2],
+        [n / 2 for n in range(1, 11)],
+        list(range(30)),
+        ["[0,10]", "(10,20]"],
+        ["[deleted]", "kept"],
+        ["known", "unknown"],
+        ["Gent, Oost", "Gent"],
+    ],
+)
+def test_ordinary_classes_pass_in_silence(classes):
+    assert doubts_about(settled(classes), "y", 100) == ()
