@@ -18,7 +18,7 @@ ROWS = 2000
 # Which pairings may be refused: these kinds give sums over the rows, which only a linear score can use.
 ONLY_SUMS = {"mean_operator", "peers", "marginals"}
 UNCHECKED = {"mean_operator", "peers"}
-QUICKLY = {"mlp": {"hidden": [8], "epochs": 12}}
+QUICKLY = {"trees": {"rounds": 5}, "mlp": {"hidden": [8], "epochs": 12}}
 
 
 def frame_of(x):
@@ -53,7 +53,7 @@ def test_it_learns_or_is_refused_before_any_job(api, kind, classes, name):
     x, y = blobs(2 * ROWS, classes, prior=[0.65, 0.35] if classes == 2 else [0.45, 0.35, 0.2])
     request = sources_for(api, kind, x[:ROWS], y[:ROWS]) | {"architecture": {"name": name, **QUICKLY.get(name, {})}}
 
-    if kind in ONLY_SUMS and not learner.linear:
+    if kind in ONLY_SUMS and not learner.learns_from_sums:
         newest = ok(api.get("/v1/jobs", params={"limit": 1}))["data"]
         problem = refused(api.post("/v1/models", json=request))
         assert problem["code"] == "incompatible_architecture" and "Use 'linear'" in problem["detail"]
@@ -61,7 +61,8 @@ def test_it_learns_or_is_refused_before_any_job(api, kind, classes, name):
         return
 
     model = api.create("models", **request)
-    assert "auto" not in (model["method"], model["l2"]) and model["architecture"]["name"] == name
+    assert "auto" not in (model["method"], model["l2"])
+    assert model["architecture"]["name"] == ("linear" if name == "auto" else name)  # the classes part along a line
     findings = {finding["code"] for finding in model["verdict"]["findings"]}
     assert (
         "check_failed" not in findings and ("not_held_out" if kind in UNCHECKED else "gain_over_constant") in findings

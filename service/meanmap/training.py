@@ -1,6 +1,7 @@
 """Where supervision meets an architecture: choose the method, build its objective, and let the learner minimise it."""
 
 from collections.abc import Callable
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass
 from typing import cast
 
@@ -9,8 +10,11 @@ from meanmap.core.names import listing, quote
 from meanmap.core.problems import Refusal, pointer
 from meanmap.core.progress import Progress, no_progress
 from meanmap.core.rows import Rows
-from meanmap.models.learner import Fit, Setting
+from meanmap.models.contest import CONTEST_ROWS, Contest, hold_contest
+from meanmap.models.learner import Contender, Fit, Setting
 from meanmap.models.registry import Recipe
+from meanmap.optim.cross_validation import CrossValidation
+from meanmap.optim.l2_search import search_sample
 from meanmap.optim.losses import loss_named
 from meanmap.optim.losses.base import Loss
 from meanmap.optim.losses.rho import DEFAULT_RHO
@@ -49,9 +53,28 @@ def resolve(recipe: Recipe, supervision: Supervision) -> Recipe:
             "agrees with the supervision exactly. Give a positive `l2`, or 'auto'.",
             pointer("l2"),
         )
+    if contenders := recipe.architecture.contenders():  # the method and the solver are left for the winner to settle
+        resolve(recipe.model_copy(update={"architecture": contenders[0]}), supervision)
+        return recipe
     method = _method(recipe, supervision)
     solver = choose_solver(loss, recipe.solver, recipe.l1) if recipe.architecture.linear else "auto"
     return recipe.model_copy(update={"method": method.name, "solver": solver})
+
+
+def choose(study: Study, recipe: Recipe, progress: Progress) -> Contest:
+    """Among those of the architecture's contenders that can follow the recipe."""
+    able: list[tuple[Contender, Recipe]] = []
+    for contender in recipe.architecture.contenders():
+        with suppress(Refusal) if able else nullcontext():
+            able.append((contender, resolve(recipe.model_copy(update={"architecture": contender}), study.supervision)))
+    common, folds = able[-1][1], None  # whatever suits the most flexible suits them all
+    assert common.loss is not None
+    method, loss = _method(common, study.supervision), loss_named(common.loss, common.rho)
+    if (validation := study.validation(method, loss)) is not None:
+        sample = search_sample(study.rows, validation, recipe.seed, CONTEST_ROWS)
+        folds = CrossValidation.of(study.objective(method, loss), sample, validation, recipe.seed)
+    setting = Setting(study.context.columns, study.context.room)
+    return hold_contest([contender for contender, _ in able], folds, common, setting, progress)
 
 
 def train(study: Study, recipe: Recipe, progress: Progress = no_progress) -> Fitted:

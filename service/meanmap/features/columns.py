@@ -6,7 +6,7 @@ from itertools import accumulate
 
 import numpy as np
 
-from meanmap.core.matrix import Ints
+from meanmap.core.matrix import Floats, Ints, Matrix
 from meanmap.features.encoder import Encoder
 from meanmap.features.transformers.base import DenseTransformer
 from meanmap.tables.options import ColumnType
@@ -21,6 +21,11 @@ class ColumnFeatures:
     dense: range
     sparse: range
     flag: int | None = None  # the one of its sparse features that says that its dense ones are missing
+
+    def values(self, x: Matrix) -> Floats:
+        """Its dense features, with NaN where they are flagged as missing."""
+        values = x.dense[:, self.dense.start : self.dense.stop]
+        return values if self.flag is None else np.where(features_of(x, [self.flag]) > 0, np.nan, values)
 
 
 def columns_of(encoder: Encoder) -> list[ColumnFeatures]:
@@ -42,6 +47,16 @@ def columns_of(encoder: Encoder) -> list[ColumnFeatures]:
         ColumnFeatures(" × ".join(cross.columns), "category", range(0), range(*sparse[at : at + 2]))
         for at, cross in enumerate(encoder.crosses, len(inputs))
     ]
+
+
+def features_of(x: Matrix, features: Sequence[int] | Ints) -> Floats:
+    """Some of the features, as a dense array. A few rows may have their sparse ones in the dense block."""
+    wanted, split = np.asarray(features, np.int64), x.dense.shape[1]
+    taken, dense = np.empty((len(x), len(wanted)), order="F"), wanted < split
+    taken[:, dense] = x.dense[:, wanted[dense]]
+    if x.sparse is not None and not dense.all():
+        taken[:, ~dense] = x.sparse[:, wanted[~dense] - split].toarray()
+    return taken
 
 
 def owners(columns: Sequence[ColumnFeatures]) -> Ints:

@@ -217,8 +217,8 @@ class Encoder:
                 out[gaps] = 0
                 for row in cells.unread(np.isnan(read[:, 0]))[:1].tolist() if strict else ():
                     raise item.refuse(row, cells.cell(row))
-            if item.flags_missing or item.derives_indicators:
-                blocks.append(_indicators(item, values[:, 0], gaps))
+            if item.flags_missing or item.derives_features:
+                blocks.append(_derived_block(item, values, gaps))
         sparse = hstack(blocks, format="csr") if len(blocks) > 1 else blocks[0] if blocks else None
         return self._crossed(Matrix(dense, sparse)), notices + at_most(far)
 
@@ -250,12 +250,12 @@ def _sparse_block(item: SparseTransformer, cells: Cells, unseen: set[str]) -> cs
         raise
 
 
-def _indicators(item: DenseTransformer, values: Floats, gaps: Mask) -> csr_array:
+def _derived_block(item: DenseTransformer, values: Floats, gaps: Mask) -> csr_array:
     rows = np.flatnonzero(gaps & item.flags_missing)
-    positions = np.zeros_like(rows)
-    if item.derives_indicators:
-        derived = item.derived_indicators(values[~gaps])
-        rows = np.concatenate([rows, np.repeat(np.flatnonzero(~gaps), derived.shape[1])])
-        positions = np.concatenate([positions, derived.ravel()])
+    positions, entries = np.zeros_like(rows), np.ones(len(rows))
+    if item.derives_features:
+        own, derived = item.derived_features(values[~gaps])
+        rows = np.concatenate([rows, np.repeat(np.flatnonzero(~gaps), own.shape[1])])
+        positions, entries = np.append(positions, own), np.append(entries, derived)
     places = rows.astype(np.int32), positions.astype(np.int32)
-    return csr_array((np.ones(len(rows)), places), shape=(len(gaps), item.sparse_width))
+    return csr_array((entries, places), shape=(len(gaps), item.sparse_width))

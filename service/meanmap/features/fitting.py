@@ -14,6 +14,7 @@ from meanmap.features.cross_fitting import fit_crosses
 from meanmap.features.crosses import Cross
 from meanmap.features.encoder import Encoder
 from meanmap.features.features import Features, is_constant, select
+from meanmap.features.quantiles import Histogram
 from meanmap.features.statistics import ALL_LEVELS, MapParts, RowWeights, Statistics
 from meanmap.features.texts import TextSample
 from meanmap.features.transformers import TRANSFORMERS, TfIdf, Transformers, Vector
@@ -70,6 +71,11 @@ def fit_encoder(
         samples = filter(None, map_parts(partial(_sample_part, wordy, weights), frame.parts))
         for name, texts in zip(wordy, reduce(add, samples), strict=True):
             columns[name] = replace(columns[name], texts=texts)
+    if curved := [
+        columns[name] for name, kind in varying.items() if transformers[kind].needs_histograms(columns[name])
+    ]:
+        histograms = reduce(add, map_parts(partial(_histograms_of_part, curved, weights), frame.parts))
+        columns |= {each.name: replace(each, histograms=own) for each, own in zip(curved, histograms, strict=True)}
     inputs = [transformers[kind].fit(columns[name]) for name, kind in varying.items()]
     if any(isinstance(item, TfIdf) for item in inputs):
         inputs = [item.balanced() if isinstance(item, Vector) else item for item in inputs]
@@ -115,3 +121,12 @@ def _sample_part(
     given = np.ones(table.num_rows) if weights is None else weights(table).astype(np.float64, copy=False)
     kept = np.flatnonzero(given)
     return tuple(TextSample.of(cells.take(kept), given[kept]) for cells in columns_of(table, names) if len(kept))
+
+
+def _histograms_of_part(
+    columns: list[Statistics], weights: RowWeights | None, fetch: Callable[[], pa.Buffer]
+) -> tuple[tuple[Histogram, ...], ...]:
+    table = open_part(fetch())
+    given = np.ones(table.num_rows) if weights is None else weights(table).astype(np.float64, copy=False)
+    found = columns_of(table, [each.name for each in columns])
+    return tuple(each.histograms_of(cells, given) for each, cells in zip(columns, found, strict=True))

@@ -42,7 +42,7 @@ class Layout:
         self.inverse_scales = 1 / self._scales
 
         dense_slots = [(slot, slot.input) for slot in self.slots if isinstance(slot.input, DenseTransformer)]
-        self._deriving = [(slot, item) for slot, item in dense_slots if item.derives_indicators]
+        self._deriving = [(slot, item) for slot, item in dense_slots if item.derives_features]
         flags = [[slot.dense.start, slot.sparse] for slot, item in dense_slots if item.flags_missing]
         self._flags = np.array(flags, np.intp).reshape(-1, 2).T
 
@@ -62,8 +62,8 @@ class Layout:
         """
         for slot, item in self._deriving:
             present = np.flatnonzero(~np.isnan(values[:, slot.dense.start]))
-            derived = item.derived_indicators(values[present, slot.dense.start])
-            entries.append((present[:, None], slot.sparse + derived, 1.0))
+            positions, derived = item.derived_features(values[present, slot.dense])
+            entries.append((present[:, None], slot.sparse + positions, derived))
         gaps = None if ordinary else self._gaps(values)
         values -= self.centres
         values *= self.inverse_scales

@@ -13,6 +13,7 @@ import numpy as np
 import pyarrow as pa
 
 from meanmap.core.matrix import Floats, Mask
+from meanmap.features.quantiles import Histogram
 from meanmap.features.texts import TextSample
 from meanmap.tables.cells import Cells
 from meanmap.tables.options import ColumnType
@@ -107,6 +108,7 @@ class Statistics:
     weighted: _Totals | None = None  # None while every weight is 1
     wild: Wild | None = None  # of the whole column, if its wild values are to count as missing
     texts: TextSample | None = None  # of the whole column, for a transformer that `reads_texts`
+    histograms: tuple[Histogram, ...] = ()  # of each number or place, for a transformer that `needs_histograms`
 
     @classmethod
     def of(cls, name: str, kind: ColumnType, cells: Cells, weights: Floats | None) -> Self:
@@ -151,6 +153,14 @@ class Statistics:
             return True
         moments = self.column.moments(self.kind)
         return moments.count < self.column.rows if moments else self.column.blanks > 0
+
+    def histograms_of(self, cells: Cells, weights: Floats) -> tuple[Histogram, ...]:
+        """Of one part of this column."""
+        values = values_of(cells, self.kind, len(self.means_and_deviations()[0]))
+        if self.wild:
+            low, high = np.transpose(self.wild.bounds)
+            values = np.where((values < low) | (values > high), np.nan, values)
+        return tuple(Histogram.of(place, weights) for place in values.T)
 
     def means_and_deviations(self) -> tuple[list[float], list[float]]:
         """Of numbers, of dates in days, or of each place in a vector."""

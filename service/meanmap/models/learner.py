@@ -16,10 +16,11 @@ from meanmap.core.spec import Spec
 from meanmap.features.columns import ColumnFeatures
 from meanmap.features.transformers import TRANSFORMERS, Transformers
 from meanmap.models.predictor import Arrays, Predictor
+from meanmap.optim.cross_validation import CrossValidation
 from meanmap.optim.objective import Objective
 from meanmap.optim.options import Options
 from meanmap.optim.solvers.solution import Convergence
-from meanmap.optim.validation import HeldOut, Validation
+from meanmap.optim.validation import HeldOut, UnitLosses, Validation
 from meanmap.tables.options import ColumnType
 
 
@@ -85,3 +86,17 @@ class Learner(Spec, ABC):
     def for_step_one(self) -> Self:
         """The learner to use when step 1 needs several fits, as it does to estimate noise. It may be a cheaper one."""
         return self
+
+    def contenders(self) -> Sequence["Contender"]:
+        """If it stands for a choice, the architectures to choose among, with the plainest first."""
+        return ()
+
+
+class Contender(Learner):
+    """An architecture that held-out supervision can choose."""
+
+    @abstractmethod
+    def trial(
+        self, folds: CrossValidation, options: Options, setting: Setting, progress: Progress
+    ) -> UnitLosses | None:
+        """The loss of each held-out unit, from rows in the default encoding. None if it has nothing to add there."""

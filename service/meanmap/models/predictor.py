@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any, ClassVar, TypeAlias
 
 from numpy.typing import NDArray
+from scipy.sparse import csr_array, hstack
 
 from meanmap.core.links import LINKS, Link
 from meanmap.core.matrix import Floats, Matrix
@@ -44,6 +45,16 @@ class Predictor(ABC):
         """
         return None
 
+    def contributions(self, x: Matrix, output: int) -> tuple[float, csr_array] | None:
+        """One of the scores as a base plus what each feature adds, (m, d − 1); None if it cannot be taken apart."""
+        return None
+
     def outline(self) -> str | None:
         """A sentence on its shape, for a report that has no coefficients to show."""
         return None
+
+
+def linear_contributions(theta: Floats, x: Matrix, output: int) -> tuple[float, csr_array]:
+    features = hstack([csr_array(x.dense), *([] if x.sparse is None else [x.sparse])], format="csr")
+    features.data *= theta[features.indices, output]
+    return float(theta[-1, output]), features

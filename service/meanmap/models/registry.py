@@ -7,13 +7,16 @@ from pydantic import Field
 
 from meanmap.core.links import Link
 from meanmap.core.matrix import Floats
+from meanmap.models.additive import Additive
+from meanmap.models.auto import Auto
 from meanmap.models.learner import Learner
 from meanmap.models.linear.learner import Linear
 from meanmap.models.networks.learner import Mlp
 from meanmap.models.predictor import Predictor
+from meanmap.models.trees.learner import Trees
 from meanmap.optim.options import Options
 
-ARCHITECTURES: tuple[type[Learner], ...] = (Linear, Mlp)
+ARCHITECTURES: tuple[type[Learner], ...] = (Linear, Additive, Trees, Auto, Mlp)
 
 if TYPE_CHECKING:  # a type checker cannot read a union that is built at run time, and callers need only the base
     AnyLearner: TypeAlias = Learner

@@ -3,7 +3,7 @@
 table → bind the supervision → fit the encoder → rows → step 1 (μ) → step 2 (any architecture) → verdict
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from meanmap.core.folds import Observations
 from meanmap.core.problems import Notice
@@ -16,6 +16,7 @@ from meanmap.features.encoder import Encoder
 from meanmap.features.features import Features
 from meanmap.features.fitting import WildValues, fit_encoder
 from meanmap.features.leaks import label_leaks
+from meanmap.models.contest import Contest
 from meanmap.models.learner import Learner, Setting
 from meanmap.models.registry import LINEAR, Recipe
 from meanmap.optim.estimate import Estimate
@@ -25,12 +26,13 @@ from meanmap.pipeline.model import Model, check_threshold
 from meanmap.pipeline.repeats import with_items
 from meanmap.pipeline.runtime import Runtime
 from meanmap.pipeline.sources import BoundTable, Sources, features_for, labels_to_audit, open_table
+from meanmap.suitability import suits_encoder
 from meanmap.supervision.base import Supervision
 from meanmap.supervision.context import Context
 from meanmap.supervision.descriptor import MomentsDescriptor
 from meanmap.supervision.study import Study
 from meanmap.tables.datasets import Datasets
-from meanmap.training import Fitted, classifier_for, resolve, train
+from meanmap.training import Fitted, choose, classifier_for, resolve, train
 
 _NOISE_ESTIMATED = Notice(
     code="noise_estimated",
@@ -159,14 +161,37 @@ def fit(
     earlier: Earlier | None = None,
     threshold: float | None = None,
 ) -> Outcome:
-    statistic = estimate(datasets, sources, recipe, runtime, earlier)
+    """An `earlier` step 1 is used only if its encoder suits the architecture."""
+    if recipe.architecture.contenders():
+        first, runtime = (replace(runtime, progress=between(runtime.progress, *ends)) for ends in ((0, 0.5), (0.5, 1)))
+        contest, statistic = _choose(datasets, sources, recipe, first, earlier)
+        recipe = recipe.model_copy(update={"architecture": contest.winner})
+    else:
+        contest, statistic = None, None
+    statistic = statistic or estimate(datasets, sources, recipe, runtime, _if_it_suits(earlier, recipe))
     check_fit_takes(threshold, recipe, statistic.study.supervision)
     with runtime.timing("solve"):
         fitted = train(statistic.study, recipe, _after_step_one(runtime, statistic.study))
+    fitted = replace(fitted, selection=contest.selection) if contest else fitted
     warnings = (*statistic.warnings, *fitted.warnings)
     runtime.progress(0.9, "weighing the evidence")
     with runtime.timing("evidence"):
         return Outcome(statistic, fitted, assess(statistic.study, fitted, warnings), warnings, threshold)
+
+
+def _choose(
+    datasets: Datasets, sources: Sources, recipe: Recipe, runtime: Runtime, earlier: Earlier | None
+) -> tuple[Contest, Statistic | None]:
+    """With the step 1 that it rested on, if that is the one that the winner would have."""
+    statistic = estimate(datasets, sources, recipe, runtime, _if_it_suits(earlier, recipe))
+    with runtime.timing("solve"):
+        contest = choose(statistic.study, recipe, between(runtime.progress, 0.2, 1))
+    own_noise = statistic.study.supervision.uses_classifier and not contest.winner.linear
+    return contest, None if own_noise or not suits_encoder(contest.winner, statistic.encoder) else statistic
+
+
+def _if_it_suits(earlier: Earlier | None, recipe: Recipe) -> Earlier | None:
+    return earlier if earlier and suits_encoder(recipe.architecture, earlier.encoder) else None
 
 
 def check_fit_takes(threshold: float | None, recipe: Recipe, supervision: Supervision) -> None:

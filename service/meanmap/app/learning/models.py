@@ -22,7 +22,6 @@ from meanmap.pipeline.model_format import Export, model_documents
 from meanmap.pipeline.sources import FitRequest
 from meanmap.store.queue import GENERAL, live_workers
 from meanmap.store.records import Json
-from meanmap.suitability import suits_encoder
 from meanmap.supervision.descriptor import Descriptor
 
 _STEP_ONE_REDONE = Notice(
@@ -111,10 +110,10 @@ def _run(attempt: Attempt, request: ModelRequest) -> Contents:
     if request.statistic is not None:
         with attempt.timing("estimate"), attempt.workspace.transaction() as session:
             earlier = load_statistic(session, request.statistic)
-    redone = earlier is not None and not suits_encoder(request.architecture, earlier.encoder)
-    datasets, earlier = stored_datasets(attempt.workspace), None if redone else earlier
+    datasets = stored_datasets(attempt.workspace)
     outcome = pipeline.fit(datasets, request, request.recipe, attempt, earlier, request.threshold)
-    companions = [] if earlier else [_new_statistic(attempt, outcome.statistic, request)]
+    redone = earlier is not None and outcome.statistic.encoder is not earlier.encoder
+    companions = [] if earlier and not redone else [_new_statistic(attempt, outcome.statistic, request)]
     shown = outcome.assessment.exhibits | {"intervals": results.interval_fields(outcome)}
     return Contents(
         result=results.model_fields(outcome) | {"statistic": companions[0].id if companions else request.statistic},

@@ -16,6 +16,7 @@ from meanmap.features.transformers.date import Date
 from meanmap.features.transformers.hashed_text import HashedText
 from meanmap.features.transformers.number import Number
 from meanmap.features.transformers.sparse import Sparse
+from meanmap.features.transformers.splines import NumberSplines, VectorSplines
 from meanmap.features.transformers.tfidf import TfIdf
 from meanmap.features.transformers.vector import Vector
 from meanmap.tables.options import ColumnType
@@ -28,14 +29,16 @@ __all__ = [
     "HashedText",
     "Input",
     "Number",
+    "NumberSplines",
     "Sparse",
     "TfIdf",
     "Transformer",
     "Vector",
+    "VectorSplines",
 ]
 
 _DEFAULTS = (Number, Boolean, Date, Vector, Category, TfIdf, Sparse)
-_EVERY = (*_DEFAULTS, HashedText)
+_EVERY = (*_DEFAULTS, HashedText, NumberSplines, VectorSplines)
 
 
 def _tag_of_class(transformer: type[Transformer]) -> Tag:

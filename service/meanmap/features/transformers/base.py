@@ -69,6 +69,11 @@ class Transformer(Spec, ABC):
         """Whether the stored profile is too little to fit from. A wide table's is `crowded`, and lists fewer levels."""
         return False
 
+    @classmethod
+    def needs_histograms(cls, statistics: Statistics) -> bool:
+        """Whether fitting needs `Statistics.histograms`."""
+        return False
+
     def notices(self, statistics: Statistics) -> list[Notice]:
         """What the user should know of how it was fitted."""
         return []
@@ -127,7 +132,7 @@ class DenseTransformer(Transformer):
     flags_missing: bool = False
     bounds: tuple[tuple[Centre, Centre], ...] | None = None
     """For each place, if training met wild values: a value outside these counts as missing."""
-    derives_indicators: ClassVar[bool] = False
+    derives_features: ClassVar[bool] = False
 
     @property
     def dense_width(self) -> int:
@@ -161,9 +166,12 @@ class DenseTransformer(Transformer):
     def sparse_names(self) -> Sequence[str]:
         return [f"{self.name}={MISSING}"] * self.flags_missing
 
-    def derived_indicators(self, values: Floats) -> Ints:
-        """The sparse features that each of m present values sets, of shape (m, k). See `derives_indicators`."""
-        return np.empty((len(values), 0), np.int64)
+    def derived_features(self, values: Floats) -> tuple[Ints, Floats]:
+        """The sparse features that m present values (m, width) set: positions and values, both (m, n).
+
+        It is called only if `derives_features`.
+        """
+        return np.empty((len(values), 0), np.int64), np.empty((len(values), 0))
 
     def _gap(self, text: str) -> float:
         if text.strip().lower() not in self.dialect.gaps(among_values=True):

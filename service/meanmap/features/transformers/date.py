@@ -23,7 +23,7 @@ class Date(TwoWayTransformer):
     order: DateOrder | None = None
     """How to read 01/02/2024."""
     hours: bool = False
-    derives_indicators: ClassVar[bool] = True
+    derives_features: ClassVar[bool] = True
 
     @classmethod
     def fit(cls, statistics: Statistics) -> Self:
@@ -51,8 +51,9 @@ class Date(TwoWayTransformer):
         hours = [f"{self.name}:hour={hour}" for hour in range(24 * self.hours)]
         return [*super().sparse_names(), *months, *weekdays, *hours]
 
-    def derived_indicators(self, values: Floats) -> Ints:
-        hours = np.rint(values * 86_400).astype(np.int64) // 3600
+    def derived_features(self, values: Floats) -> tuple[Ints, Floats]:
+        hours = np.rint(values[:, 0] * 86_400).astype(np.int64) // 3600
         dates = hours // 24
         months = dates.astype("datetime64[D]").astype("datetime64[M]").astype(np.int64) % 12
-        return np.column_stack([months, 12 + (dates + 3) % 7, 19 + hours % 24][: 2 + self.hours]) + self.flags_missing
+        positions = np.column_stack([months, 12 + (dates + 3) % 7, 19 + hours % 24][: 2 + self.hours])
+        return positions + self.flags_missing, np.ones(positions.shape)

@@ -10,24 +10,22 @@ from meanmap.core.links import Link
 from meanmap.core.matrix import Floats
 from meanmap.core.progress import Progress, between
 from meanmap.core.rows import Rows
-from meanmap.models.learner import Fit, Learner, Setting
+from meanmap.models.learner import Contender, Fit, Setting
 from meanmap.models.linear.predictor import LinearPredictor
+from meanmap.optim.cross_validation import CrossValidation
 from meanmap.optim.l2_search import L2Search, search_l2
 from meanmap.optim.objective import LinearObjective, Solving
 from meanmap.optim.options import Options
 from meanmap.optim.solvers.solution import Penalty
-from meanmap.optim.validation import Validation
+from meanmap.optim.validation import UnitLosses, Validation
 
 _SEARCH_SHARE = 0.6  # of the progress bar
 
 
-class Linear(Learner):
-    """The score is θ·x plus an intercept."""
-
-    name: Literal["linear"] = "linear"
+class LinearInFeatures(Contender):
+    """Its scores are X·θ, however the columns became X."""
 
     linear = True
-    learns_from_sums = True
 
     def fit(
         self,
@@ -61,6 +59,19 @@ class Linear(Learner):
             warnings=solution.warnings,
         )
 
+    def trial(
+        self, folds: CrossValidation, options: Options, setting: Setting, progress: Progress
+    ) -> UnitLosses | None:
+        return folds.linear_fits(options, progress).losses
+
     @classmethod
     def load(cls, arrays: Mapping[str, Floats], link: Link | None) -> LinearPredictor:
         return LinearPredictor(link, arrays["0"])
+
+
+class Linear(LinearInFeatures):
+    """The score is θ·x plus an intercept."""
+
+    name: Literal["linear"] = "linear"
+
+    learns_from_sums = True

@@ -2,8 +2,10 @@
 
 from dataclasses import dataclass
 
+from scipy.sparse import csr_array
+
 from meanmap.core.matrix import Floats, Matrix
-from meanmap.models.predictor import Predictor
+from meanmap.models.predictor import Predictor, linear_contributions
 
 
 @dataclass(frozen=True, eq=False)
@@ -14,6 +16,9 @@ class LinearPredictor(Predictor):
 
     def scores(self, x: Matrix) -> Floats:
         return x @ self.theta
+
+    def contributions(self, x: Matrix, output: int) -> tuple[float, csr_array]:
+        return linear_contributions(self.theta, x, output)
 
     def arrays(self) -> dict[str, Floats]:
         return {"0": self.theta}
