@@ -12,6 +12,7 @@ from starlette.types import Scope as Connection
 
 from meanmap.api.replica import Replica
 from meanmap.app.serving.keys import Scope, digest
+from meanmap.app.storage.ownership import CONFINED, Writer
 from meanmap.core.problems import Forbidden, Unauthenticated
 
 _PROBES = frozenset({"/healthz", "/readyz", "/v2/health/live", "/v2/health/ready"})
@@ -35,6 +36,7 @@ def is_loopback(host: str) -> bool:
 
 
 async def admit(replica: Replica, connection: Connection, headers: Mapping[bytes, bytes], needed: Scope) -> None:
+    CONFINED.set(None)  # a request may inherit the context of an earlier one on its connection
     catalog = replica.catalog
     scheme, _, secret = headers.get(b"authorization", b"").partition(b" ")
     if scheme.lower() != b"bearer":  # whatever else lets a request in, a browser supplies by itself
@@ -53,6 +55,8 @@ async def admit(replica: Replica, connection: Connection, headers: Mapping[bytes
         raise Unauthenticated("unauthenticated", f"{cause}. Send `Authorization: Bearer KEY`; see `meanmap keys`.")
     elif needed not in granted:
         raise Forbidden("insufficient_scope", f"This needs a key with the scope `{needed}`, which this one lacks.")
+    elif needed == "write" and "read" not in granted:
+        CONFINED.set(Writer(presented.encode(), "predict" in granted))
 
 
 def _password(credentials: bytes) -> bytes:

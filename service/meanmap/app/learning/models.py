@@ -11,6 +11,7 @@ from meanmap.app.serving.aliases import resolve
 from meanmap.app.storage.fitted import load_model, load_statistic
 from meanmap.app.storage.idempotency import Idempotency, earlier_answer, store_once
 from meanmap.app.storage.kinds import Kind
+from meanmap.app.storage.ownership import as_for_predicting
 from meanmap.app.storage.resources import Contents, Draft, copy_of, find, find_succeeded, optional_document
 from meanmap.app.workspace import Workspace
 from meanmap.core.names import quote
@@ -160,7 +161,8 @@ def change_threshold(
 
 def open_model(session: Session, reference: str, place: Place | None = None) -> tuple[str, Model]:
     """The id that an id or alias stands for, and that model."""
-    model_id = find_succeeded(session, Kind.MODEL, resolve(session, reference, place), place).id
+    with as_for_predicting():
+        model_id = find_succeeded(session, Kind.MODEL, resolve(session, reference, place), place).id
     return model_id, load_model(session, model_id)
 
 
@@ -168,7 +170,7 @@ def sources_for(
     workspace: Workspace, model_id: str, dataset: str | None, supervision: Descriptor | None
 ) -> tuple[Sources, bool]:
     """What a request names, filled in from the model or else the dataset; and whether the model was fitted to that."""
-    with workspace.transaction() as session:
+    with workspace.transaction() as session, as_for_predicting():  # its supervision comes only with its dataset
         request = find(session, Kind.MODEL, model_id).request
     fitted = Sources(dataset=request.get("dataset"), supervision=request.get("supervision"))
     if dataset is None or dataset == fitted.dataset:

@@ -12,6 +12,7 @@ from sqlalchemy.orm import Session
 from meanmap.app.serving.promotion import NoWorse
 from meanmap.app.storage.fitted import load_model
 from meanmap.app.storage.kinds import Kind, is_id, looks_like_id
+from meanmap.app.storage.ownership import CONFINED, whoever_made_it
 from meanmap.app.storage.resources import find_succeeded, newest_first
 from meanmap.core.names import listing, quote
 from meanmap.core.problems import Conflict, NotFound, Place, Refusal, Stale, pointer
@@ -75,15 +76,18 @@ def move(
         )
     current = _locked(session, name, expected)
     place = pointer("model")
-    model_id = find_succeeded(session, Kind.MODEL, resolve(session, reference, place), place).id
+    with whoever_made_it():
+        model_id = find_succeeded(session, Kind.MODEL, resolve(session, reference, place), place).id
     if current and current.model_id == model_id:
         return current
     breach = current and _breach(load_model(session, current.model_id), load_model(session, model_id))
     if breach and not force:
+        breach = "the models differ in their inputs, classes or probabilities" if CONFINED.get() else breach
         detail = f'This move would break callers of {quote(name)}: {breach}. Send "force": true to move anyway.'
         raise Conflict("incompatible_model", detail, place)
     if condition is not None:
-        condition.check(session, model_id, current.model_id if current else None)
+        with whoever_made_it():
+            condition.check(session, model_id, current.model_id if current else None)
     return _point(session, name, current, model_id, forced=bool(breach))
 
 

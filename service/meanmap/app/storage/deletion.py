@@ -9,6 +9,7 @@ from sqlalchemy.exc import IntegrityError
 from sqlalchemy.orm import Session
 
 from meanmap.app.storage.kinds import Kind
+from meanmap.app.storage.ownership import whoever_made_it
 from meanmap.app.storage.resources import find
 from meanmap.app.workspace import Workspace
 from meanmap.core.names import listing
@@ -20,7 +21,7 @@ log = logging.getLogger(__name__)
 
 
 def delete_resource(workspace: Workspace, kind: Kind, resource_id: str) -> None:
-    with workspace.transaction() as session:
+    with workspace.transaction() as session, whoever_made_it():
         resource = find(session, kind, resource_id)
         if resource.job and resource.status in UNFINISHED:
             raise Conflict("in_use", f"Job {resource.job.id} is still making this {kind.noun}. Cancel it first.")

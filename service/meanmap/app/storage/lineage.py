@@ -4,6 +4,7 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from meanmap.app.storage.kinds import Kind, is_id
+from meanmap.app.storage.ownership import whoever_made_it
 from meanmap.app.storage.resources import find
 from meanmap.store.records import Json, Resource
 
@@ -21,5 +22,6 @@ def original_of(session: Session, dataset_id: str) -> str:
 
 
 def was_fitted_to(session: Session, model_id: str, dataset_id: str) -> bool:
-    own = find(session, Kind.MODEL, model_id).request.get("dataset")
+    with whoever_made_it():
+        own = find(session, Kind.MODEL, model_id).request.get("dataset")
     return own is not None and original_of(session, own) == original_of(session, dataset_id)

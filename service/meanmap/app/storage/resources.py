@@ -9,6 +9,7 @@ from sqlalchemy.exc import IntegrityError
 from sqlalchemy.orm import Session
 
 from meanmap.app.storage.kinds import Kind, is_id
+from meanmap.app.storage.ownership import CONFINED, OWNER, owner_of, require_own
 from meanmap.core.names import quote
 from meanmap.core.problems import Conflict, NotFound, Notice, Place, Refusal, pointer
 from meanmap.store.records import AliasMove, Document, Job, Json, Part, Resource, Use, new_id
@@ -41,7 +42,10 @@ class Draft(Contents):
         self.id = new_id(self.kind.prefix)
 
 
-def add(session: Session, draft: Draft) -> None:
+def add(session: Session, draft: Draft, owner: bytes | None = None) -> None:
+    """`owner` is that of the resource whose companion this is. A job has no caller to take it from."""
+    if owner := writer.digest if (writer := CONFINED.get()) else owner:
+        draft.documents = {**draft.documents, OWNER: owner}
     resource = Resource(
         id=draft.id, kind=draft.kind, request=draft.request, result={}, warnings=[], implicit=draft.implicit
     )
@@ -55,13 +59,15 @@ def fill(session: Session, resource: Resource, contents: Contents) -> None:
     resource.warnings = [warning.model_dump() for warning in said]
     session.flush()
     for companion in contents.companions:
-        add(session, companion)
+        add(session, companion, owner_of(session, resource.id))
     for name, content in contents.documents.items():
         session.add(Document(resource_id=resource.id, name=name, content=content))
     for number, (key, rows) in enumerate(contents.parts):
         session.add(Part(resource_id=resource.id, number=number, blob_key=key, rows=rows))
     session.flush()
     for used in sorted(set(contents.uses)):
+        if used.startswith(f"{Kind.DATASET.prefix}_"):  # a quick check may have left it for the job to open
+            require_own(session, used)
         try:
             session.execute(insert(Use).values(user_id=resource.id, used_id=used))
         except IntegrityError as error:
@@ -70,7 +76,9 @@ def fill(session: Session, resource: Resource, contents: Contents) -> None:
 
 def copy_of(session: Session, resource: Resource) -> Draft:
     """A new resource that holds and uses all that this one does."""
-    documents = select(Document.name, Document.content).where(Document.resource_id == resource.id)
+    documents = select(Document.name, Document.content).where(
+        Document.resource_id == resource.id, Document.name != OWNER
+    )
     return Draft(
         kind=Kind(resource.kind),
         request=dict(resource.request),
@@ -91,6 +99,7 @@ def find(session: Session, kind: Kind, resource_id: str, place: Place | None = N
     """`place` is the field that named it, if it was not the address."""
     query = select(Resource).where(Resource.id == resource_id, Resource.kind == kind)
     if is_id(resource_id) and (found := session.scalar(query)):
+        require_own(session, found.id, place)
         return found
     detail = f"There is no {kind.noun} {quote(resource_id)}. Check the id, which begins with `{kind.prefix}_`."
     raise Refusal(f"unknown_{kind}", detail, place) if place else NotFound("not_found", detail)
