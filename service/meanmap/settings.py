@@ -17,6 +17,7 @@ class Settings(Limits, BaseSettings):
     database_url: SecretStr | None = None
     blob_url: str | None = None
     dask_scheduler: str | None = None
+    embedding_model: str | None = None  # a folder, or a name on the Hugging Face Hub; by default all-MiniLM-L6-v2
 
     api_key: SecretStr | None = None
     allow_unauthenticated: bool = False

@@ -10,6 +10,7 @@ from meanmap.app.learning.models import MODELS
 from meanmap.app.learning.statistics import STATISTICS
 from meanmap.app.queueing.jobs import Claim
 from meanmap.app.queueing.work import Attempt, Work
+from meanmap.app.storage.assets import StoredAssets
 from meanmap.app.workspace import Workspace
 from meanmap.core.progress import Progress
 
@@ -28,6 +29,7 @@ def execute(workspace: Workspace, claim: Claim, memory_bytes: int, progress: Pro
             folder=folder,
             memory_bytes=memory_bytes,
             dask_scheduler=workspace.settings.dask_scheduler,
+            assets=StoredAssets(workspace, resource.id, resource.request.get("dataset")),
             progress=progress,
         )
         contents = work.run(attempt, work.request.model_validate(resource.request))

@@ -18,3 +18,4 @@ class Limits(BaseModel):
     max_classes: PositiveInt = 1000
     max_bags: PositiveInt = 5_000_000
     max_prediction_rows: PositiveInt = 100_000
+    max_embedded_texts: PositiveInt = 5000  # in one column of a prediction; long ones then take about a minute

@@ -22,8 +22,9 @@ from meanmap.features.crosses import Cross, Crossing
 from meanmap.features.extent import Extent, Ranges
 from meanmap.features.layout import Entries, Layout, Slot
 from meanmap.features.open_spellings import OpenSpellings
+from meanmap.features.pretrained import Embedder, Pin
 from meanmap.features.stored import dump_encoder, load_encoder
-from meanmap.features.transformers import Boolean, Category, Input, Number, Vector
+from meanmap.features.transformers import Boolean, Category, EmbeddedText, Input, Number, Vector
 from meanmap.features.transformers.base import DenseTransformer, OpenSpelling, SparseTransformer, Unreadable
 from meanmap.tables.cells import Cells
 from meanmap.tables.ingest import at_most
@@ -67,6 +68,24 @@ class Encoder:
     def from_json(cls, stored: Any) -> Self:
         found = load_encoder(stored)
         return cls(found.inputs, found.crosses or (), only_crosses=bool(found.only_crosses))
+
+    @property
+    def embedded(self) -> list[EmbeddedText]:
+        return [item for item in self.inputs if isinstance(item, EmbeddedText)]
+
+    @property
+    def pin(self) -> Pin | None:
+        """The pretrained model that it needs, if any. It then encodes nothing until it is given an embedder."""
+        return next((item.model for item in self.embedded), None)
+
+    def with_embedder(self, embedder: Embedder) -> Self:
+        inputs = (item.with_embedder(embedder) if isinstance(item, EmbeddedText) else item for item in self.inputs)
+        return type(self)(inputs, self.crosses, only_crosses=self.only_crosses).with_ranges(self.extent.ranges)
+
+    @cached_property
+    def slow(self) -> bool:
+        """Whether even one row is too much work for an event loop."""
+        return any(item.slow for item in self.inputs)
 
     @property
     def width(self) -> int:
@@ -183,6 +202,8 @@ class Encoder:
                             weights.append(weight)
                     if unseen:
                         notices.append(item.unseen_notice(unseen))
+                    if isinstance(item, EmbeddedText):
+                        values[:, slot.dense] = item.embed_values(column, dialect)
                 else:
                     for row, value in enumerate(column):
                         try:
@@ -206,6 +227,8 @@ class Encoder:
                 unseen = set[str]()
                 blocks.append(_sparse_block(item, cells, unseen))
                 notices += [item.unseen_notice(unseen)] if unseen else []
+                if isinstance(item, EmbeddedText):
+                    dense[:, slot.dense] = item.embed_column(cells)
                 continue
             read, out = item.transform_column(cells), dense[:, slot.dense]
             values = item.tamed(read)

@@ -30,6 +30,8 @@ class Features(Spec):
     types: dict[str, ColumnType] = Field(default_factory=dict)
     crosses: list[Annotated[list[str], Field(min_length=2)]] | None = Field(default=None, max_length=MOST_CROSSES)
     """Each adds an indicator for every combination of these columns' levels. They are read as categories."""
+    embed: list[str] | None = None
+    """Add a pretrained sentence embedding of each of these columns to its words. They are read as text."""
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,7 @@ class Selection:
     ids: list[str]
     constants: list[str]
     crosses: list[tuple[str, ...]] = field(default_factory=list)
+    embedded: list[str] = field(default_factory=list)
 
     def notices(self) -> list[Notice]:
         found = []
@@ -88,9 +91,12 @@ def select(profile: Profile, features: Features, reserved: Collection[str]) -> S
     crosses = [_cross(names, at, find, types, excluded) for at, names in enumerate(features.crosses or ())]
     crossed = [name for names in crosses for name in names]
     types |= dict.fromkeys(crossed, "category")
+    places = ((name, pointer("features", "embed", at)) for at, name in enumerate(features.embed or ()))
+    embedded = [_embedded(find(name, place), place, types, excluded) for name, place in places]
+    types |= dict.fromkeys(embedded, "text")
 
-    selection, asked_for = Selection({}, [], [], crosses), {*included, *types}
-    for name in profile.by_name if features.include is None else dict.fromkeys([*included, *crossed]):
+    selection, asked_for = Selection({}, [], [], crosses, embedded), {*included, *types}
+    for name in profile.by_name if features.include is None else dict.fromkeys([*included, *crossed, *embedded]):
         if name not in taken and name not in excluded:
             column = profile.by_name[name]
             if is_constant(column, kind := types.get(name, column.type)):
@@ -128,6 +134,21 @@ def _cross(
             raise Refusal("wrong_type", detail, place, Place(column=column.name))
         columns.append(column.name)
     return tuple(columns)
+
+
+def _embedded(column: Column, place: Place, types: dict[str, ColumnType], excluded: Collection[str]) -> str:
+    """Short texts are often taken for a category, so one of those may be embedded unless it is needed as such."""
+    kind, shown = types.get(column.name, column.type), quote(column.name)
+    if column.name in excluded:
+        detail = f"Column {shown} is both embedded and in `features.exclude`. Take it out of one."
+        raise Refusal("conflicting_fields", detail, place)
+    if kind != "text" and (kind != "category" or column.name in types):
+        detail = (
+            f"Only text can be embedded, and column {shown} is read as type {kind}. Take it out of `features.embed`, "
+            "or make it text in `features.types` and leave it out of any cross."
+        )
+        raise Refusal("wrong_type", detail, place, Place(column=column.name))
+    return column.name
 
 
 def is_constant(column: Column, kind: ColumnType) -> bool:

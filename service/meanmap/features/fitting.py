@@ -1,6 +1,6 @@
 """Freezing an encoder from a dataset's profile."""
 
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import replace
 from functools import partial, reduce
 from typing import Literal, TypeAlias
@@ -14,10 +14,11 @@ from meanmap.features.cross_fitting import fit_crosses
 from meanmap.features.crosses import Cross
 from meanmap.features.encoder import Encoder
 from meanmap.features.features import Features, is_constant, select
+from meanmap.features.pretrained import Embedder, Pin
 from meanmap.features.quantiles import Histogram
 from meanmap.features.statistics import ALL_LEVELS, MapParts, RowWeights, Statistics
 from meanmap.features.texts import TextSample
-from meanmap.features.transformers import TRANSFORMERS, TfIdf, Transformers, Vector
+from meanmap.features.transformers import TRANSFORMERS, EmbeddedText, Input, TfIdf, Transformers, Vector
 from meanmap.features.wild import find_wild, wild_notice
 from meanmap.tables.frame import Frame
 from meanmap.tables.ingest import at_most, stray_notices
@@ -37,12 +38,14 @@ def fit_encoder(
     map_parts: MapParts = map,
     transformers: Transformers = TRANSFORMERS,
     wild_values: WildValues = "ignore",
+    embed: Callable[[Sequence[str]], tuple[Pin, Embedder]] | None = None,
 ) -> tuple[Encoder, tuple[Notice, ...]]:
     """A row of weight n counts as n rows in centres, scales and the counts of levels.
 
     Weights play no part in choosing a column's type, finding row ids or sizing a hash.
 
-    `map_parts(function, frame.parts)` runs a scan, where one is needed.
+    `map_parts(function, frame.parts)` runs a scan, where one is needed. `embed(columns)` gives a pretrained model that
+    is ready for those columns' texts, and is needed for `features.embed`.
     """
     selection = select(frame.profile, features, reserved)
     columns = {name: Statistics(frame.profile.by_name[name], kind) for name, kind in selection.types.items()}
@@ -79,12 +82,21 @@ def fit_encoder(
     inputs = [transformers[kind].fit(columns[name]) for name, kind in varying.items()]
     if any(isinstance(item, TfIdf) for item in inputs):
         inputs = [item.balanced() if isinstance(item, Vector) else item for item in inputs]
+    if embedded := [name for name in varying if name in selection.embedded]:
+        assert embed is not None
+        model = embed(embedded)
+        inputs = [_embedded(item, columns[item.name], *model) if item.name in embedded else item for item in inputs]
     notices += [notice for item in inputs for notice in item.notices(columns[item.name])]
     crosses: list[Cross] = []
     if wanted := _distinct_crosses(selection.crosses, varying):
         crosses, rare = fit_crosses(wanted, inputs, weights, lambda count: map_parts(count, frame.parts))
         notices += rare
     return Encoder(inputs, crosses), (*selection.notices(), *at_most(notices))
+
+
+def _embedded(words: Input, statistics: Statistics, model: Pin, embedder: Embedder) -> EmbeddedText:
+    assert isinstance(words, TfIdf) and statistics.texts is not None
+    return EmbeddedText.beside(words, statistics.texts, model, embedder)
 
 
 def _distinct_crosses(crosses: Iterable[tuple[str, ...]], varying: Collection[str]) -> list[tuple[str, ...]]:

@@ -12,7 +12,17 @@ from meanmap.core.names import quote
 from meanmap.core.problems import Refusal
 from meanmap.core.spec import Spec
 from meanmap.features.crosses import MOST_CROSSES, Cross
-from meanmap.features.transformers import Boolean, Category, Date, HashedText, Input, Number, Sparse, Vector
+from meanmap.features.transformers import (
+    Boolean,
+    Category,
+    Date,
+    EmbeddedText,
+    HashedText,
+    Input,
+    Number,
+    Sparse,
+    Vector,
+)
 
 _MOST_FEATURES = 2**26
 _RELEASED = frozenset({Number, Boolean, Date, Vector, Category, HashedText, Sparse})
@@ -33,6 +43,8 @@ class StoredEncoder(Spec):
             return f"what it holds is written as version {needed}"
         if self.only_crosses and not self.crosses:
             return "it has only crosses, and lists none"
+        if len({item.model for item in self.inputs if isinstance(item, EmbeddedText)}) > 1:
+            return "its columns are embedded by different models"
         inputs = {item.name: item for item in self.inputs}
         return next(filter(None, (cross.fault(inputs) for cross in self.crosses or ())), None)
 

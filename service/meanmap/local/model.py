@@ -32,6 +32,8 @@ from meanmap.local.inputs import (
 )
 from meanmap.local.reporting import announced, public_errors
 from meanmap.pipeline import Sources, results
+from meanmap.pipeline.assets import Assets
+from meanmap.pipeline.embedding import ready_to_predict
 from meanmap.pipeline.group_estimates import estimate_groups
 from meanmap.pipeline.model import ThresholdRequest
 from meanmap.pipeline.model_format import export_model
@@ -51,7 +53,9 @@ class Model(dict[str, Any]):
     ) -> None:
         """`matrix` is the one two-dimensional array that it was fitted to, if there was one."""
         super().__init__(fields)
-        self._model, self._intervals, self._mu, self.matrix = model, intervals, mu, matrix
+        self._intervals, self._mu, self.matrix = intervals, mu, matrix
+        with public_errors():
+            self._model = ready_to_predict(model, Assets())
 
     @property
     def classes(self) -> list[ClassValue]:

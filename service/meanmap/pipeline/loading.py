@@ -17,6 +17,7 @@ from meanmap.core.matrix import Floats, Ints
 from meanmap.core.rows import Rows
 from meanmap.features.encoder import Encoder
 from meanmap.pipeline.disk_rows import hold
+from meanmap.pipeline.embedding import ready_for
 from meanmap.pipeline.runtime import Runtime
 from meanmap.supervision.base import Supervision
 from meanmap.tables.datasets import FrameTable
@@ -78,6 +79,7 @@ class RowReader:
 
 def load_rows(frame: Frame, encoder: Encoder, reader: RowReader, runtime: Runtime) -> Rows:
     """On the cluster if there is one, else in memory if they fit, else on disk."""
+    encoder = ready_for(frame, encoder, runtime)
     size, room = _encoded_bytes(frame, encoder), runtime.room_for_rows()
     # Enough batches for the cores to share, and none so large that a few in flight would pass the memory limit.
     batch_bytes = max(_LEAST_BATCH_BYTES, min(size // _FEWEST_BATCHES, room // _FEWEST_BATCHES, _MOST_BATCH_BYTES))

@@ -13,6 +13,7 @@ import psutil
 from meanmap.core.cpus import parallel_map
 from meanmap.core.problems import Unavailable
 from meanmap.core.progress import Progress, no_progress
+from meanmap.pipeline.assets import Assets
 from meanmap.tables.frame import Frame
 
 if TYPE_CHECKING:
@@ -26,6 +27,7 @@ class Runtime:
     folder: Path  # for scratch files
     memory_bytes: int  # for the whole process
     dask_scheduler: str | None = None
+    assets: Assets = field(default_factory=Assets)
     progress: Progress = no_progress
     timings: dict[str, float] = field(default_factory=dict)
 

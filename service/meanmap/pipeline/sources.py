@@ -11,6 +11,7 @@ from meanmap.core.spec import Spec
 from meanmap.core.tally import ClassValue
 from meanmap.features.features import Features, select
 from meanmap.features.fitting import fit_encoder
+from meanmap.features.transformers import TfIdf
 from meanmap.models.learner import Learner
 from meanmap.models.registry import LINEAR, Recipe
 from meanmap.pipeline.model import Model, Threshold
@@ -145,6 +146,15 @@ def features_for(learner: Learner, bound: BoundTable, features: Features) -> tup
     """Less the columns that the architecture does not read. It is refused if that leaves none."""
     types = select(bound.table.frame.profile, features, bound.reserved).types
     check_suits(learner, bound.supervision, types)
+    if (
+        features.embed
+        and bound.supervision.transformers(learner.transformers, bound.table.frame.profile).get("text") is not TfIdf
+    ):
+        detail = (
+            "An embedding stands beside a vocabulary of TF-IDF features, which neither a μ under hashed names nor a "
+            "network that reads words or images has. Leave out `features.embed`."
+        )
+        raise Refusal("conflicting_fields", detail, pointer("features", "embed"))
     read = set(learner.reads(types))
     if not (unread := [name for name in types if name not in read]):
         return features, ()
@@ -190,7 +200,10 @@ def open_table(datasets: Datasets, sources: Sources) -> tuple[FrameTable, Descri
     if isinstance(sources.supervision, DatasetDescriptor):
         features = sources.features or Features()
         crossed = [name for names in features.crosses or () for name in names]
-        table = table.stacked(sources.supervision.stacking(), [*(features.include or ()), *features.types, *crossed])
+        table = table.stacked(
+            sources.supervision.stacking(),
+            [*(features.include or ()), *features.types, *crossed, *(features.embed or ())],
+        )
     return table, sources.supervision
 
 

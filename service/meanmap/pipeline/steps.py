@@ -4,6 +4,7 @@ table → bind the supervision → fit the encoder → rows → step 1 (μ) → 
 """
 
 from dataclasses import dataclass, replace
+from functools import partial
 
 from meanmap.core.folds import Observations
 from meanmap.core.problems import Notice
@@ -21,6 +22,7 @@ from meanmap.models.learner import Learner, Setting
 from meanmap.models.registry import LINEAR, Recipe
 from meanmap.optim.estimate import Estimate
 from meanmap.optim.losses import loss_named
+from meanmap.pipeline.embedding import embed_columns
 from meanmap.pipeline.loading import RowReader, load_rows
 from meanmap.pipeline.model import Model, check_threshold
 from meanmap.pipeline.repeats import with_items
@@ -108,8 +110,9 @@ def load(
         transformers = bound.supervision.transformers(learner.transformers, frame.profile)
         # Supervision that reads no column is a sum over the features as they were uploaded.
         wild: WildValues = "tame" if bound.supervision.tally.readings else "report"
+        embed = partial(embed_columns, frame, runtime)
         encoder, of_features = fit_encoder(
-            frame, features, bound.reserved, weights, runtime.part_mapper(frame), transformers, wild_values=wild
+            frame, features, bound.reserved, weights, runtime.part_mapper(frame), transformers, wild, embed
         )
         labels = [reading.column for reading in bound.supervision.tally.readings if reading.role == "label"]
         warnings += (

@@ -79,7 +79,7 @@ async def run_inference(request: Request) -> Response:
         replica_of(request).workspace.limits,
     )
     is_numeric = json_length and served.model.encoder.numeric_width is not None
-    if coding or len(content) > (_SMALL_BINARY_BODY if is_numeric else SMALL_BODY):
+    if coding or served.model.encoder.slow or len(content) > (_SMALL_BINARY_BODY if is_numeric else SMALL_BODY):
         return await replica_of(request).score_aside(infer, *arguments)
     return infer(*arguments)
 

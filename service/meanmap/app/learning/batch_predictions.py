@@ -15,7 +15,9 @@ from meanmap.app.storage.resources import Contents
 from meanmap.app.workspace import Workspace
 from meanmap.core.prediction_columns import prediction_columns
 from meanmap.core.problems import Refusal, pointer
+from meanmap.core.progress import between
 from meanmap.core.spec import Spec
+from meanmap.pipeline.embedding import SHARE_OF_PROGRESS, ready_for
 from meanmap.pipeline.matching import Matching, check_totals, match_totals
 from meanmap.pipeline.model import Model
 from meanmap.pipeline.sources import Sources
@@ -68,12 +70,14 @@ def _run(attempt: Attempt, request: BatchPredictionRequest) -> Contents:
         frame, matching, warnings = open_frame(attempt.workspace, request.dataset), None, []
 
     warnings = [*warnings, *model.encoder.extent.notices_of(frame.profile)]
+    model = replace(model, encoder=ready_for(frame, model.encoder, attempt))
+    progress = between(attempt.progress, SHARE_OF_PROGRESS if model.encoder.pin else 0, 1)
 
     def scored_parts() -> Iterator[pa.Table]:
         # Each part goes as a frame of its own, so that the list of all parts does not travel with each.
         parts = zip(frame.parts, frame.part_rows, frame.first_rows, strict=True)
         singles = [(Frame(frame.profile, [part], [rows]), first_row) for part, rows, first_row in parts]
-        attempt.progress(0, "scoring")
+        progress(0, "scoring")
         for done, table in enumerate(
             attempt.part_mapper(frame)(
                 partial(_score, model, matching, frame.profile.spelt(request.keep, "keep")), singles
@@ -81,7 +85,7 @@ def _run(attempt: Attempt, request: BatchPredictionRequest) -> Contents:
             1,
         ):
             yield table
-            attempt.progress(done / len(singles), "scoring")
+            progress(done / len(singles), "scoring")
 
     with attempt.timing("score"):
         return replace(as_output(attempt, scored_parts()), warnings=warnings)

@@ -8,6 +8,7 @@ from meanmap.app.data.frames import default_supervision, stored_datasets
 from meanmap.app.learning.statistics import StatisticRequest, of_freed_columns, statistic_contents, with_defaults
 from meanmap.app.queueing.work import Attempt, Plan, Work
 from meanmap.app.serving.aliases import resolve
+from meanmap.app.storage.assets import StoredAssets, pinned_assets
 from meanmap.app.storage.fitted import load_model, load_statistic
 from meanmap.app.storage.idempotency import Idempotency, earlier_answer, store_once
 from meanmap.app.storage.kinds import Kind
@@ -19,6 +20,7 @@ from meanmap.core.problems import Notice, Place, Refusal, pointer
 from meanmap.core.validation_errors import validated
 from meanmap.models.registry import Recipe
 from meanmap.pipeline import Model, Sources, results
+from meanmap.pipeline.embedding import ready_to_predict
 from meanmap.pipeline.model_format import Export, model_documents
 from meanmap.pipeline.sources import FitRequest
 from meanmap.store.queue import GENERAL, live_workers
@@ -128,7 +130,7 @@ def _run(attempt: Attempt, request: ModelRequest) -> Contents:
 def _new_statistic(attempt: Attempt, statistic: pipeline.Statistic, request: ModelRequest) -> Draft:
     asked = StatisticRequest(**{name: getattr(request, name) for name in (*Sources.model_fields, "seed")})
     contents = statistic_contents(attempt, statistic)
-    contents.uses = asked.named_datasets()
+    contents.uses = [*asked.named_datasets(), *pinned_assets(statistic.encoder)]
     stored = asked.model_dump(mode="json", exclude_none=True)
     return Draft(**vars(contents), kind=Kind.STATISTIC, request=stored, implicit=True)
 
@@ -139,8 +141,9 @@ MODELS = Work(Kind.MODEL, ModelRequest, _plan, _run, keeps_inputs=True)
 def import_model(workspace: Workspace, export: Export, idempotency: Idempotency | None) -> str:
     if earlier := earlier_answer(workspace, idempotency):
         return earlier
-    model = export.to_model()
+    model = ready_to_predict(export.to_model(), StoredAssets(workspace))
     draft = Draft(kind=Kind.MODEL, result=model.describe() | {"imported": True}, documents=model_documents(model))
+    draft.uses = pinned_assets(model.encoder)
     return store_once(workspace, draft, idempotency)
 
 

@@ -8,8 +8,8 @@ alias moved.
 import logging
 import threading
 import time
-from dataclasses import dataclass, field
-from functools import cached_property
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
 
 import orjson
 from cachetools import Cache, LRUCache
@@ -17,6 +17,8 @@ from sqlalchemy import select
 
 from meanmap.app.serving.aliases import resolve
 from meanmap.app.serving.keys import REFRESH_SECONDS, SCOPES, digest
+from meanmap.app.serving.row_limit import embed_within_limit
+from meanmap.app.storage.assets import StoredAssets
 from meanmap.app.storage.fitted import load_model
 from meanmap.app.storage.kinds import Kind
 from meanmap.app.storage.resources import find_succeeded
@@ -24,6 +26,7 @@ from meanmap.app.workspace import Workspace
 from meanmap.core.names import fold
 from meanmap.core.problems import Unavailable
 from meanmap.logs import facts
+from meanmap.pipeline.embedding import open_pretrained
 from meanmap.pipeline.model import Model
 from meanmap.store.records import Alias, ApiKey, Resource
 
@@ -111,6 +114,10 @@ class Catalog:
                 return served
             with self._workspace.transaction() as session:
                 model = load_model(session, model_id)
+            if model.encoder.pin is not None:
+                pretrained = open_pretrained(model.encoder, StoredAssets(self._workspace))
+                limited = partial(embed_within_limit, pretrained, self._workspace.limits)
+                model = replace(model, encoder=model.encoder.with_embedder(limited))
             served = Served.of(model_id, model)
             with self._cache_lock:
                 self._models[model_id] = served

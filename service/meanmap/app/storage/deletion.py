@@ -4,7 +4,7 @@ import logging
 from collections.abc import Collection
 from contextlib import suppress
 
-from sqlalchemy import delete, select
+from sqlalchemy import and_, delete, exists, select
 from sqlalchemy.exc import IntegrityError
 from sqlalchemy.orm import Session
 
@@ -35,9 +35,22 @@ def delete_resource(workspace: Workspace, kind: Kind, resource_id: str) -> None:
         except IntegrityError as error:
             raise Conflict("in_use", f"Another request has just begun to use this {kind.noun}.") from error
     discard_blobs(workspace, keys)
+    with suppress(Problem):  # the deletion has happened, and housekeeping tries again
+        collect_assets(workspace)
     if kind == Kind.DATASET:
         with suppress(Problem):
             workspace.database.forget_deleted()  # its profile quotes some of its values
+
+
+def collect_assets(workspace: Workspace) -> None:
+    """Delete the assets that nothing uses any more."""
+    unused = and_(Resource.kind == Kind.ASSET, ~exists().where(Use.used_id == Resource.id))
+    with suppress(IntegrityError):  # one has just found a user
+        with workspace.transaction() as session:
+            keys = session.scalars(select(Part.blob_key).join(Resource).where(unused)).all()
+            if keys:
+                session.execute(delete(Resource).where(unused))
+        discard_blobs(workspace, keys)
 
 
 def discard_blobs(workspace: Workspace, keys: Collection[str]) -> None:

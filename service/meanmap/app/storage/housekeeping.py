@@ -4,7 +4,7 @@ import time
 
 from sqlalchemy import func, select
 
-from meanmap.app.storage.deletion import discard_blobs
+from meanmap.app.storage.deletion import collect_assets, discard_blobs
 from meanmap.app.workspace import Workspace
 from meanmap.store.records import Job, Part
 
@@ -12,6 +12,7 @@ from meanmap.store.records import Job, Part
 def collect_orphans(workspace: Workspace) -> None:
     """Blobs are stored before their dataset is, so only those too old to belong to work under way are orphans."""
     workspace.scratch.sweep()
+    collect_assets(workspace)  # those of jobs that failed
     workspace.database.forget_deleted()  # a backup may have been in the way at the time
     with workspace.transaction() as session:
         began = session.scalar(select(func.min(Job.started_at)).where(Job.status == "running"))

@@ -12,6 +12,7 @@ class Kind(StrEnum):
     BATCH_PREDICTION = "batch_prediction"
     LABEL_AUDIT = "label_audit"
     GROUP_ESTIMATE = "group_estimate"
+    ASSET = "asset"  # never served
 
     @property
     def prefix(self) -> str:
@@ -30,6 +31,7 @@ _PREFIXES = {
     Kind.BATCH_PREDICTION: "bp",
     Kind.LABEL_AUDIT: "la",
     Kind.GROUP_ESTIMATE: "ge",
+    Kind.ASSET: "as",
 }
 _RESERVED = ("ds_", "st_", "mdl_", "ev_", "bp_", "la_", "job_")  # never add one: an alias may already begin with it
 _ID = re.compile(r"[a-z]+_[0-9a-f]{24}")

@@ -13,6 +13,7 @@ from meanmap.features.transformers.base import DenseTransformer, SparseTransform
 from meanmap.features.transformers.boolean import Boolean
 from meanmap.features.transformers.category import Category
 from meanmap.features.transformers.date import Date
+from meanmap.features.transformers.embedded_text import EmbeddedText
 from meanmap.features.transformers.hashed_text import HashedText
 from meanmap.features.transformers.number import Number
 from meanmap.features.transformers.sparse import Sparse
@@ -26,6 +27,7 @@ __all__ = [
     "Boolean",
     "Category",
     "Date",
+    "EmbeddedText",
     "HashedText",
     "Input",
     "Number",
@@ -38,7 +40,7 @@ __all__ = [
 ]
 
 _DEFAULTS = (Number, Boolean, Date, Vector, Category, TfIdf, Sparse)
-_EVERY = (*_DEFAULTS, HashedText, NumberSplines, VectorSplines)
+_EVERY = (*_DEFAULTS, EmbeddedText, HashedText, NumberSplines, VectorSplines)
 
 
 def _tag_of_class(transformer: type[Transformer]) -> Tag:

@@ -45,7 +45,7 @@ class Vector(DenseTransformer):
     def balanced(self) -> Self:
         """With at most the row norm of a block of words. A variance of 1 in every place would swamp them."""
         factor = max(self.width**0.5 / BLOCK_NORM, 1)
-        return type(self)(**dict(self) | {"scales": [scale * factor for scale in self.scales]})
+        return self.model_copy(update={"scales": tuple(scale * factor for scale in self.scales)})
 
     def check(self, column: Column) -> None:
         super().check(column)
