@@ -4,15 +4,19 @@ Past a budget, only the texts with the smallest hashes are kept (a bottom-k sket
 the set of texts alone, so the sample is the same however the rows are ordered, split into parts, repeated or weighted.
 """
 
+from array import array
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from hashlib import blake2b
-from typing import Self
+from itertools import count, islice
+from typing import Self, TypeVar
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
+from scipy.sparse import csr_array
 
 from meanmap.core.limits import MIB
 from meanmap.core.matrix import Floats, Ints
@@ -22,7 +26,9 @@ SAMPLE_BYTES = 32 * MIB  # about five million words, in which the 100,000 common
 LONGEST_TERM = 80  # characters; a longer one is encoded data, and no word
 _FEWEST_ROWS = 2  # the terms of a single row are most of all the terms, and add little
 _FEW_TERMS = 1000  # a few dozen sentences, in which hardly any term recurs
-_SLAB_TEXTS = 1000
+_MOST_WORDS = 2**31  # more than any sample can have
+
+Number = TypeVar("Number", int, Ints)
 
 
 def distinct_texts(cells: Cells) -> tuple[list[str], Ints]:
@@ -63,20 +69,47 @@ class TextSample:
         return cls(texts.take(first[kept]), hashes[kept], np.bincount(places, weights)[kept].astype(np.float64))
 
 
-def count_terms(sample: TextSample, terms_of: Callable[[str], Sequence[str]], most: int) -> dict[str, float]:
-    """The commonest terms, commonest first, each with the weight of the rows that have it.
+def count_terms(
+    sample: TextSample, split: Callable[[str], Iterable[str]], most: int, *, pairs: bool = False
+) -> dict[str, float]:
+    """The commonest words, and with `pairs` pairs of neighbours, each with the weight of the rows that have it.
 
     A term must be in two rows, unless none is or there are few terms. For that, a row's weight is at least 1.
     """
-    slabs = []
-    for start in range(0, len(sample.texts), _SLAB_TEXTS):
-        texts = sample.texts.slice(start, _SLAB_TEXTS).to_pylist()
-        terms = pa.array([list(set(terms_of(text))) for text in texts], pa.list_(pa.large_string()))
-        weights = sample.weights[start + pc.list_parent_indices(terms).to_numpy()]
-        slabs.append(pa.table({"term": terms.flatten(), "weight": weights, "rows": np.maximum(weights, 1)}))
-    counts = pa.concat_tables(slabs).group_by("term", use_threads=False).aggregate([("weight", "sum"), ("rows", "sum")])
-    counts = counts.filter(pc.utf8_length(pc.field("term")) <= LONGEST_TERM)
-    common = counts.filter(pc.field("rows_sum") >= _FEWEST_ROWS)
-    counts = common if len(common) and len(counts) > _FEW_TERMS else counts
-    chosen = counts.sort_by([("weight_sum", "descending"), ("term", "ascending")])[:most]
-    return dict(zip(chosen["term"].to_pylist(), chosen["weight_sum"].to_pylist(), strict=True))
+    numbers = defaultdict[str, int](count().__next__)
+    numbered = (map(numbers.__getitem__, split(text)) for text in sample.texts.to_pylist())
+    texts, keys = term_keys(numbered, pairs=pairs)
+    terms = pa.array(keys).dictionary_encode()
+    shape, keys = (len(sample.texts), len(terms.dictionary)), terms.dictionary.to_numpy()
+    has = csr_array((np.ones(len(texts), bool), (texts, terms.indices.to_numpy())), shape=shape)
+    weights, common = sample.weights @ has, np.maximum(sample.weights, 1) @ has >= _FEWEST_ROWS
+    candidates = np.flatnonzero(common) if common.any() and len(keys) > _FEW_TERMS else np.arange(len(keys))
+    chosen, words = candidates[np.argsort(-weights[candidates], kind="stable")], list(numbers)
+    named = ((_term_of(int(keys[at]), words), float(weights[at])) for at in chosen)
+    return dict(islice(((term, weight) for term, weight in named if len(term) <= LONGEST_TERM), most))
+
+
+def term_keys(texts: Iterable[Iterable[int]], *, pairs: bool) -> tuple[NDArray[np.int32], Ints]:
+    """From the numbers of each text's words: for every occurrence of a term, its text's number and its key.
+
+    A word's key is its number. Keys are several times quicker to count and look up than the text of each pair.
+    """
+    numbers, ends = array("q"), []
+    for text in texts:
+        numbers.extend(text)
+        ends.append(len(numbers))
+    words = np.frombuffer(numbers, np.int64)
+    owners = np.repeat(np.arange(len(ends), dtype=np.int32), np.diff(np.array(ends, np.int64), prepend=0))
+    if not pairs:
+        return owners, words
+    first = np.flatnonzero(owners[:-1] == owners[1:])
+    return np.concatenate([owners, owners[first]]), np.concatenate([words, pair_key(words[first], words[first + 1])])
+
+
+def pair_key(first: Number, second: Number) -> Number:
+    return (first + 1) * _MOST_WORDS + second
+
+
+def _term_of(key: int, words: Sequence[str]) -> str:
+    first, second = divmod(key, _MOST_WORDS)
+    return f"{words[first - 1]} {words[second]}" if first else words[second]

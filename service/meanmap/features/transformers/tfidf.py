@@ -6,20 +6,23 @@ Here n_t of the n training rows have the term t. This is scikit-learn's `TfidfVe
 """
 
 import math
-from array import array
-from collections import Counter
-from collections.abc import Iterator, Sequence
-from functools import cached_property
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from functools import cached_property, reduce
+from itertools import count, repeat
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 from pydantic import Field, model_validator
 from scipy.sparse import csr_array
 
+from meanmap.core.matrix import Floats
 from meanmap.features.statistics import Statistics
-from meanmap.features.texts import count_terms, distinct_texts
+from meanmap.features.texts import count_terms, distinct_texts, pair_key, term_keys
 from meanmap.features.transformers.base import BLOCK_NORM, SparseRow, SparseTransformer
-from meanmap.features.transformers.words import terms_of
+from meanmap.features.transformers.words import terms_of, words_of
 from meanmap.tables.cells import Cells
 from meanmap.tables.spelling.dialect import Dialect
 
@@ -32,7 +35,8 @@ class TfIdf(SparseTransformer):
 
     type: Literal["text"] = "text"
     encoding: Literal["tfidf"] = "tfidf"
-    terms: tuple[str, ...]
+    terms: tuple[Annotated[str, Field(pattern="^[^ ]+( [^ ]+)?$")], ...]
+    """Each is a word, or two with a space between them. The commonest come first."""
     idf: tuple[Annotated[float, Field(ge=1, le=1000)], ...]
     norm: float = Field(ge=1e-3, le=1e3)
     """The length of an encoded row."""
@@ -49,7 +53,7 @@ class TfIdf(SparseTransformer):
     def fit(cls, statistics: Statistics) -> Self:
         assert statistics.texts is not None
         dialect, rows = Dialect(missing=statistics.missing), statistics.texts.weights.sum()
-        counts = count_terms(statistics.texts, lambda text: terms_of(text, dialect), MOST_TERMS)
+        counts = count_terms(statistics.texts, lambda text: words_of(text, dialect), MOST_TERMS, pairs=True)
         idf = 1 + np.log((1 + rows) / (1 + np.fromiter(counts.values(), float)))
         return cls(
             name=statistics.name,
@@ -71,27 +75,33 @@ class TfIdf(SparseTransformer):
         return [f"{self.name}:{term}" for term in self.terms]
 
     @cached_property
-    def _numbers(self) -> dict[str, int]:
-        return {term: number for number, term in enumerate(self.terms, 1)}
+    def _positions(self) -> dict[str, int]:
+        return {term: position for position, term in enumerate(self.terms)}
 
-    def _numbers_in(self, value: Any, dialect: Dialect) -> Iterator[int]:
-        """Of each known term, as often as it occurs. They count from 1, so that `filter` drops only the unknown."""
-        return filter(None, map(self._numbers.get, terms_of(value, dialect)))
+    @cached_property
+    def _keys(self) -> tuple[dict[str, int], pa.Array]:
+        """A number for each word of any term, and each term's key."""
+        numbers = defaultdict[str, int](count().__next__)
+        keys = [reduce(pair_key, map(numbers.__getitem__, term.split(" "))) for term in self.terms]
+        return dict(numbers), pa.array(keys, pa.int64())
 
     def transform_value(self, value: Any, dialect: Dialect, unseen: set[str]) -> SparseRow:
-        counts = Counter(self._numbers_in(value, dialect))
-        row = [(number - 1, (1 + math.log(count)) * self.idf[number - 1]) for number, count in counts.items()]
+        counts = Counter(map(self._positions.get, terms_of(value, dialect)))
+        row = [(at, (1 + math.log(times)) * self.idf[at]) for at, times in counts.items() if at is not None]
         length = math.hypot(*(weight for _, weight in row)) / self.norm
-        return [(position, weight / length) for position, weight in row]
+        return [(at, weight / length) for at, weight in row]
 
     def transform_column(self, cells: Cells, unseen: set[str]) -> csr_array:
-        texts, codes = distinct_texts(cells)
-        numbers, offsets = array("i"), array("i", [0])
-        for text in texts:
-            numbers.extend(self._numbers_in(text, cells.dialect))
-            offsets.append(len(numbers))
-        x = csr_array((np.ones(len(numbers)), np.array(numbers) - 1, offsets), shape=(len(texts), len(self.terms)))
-        x.sum_duplicates()
-        x.data = (1 + np.log(x.data)) * np.array(self.idf)[x.indices]
+        (texts, codes), (numbers, known) = distinct_texts(cells), self._keys
+        unknown = repeat(len(numbers))
+        rows, keys = term_keys((map(numbers.get, words_of(text, cells.dialect), unknown) for text in texts), pairs=True)
+        positions = pc.index_in(keys, known).fill_null(-1).to_numpy()
+        found = np.flatnonzero(positions >= 0)
+        x = csr_array((np.ones(len(found)), (rows[found], positions[found])), shape=(len(texts), len(self.terms)))
+        x.data = (1 + np.log(x.data)) * self._idf[x.indices]
         x.data /= np.repeat(np.sqrt(x.power(2).sum(axis=1)) / self.norm, np.diff(x.indptr))
         return x[codes]
+
+    @cached_property
+    def _idf(self) -> Floats:
+        return np.array(self.idf)
