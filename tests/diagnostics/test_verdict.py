@@ -66,7 +66,6 @@ def test_features_that_say_nothing_make_a_model_unreliable(draw, l2):
         (made.varied_bags(TWO, 200, random()), {}, "few_bags"),
         (made.varied_bags(World(features=30), 600, random()), {}, "few_bags"),
         (made.random_bags(TWO, 1200, random(), size=100), {}, "similar_bags"),
-        (made.sorted_bags(TWO, 1000, random()), {}, "bags_differ"),
         (made.noisy(TWO, 4000, random(3), made.flips(0.46, 0.46)), {}, "ill_conditioned_matrix"),
         (made.noisy(TWO, 300, random(3), made.flips(0.4, 0.4)), {}, "few_effective_labels"),
         (made.noisy(World(2, 20, 3), 100, random(), made.flips(0.3, 0.3)), {"method": "two_step"}, "unattainable_mu"),
@@ -93,6 +92,11 @@ def test_good_bags_raise_no_alarm_and_are_kept_for_the_report():
     probabilities = predictor.probabilities(predictor.scores(Matrix(data.x[rows])))
     assert assessment.exhibits["bag_fit"]["predicted"][7] == pytest.approx(probabilities.mean(axis=0))
     assert assessment.exhibits["bag_fit"]["reported"][7][1] == pytest.approx(data.y[rows].mean())
+
+
+def test_bags_that_merely_differ_get_a_note():
+    found = assessed(made.sorted_bags(TWO, 1000, random()).study(), l2=0.003).verdict
+    assert found.level == "sound" and ("bags_differ", "note") in [(each.code, each.level) for each in found.findings]
 
 
 def test_the_homogeneity_score_averages_one_and_rises_with_offsets():
@@ -185,9 +189,9 @@ def test_a_supplied_mu_keeps_its_own_errors_and_is_not_called_sound():
     assert study.evidence.mu_error().standard_errors.tolist() == [[0.03]] and isinstance(assessment.intervals, Withheld)
 
 
-@pytest.mark.parametrize(("gap", "level"), [(0.15, "sound"), (0, "unreliable")])
+@pytest.mark.parametrize(("gap", "level"), [(0.15, "caution"), (0, "unreliable")])
 def test_a_faint_signal_that_only_all_the_rows_show_is_not_condemned(monkeypatch, gap, level):
     monkeypatch.setattr(comparison, "_ROWS", 400)
     assessment = assessed(made.noisy(World(2, 20, gap), 20_000, random()).study(), l2=1e-3)
     assert assessment.verdict.level == level and "worse_than_uncorrected" not in codes(assessment)
-    assert ("of its own labels" in assessment.verdict.summary) == bool(gap)
+    assert ("faint_gain" in codes(assessment)) == bool(gap)

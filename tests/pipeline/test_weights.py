@@ -157,7 +157,7 @@ def test_a_large_table_of_counts_shows_a_gain_too_small_for_a_sample_of_it():
     x = random.normal(size=7000)
     yes = random.binomial(10**6, 0.5 + 0.001 * x)
     table = {"x": np.tile(x, 2), "y": np.repeat([0, 1], 7000), "n": np.concatenate([10**6 - yes, yes])}
-    assert meanmap.fit(table, LABELS | WEIGHTED).verdict["level"] == "sound"
+    assert meanmap.fit(table, LABELS | WEIGHTED).verdict["findings"][0]["code"] == "faint_gain"
 
 
 @pytest.mark.parametrize(("rates", "level"), [([0.1, 0.5, 0.8], "sound"), ([0.4, 0.4, 0.4], "unreliable")])

@@ -85,6 +85,6 @@ def _account(model: "Model") -> str:
     if verdict := model.verdict:
         lines.append(wrapped("Verdict:", f"{verdict['level']}. {verdict['summary']}"))
         for finding in verdict["findings"]:
-            if unsaid := ". ".join(each for each in finding["detail"].split(". ") if each not in verdict["summary"]):
-                lines.append(wrapped("", f"- {finding['level']}: {unsaid}", hang=11))
+            if finding["detail"] not in verdict["summary"]:
+                lines.append(wrapped("", f"- {finding['level']}: {finding['detail']}", hang=11))
     return "\n".join([*lines, f"Report:  {model.report_url}"])

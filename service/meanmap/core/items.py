@@ -8,7 +8,10 @@ is how many times over the rows count their evidence. It is k for k copies of ea
 as different as any others.
 """
 
+from typing import Any
+
 import numpy as np
+from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from meanmap.core.batch import Batch
@@ -17,7 +20,7 @@ from meanmap.core.matrix import Floats, Ints
 ITEM = "item"  # in `Batch.arrays` if rows may share an item: a number for each row, the same within an item
 
 
-def numbered(ids: Ints) -> Ints:
+def numbered(ids: NDArray[Any]) -> Ints:
     """From 0, with equal numbers for equal ids."""
     return np.unique(ids, return_inverse=True)[1]
 

@@ -11,7 +11,7 @@ import numpy as np
 from meanmap.core.batch import Batch
 from meanmap.core.folds import Folds, Observations, Unit
 from meanmap.core.hashing import hash_uniform
-from meanmap.core.links import decide
+from meanmap.core.links import decide, softmax
 from meanmap.core.matrix import Floats
 from meanmap.core.problems import Refusal
 from meanmap.core.rows import Rows
@@ -29,6 +29,7 @@ from meanmap.training import Fitted
 _ROWS, _GROUPS, _MOST_ROWS, _MOST_ENTRIES = 8000, 200, 50_000, 4_000_000
 _MOST_SCORES = 200_000
 _FEWEST_ROWS, _FEWEST_GROUPS = 40, 10
+_CLEARLY, _SLIGHT = 3.0, 0.05  # standard errors, and a share of the rows
 _TOO_FEW = "There is too little supervision to hold some out."
 
 
@@ -44,6 +45,7 @@ class Gain:
 class Comparison:
     held_out: HeldOut
     over_baseline: Gain | None  # None if nothing was corrected
+    impossible_share: float | None = None  # of a class among some rows, by the supervision, if it is clearly over 1
 
 
 def compare(study: Study, fit: Fitted) -> Comparison:
@@ -52,12 +54,12 @@ def compare(study: Study, fit: Fitted) -> Comparison:
         raise Withheld("The labels behind this model are not held here, so none could be held out.")
     if fit.predictor.coefficients is None or not fit.objective.quick_to_refit:
         raise Withheld("Fitting this kind of model again would take too long.")
-    sample, baseline = _sample(study, validation), supervision.baseline(study.estimate)
+    sample, baseline = trial_sample(study, validation), supervision.baseline(study.estimate)
     halves = Folds(sample, validation.unit, fit.recipe.seed, count=2)
     if halves.units < (_FEWEST_ROWS if validation.unit is Unit.ROW else _FEWEST_GROUPS):
         raise Withheld(_TOO_FEW)
 
-    losses, constant, gains = [], [], []
+    losses, constant, gains, scored = [], [], [], []
     for half in halves:
         objective, held = _objective_on(validation, half.training), half.held
         penalty = _penalty(fit, objective)
@@ -70,6 +72,7 @@ def compare(study: Study, fit: Fitted) -> Comparison:
             theirs = held.x @ as_given.solve(half.training, penalty, Solving(rough=True)).theta
             if validation.unit is Unit.ROW:
                 gains.append(_hits(study, held, ours) - _hits(study, held, theirs))
+                scored.append(held.with_x(theirs))
             else:
                 gains.append(validation.score_losses(objective.link, [(theirs, held)]) - losses[-1])
 
@@ -79,7 +82,8 @@ def compare(study: Study, fit: Fitted) -> Comparison:
     gain = UnitLosses.join(gains)
     scale = gain.count if validation.unit is Unit.ROW else 1
     share = sample.weight / study.rows.weight
-    return Comparison(held_out, Gain(baseline, gain.total / scale, gain.standard_error / scale, share))
+    impossible = _impossible_share(study, Batch.stack(scored)) if scored else None
+    return Comparison(held_out, Gain(baseline, gain.total / scale, gain.standard_error / scale, share), impossible)
 
 
 def training_losses(study: Study, fit: Fitted) -> tuple[HeldOut, float]:
@@ -102,7 +106,7 @@ def training_losses(study: Study, fit: Fitted) -> tuple[HeldOut, float]:
     return HeldOut.of(losses, constant), theta.size * rows.weight / study.rows.weight
 
 
-def _sample(study: Study, validation: Validation) -> Batch:
+def trial_sample(study: Study, validation: Validation) -> Batch:
     rows, seed, groups = study.rows, study.context.seed, validation.groups
     affordable = _MOST_ENTRIES / max(rows.entries, 1)
     if validation.unit is Unit.ROW:
@@ -129,6 +133,18 @@ def _penalty(fit: Fitted, of_half: LinearObjective) -> Penalty:
     """l2 grows with the objective's default as the rows get fewer. One that the user gave grows no further than it."""
     grown = fit.l2 * of_half.default_l2 / fit.objective.default_l2
     return Penalty(grown if fit.selection else max(fit.l2, min(grown, of_half.default_l2)), fit.recipe.l1)
+
+
+def _impossible_share(study: Study, scored: Batch) -> float | None:
+    """Unbiased targets average at most 1 on any rows, even the surest of a class, unless the noise is overstated."""
+    assert study.estimate.targets is not None
+    targets, probabilities, shares = study.estimate.targets(scored), softmax(scored.x.dense), []
+    for own, chances in zip(targets.T, probabilities.T, strict=True):
+        surest = chances >= np.quantile(chances, 1 - np.clip(own.mean(), 0.01, 1) / 2)
+        excess = UnitLosses((own - targets.sum(axis=1))[surest], scored.row_weights[surest])
+        if excess.count >= _FEWEST_ROWS and excess.total > _CLEARLY * excess.standard_error + _SLIGHT * excess.count:
+            shares.append(1 + excess.mean)
+    return max(shares, default=None)
 
 
 def _hits(study: Study, held: Batch, scores: Floats) -> UnitLosses:

@@ -1,6 +1,7 @@
 """Everything that can be said of a fitted model without clean labels, and a short verdict on it."""
 
-from collections.abc import Iterable, Iterator, Sequence
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, Literal, TypeAlias, get_args
@@ -9,7 +10,7 @@ import numpy as np
 from pydantic import BaseModel, Field
 
 from meanmap.core.findings import Finding, FindingLevel
-from meanmap.core.folds import Observations, Unit
+from meanmap.core.folds import Observations, Unit, sample_rows
 from meanmap.core.links import decide
 from meanmap.core.matrix import Floats, Matrix
 from meanmap.core.problems import Notice
@@ -26,7 +27,10 @@ from meanmap.supervision.study import Study
 from meanmap.training import Fitted
 
 Level: TypeAlias = Literal["sound", "unchecked", "caution", "unreliable"]
+Check: TypeAlias = Callable[[Study, Fitted], Iterable[Finding]]
 
+_FIRST_SENTENCE = re.compile(r"""(?:(?<!\w)'[^']*'|"[^"]*"|.)*?(?:\.(?= )|$)""", re.DOTALL)  # a name may hold a stop
+_PLAIN_GAIN, _FLATNESS_ROWS = 0.02, 2000  # with more nats than that per label, the probabilities are not flat
 _UNCHECKED = ("not_held_out", "check_failed")
 _OPENINGS = {
     "unreliable": "Do not rely on this model.",
@@ -38,8 +42,8 @@ _OPENINGS = {
 
 class Verdict(BaseModel):
     level: Level = Field(
-        description="`sound` means that it beat a constant rate on held-out supervision, and that no check found a "
-        "fault. It is no measure of accuracy: an evaluation gives that."
+        description="`sound` means that it clearly beat a constant rate on held-out supervision, and that no check "
+        "found a fault. It is no measure of accuracy: an evaluation gives that."
     )
     summary: str
     findings: list[Finding] = Field(description="The worst first.")
@@ -54,21 +58,21 @@ class Assessment:
     exhibits: dict[str, Any]  # as in `Evidence.exhibits`
 
 
-def assess(study: Study, fit: Fitted, warnings: Iterable[Notice]) -> Assessment:
-    """It never raises. `warnings` are all that the job has gathered."""
+def assess(study: Study, fit: Fitted, warnings: Iterable[Notice], checks: Iterable[Check] = ()) -> Assessment:
+    """It never raises. `warnings` are all that the job has gathered, and `checks` any that need more than this."""
     weak, features = study.supervision.weak, study.rows.width - 1
     intervals = or_withheld(lambda: theta_intervals(study, fit))
     bound = or_withheld(lambda: generalisation_bound(study, fit))
     trial = or_withheld(lambda: compare(study, fit)) if weak or fit.held_out is None else None
-    own = or_withheld(lambda: study.evidence.findings())
-    exhibits = or_withheld(lambda: study.evidence.exhibits(partial(_class_shares, fit.predictor)))
+    own = [or_withheld(partial(_found_by, check, study, fit)) for check in (*checks, _of_supervision)]
+    exhibits = or_withheld(lambda: study.evidence.exhibits(partial(class_shares, fit.predictor)))
 
     found = [*_from_trials(study, fit, trial), *findings.from_warnings(warnings)]
-    found += [] if isinstance(own, Withheld) else own
-    worth = None if weak else round(study.rows.weight)
+    found += [finding for each in own if not isinstance(each, Withheld) for finding in each]
+    worth = None if weak else round(study.rows.weight / study.evidence.design_effect)
     if weak and isinstance(intervals, Intervals) and (worth := intervals.effective_labels) is not None:
         found += findings.of_worth(worth, features)
-    if any(isinstance(each, Failed) for each in (intervals, bound, trial, own, exhibits)):
+    if any(isinstance(each, Failed) for each in (intervals, bound, trial, *own, exhibits)):
         detail = "Some checks could not be computed; the worker's log says where. The fit itself is not affected."
         found.append(Finding(code="check_failed", level="note", detail=detail))
 
@@ -84,7 +88,17 @@ def assess(study: Study, fit: Fitted, warnings: Iterable[Notice]) -> Assessment:
     return Assessment(verdict, intervals, {} if isinstance(exhibits, Withheld) else exhibits)
 
 
-def _class_shares(predictor: Predictor, x: Matrix) -> Floats:
+def _found_by(check: Check, study: Study, fit: Fitted) -> list[Finding]:
+    return list(check(study, fit))
+
+
+def _of_supervision(study: Study, fit: Fitted) -> Iterator[Finding]:
+    yield from study.evidence.findings()
+    if premise := study.evidence.premise():
+        yield findings.of_premise(premise)
+
+
+def class_shares(predictor: Predictor, x: Matrix) -> Floats:
     """The probabilities, (m, K); or for a loss that has none, 1 for each row's predicted class."""
     scores = predictor.scores(x)
     probabilities = predictor.probabilities(scores)
@@ -107,9 +121,20 @@ def _from_trials(study: Study, fit: Fitted, trial: Comparison | Withheld | None)
     if finding.level != "good" and fit.predictor.coefficients is not None:
         own = or_withheld(lambda: _beyond_the_sample(study, supervision, fit, held_out))
         finding = (None if isinstance(own, Withheld) else findings.beyond_chance(supervision, *own)) or finding
+    if finding.level == "good" and supervision.gain(held_out)[0] < _PLAIN_GAIN * held_out.units:
+        flat = or_withheld(lambda: _of_flatness(study, fit.predictor))
+        finding = flat if isinstance(flat, Finding) else finding
     yield finding
+    if isinstance(trial, Comparison) and trial.impossible_share is not None:
+        yield findings.of_impossible_share(trial.impossible_share)
     if isinstance(trial, Comparison) and trial.over_baseline is not None:
         yield findings.against_baseline(supervision, trial.over_baseline)
+
+
+def _of_flatness(study: Study, predictor: Predictor) -> Finding | None:
+    sample = sample_rows(study.rows, _FLATNESS_ROWS, study.context.seed)
+    probabilities = predictor.probabilities(predictor.scores(sample.x))
+    return None if probabilities is None else findings.of_flatness(probabilities, sample.row_weights)
 
 
 def _beyond_the_sample(
@@ -132,7 +157,7 @@ def _summary(level: Level, found: Sequence[Finding], worth: int | None) -> str:
     told = [next(each for each in found if level != "unchecked" or each.code in _UNCHECKED)]
     if level != "unreliable":
         told += [each for each in found if each.code.endswith("_uncorrected") and each not in told]
-    sentences = [_OPENINGS[level], *(each.detail.partition(". ")[0].removesuffix(".") + "." for each in told)]
+    sentences = [_OPENINGS[level], *(_FIRST_SENTENCE.findall(each.detail)[0] for each in told)]
     if worth is not None and level != "unreliable" and told[0].code != "few_effective_labels":
         sentences.append(f"Its supervision is worth roughly {worth:,} clean labels.")
     return " ".join(sentences)

@@ -11,7 +11,7 @@ from meanmap.core.problems import Notice
 from meanmap.core.progress import Progress, between
 from meanmap.core.rows import MemoryRows, Rows
 from meanmap.diagnostics.label_audit import Suspects, audit_recipe, rank_labels
-from meanmap.diagnostics.verdict import Assessment, assess
+from meanmap.diagnostics.verdict import Assessment, Check, assess
 from meanmap.features.columns import columns_of
 from meanmap.features.encoder import Encoder
 from meanmap.features.features import Features
@@ -28,6 +28,7 @@ from meanmap.pipeline.model import Model, check_threshold
 from meanmap.pipeline.repeats import with_items
 from meanmap.pipeline.runtime import Runtime
 from meanmap.pipeline.sources import BoundTable, Sources, features_for, labels_to_audit, open_table
+from meanmap.pipeline.table_checks import TableChecks
 from meanmap.suitability import suits_encoder
 from meanmap.supervision.base import Supervision
 from meanmap.supervision.context import Context
@@ -62,6 +63,7 @@ class Loaded:
     encoder: Encoder
     rows: Rows
     warnings: tuple[Notice, ...]
+    checks: tuple[Check, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -71,6 +73,7 @@ class Statistic:
     study: Study
     encoder: Encoder
     warnings: tuple[Notice, ...]
+    checks: tuple[Check, ...] = ()  # for the verdict on a model of it
 
 
 @dataclass(frozen=True)
@@ -125,7 +128,8 @@ def load(
     if bound.holds_out_rows:
         rows, of_repeats = with_items(rows, encoder)
         warnings += of_repeats
-    return Loaded(bound.supervision, encoder, rows, (*warnings, *_of_sampling_weights(bound, rows)))
+    checks = TableChecks(bound, reader, encoder, features, runtime).each()
+    return Loaded(bound.supervision, encoder, rows, (*warnings, *_of_sampling_weights(bound, rows)), checks)
 
 
 def _of_sampling_weights(bound: BoundTable, rows: Rows) -> tuple[Notice, ...]:
@@ -153,7 +157,9 @@ def estimate(
     with runtime.timing("estimate"):
         found = earlier.estimate if earlier and classifier is None else None
         found = found or supervision.estimate(rows, context)
-    return Statistic(Study(supervision, rows, context, found), encoder, (*loaded.warnings, *found.warnings))
+    return Statistic(
+        Study(supervision, rows, context, found), encoder, (*loaded.warnings, *found.warnings), loaded.checks
+    )
 
 
 def fit(
@@ -179,7 +185,9 @@ def fit(
     warnings = (*statistic.warnings, *fitted.warnings)
     runtime.progress(0.9, "weighing the evidence")
     with runtime.timing("evidence"):
-        return Outcome(statistic, fitted, assess(statistic.study, fitted, warnings), warnings, threshold)
+        return Outcome(
+            statistic, fitted, assess(statistic.study, fitted, warnings, statistic.checks), warnings, threshold
+        )
 
 
 def _choose(

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from meanmap.core.batch import Batch
 from meanmap.core.folds import Unit
-from meanmap.core.matrix import Floats, Ints, Units
+from meanmap.core.matrix import Floats, Ints, Mask, Units
 from meanmap.core.problems import Notice
 from meanmap.core.rows import Rows
 from meanmap.core.tally import ClassValue, Tally
@@ -75,6 +75,10 @@ class Supervision(ABC):
 
     def check_features(self, units: Units) -> None:  # noqa: B027 (most kinds take any features)
         """Refuse features that the supervision does not fit. Quick, so it can run as soon as their names are known."""
+
+    def unsupervised_entries(self) -> Mask:
+        """Which entries' rows are left out because nothing is known of their class."""
+        return self.entry_groups < 0
 
     def population(self, rows: Rows) -> float:
         """How many rows it speaks of."""

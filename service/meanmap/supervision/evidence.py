@@ -60,6 +60,10 @@ class Evidence:
         """What is doubtful about the supervision itself, whatever the model."""
         return []
 
+    def premise(self) -> str | None:
+        """What every check takes on trust, as a sentence, unless `findings` says so."""
+        return None
+
     def against_constant(self, objective: LinearObjective, penalty: Penalty) -> Finding | None:
         """Whether a fit beats a constant rate, for supervision that has no units to hold out. None if it cannot say."""
         return None

@@ -49,6 +49,9 @@ class RowEvidence(Evidence):
         along = self.operator_along()
         return lambda change: objective.factored.odd(along(change))
 
+    def premise(self) -> str | None:
+        return self.design.assumption
+
     def unbiased_targets(self) -> Targets | None:
         return self.estimate.targets
 

@@ -51,7 +51,7 @@ class RowSupervision(UnitSupervision):
         """The Brier score is a sum of squares, and this is its Gaussian log-likelihood ratio."""
         share = 1 - held_out.model / held_out.constant if held_out.constant else 0.0
         nats = share * held_out.units * (len(self.classes) - 1) / 2
-        return nats, f"Its squared error on them is {share:.1%} lower."
+        return nats, f"The squared error on those labels is {share:.1%} lower."
 
     def reference(self, scored: ScoredRows) -> Reference:
         estimate, table = self._held_out_targets(scored)

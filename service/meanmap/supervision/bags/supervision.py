@@ -11,7 +11,7 @@ from meanmap.core.batch import Batch
 from meanmap.core.classes import class_order
 from meanmap.core.folds import Unit
 from meanmap.core.links import contrast
-from meanmap.core.matrix import Floats
+from meanmap.core.matrix import Floats, Mask
 from meanmap.core.rows import Rows
 from meanmap.optim.estimate import Estimate, Targets
 from meanmap.optim.losses.base import Loss
@@ -85,6 +85,11 @@ class BagSupervision(Aggregated):
             Method("alternating", relabelling, True, self._too_wide),
         ]
 
+    def unsupervised_entries(self) -> Mask:
+        """A line that only sums other bags is no loss."""
+        lacking = any(each.code in ("bags_without_totals", "rows_without_bag") for each in self.warnings)
+        return (self.entry_groups < 0) & lacking
+
     def likelihood_totals(self, estimate: Estimate) -> Totals:
         """The totals as the likelihood should read them, which depends on how the bags came about."""
         if _EFFECT_VARIANCES in estimate.extras:
@@ -99,7 +104,7 @@ class BagSupervision(Aggregated):
 
     def gain(self, held_out: HeldOut) -> tuple[float, str]:
         nats = held_out.constant - held_out.model
-        return nats, f"Their log-likelihood is higher by {nats:,.1f}."
+        return nats, f"The log-likelihood of those totals is higher by {nats:,.1f}."
 
     def baseline(self, estimate: Estimate) -> Baseline | None:
         if self.totals.all_pure:

@@ -53,16 +53,18 @@ class ReportEvidence(Evidence):
         gained = np.mean(gains) * self.counted >= _LEAST_NATS
         if gained and np.mean(slopes) > _CLEARLY * deviation:
             detail = (
-                "It predicts the reports better than a constant rate does, by more than their noise explains. "
+                "The model predicts the reports better than a constant rate does, by more than their noise explains. "
                 f"Its log-loss on fresh labels should be lower by about {np.mean(gains):.2g} per row."
             )
             return Finding(code="gain_over_constant", level="good", detail=detail)
         if gained and np.mean(slopes) > _PERHAPS * deviation:
-            detail = "It predicts the reports better than a constant rate does, but their noise might explain that."
+            detail = (
+                "The model predicts the reports better than a constant rate does, but noise might explain that."
+            )
             return Finding(code="no_gain_over_constant", level="caution", detail=detail)
         detail = (
-            "It predicts the reports hardly better than a constant rate does, if at all, once their noise is allowed "
-            "for. It needs less noise, larger cells, more telling keys, or `l2` left at 'auto'."
+            "The model predicts the reports hardly better than a constant rate does, if at all, once their noise is "
+            "allowed for. It needs less noise, larger cells, more telling keys, or `l2` left at 'auto'."
         )
         return Finding(code="no_gain_over_constant", level="unreliable", detail=detail)
 

@@ -98,7 +98,7 @@ def divide_features(features: Features, frames: Sequence[Frame]) -> list[Feature
 def _column(item: Input) -> Column | None:
     """The names of pooled levels are left behind."""
     if isinstance(item, Number | Boolean):
-        return _COLUMN.validate_python(item.model_dump())
+        return _COLUMN.validate_python(item.model_dump(exclude={"bounds"}))
     if isinstance(item, Category) and item.levels:
         fields = item.model_dump(exclude={"pooled", "buckets"})
         return CategoryColumn(**fields, pools_rare=bool(item.pooled))

@@ -7,7 +7,7 @@ from meanmap.supervision.bags.homogeneity import Homogeneity
 from meanmap.supervision.bags.totals import Totals
 
 _FEW_BAGS = 10
-_HOPELESS = 10  # labels' worth
+_HOPELESS, _FEW_RANDOM = 10, 100  # labels' worth; with fewer random bags, real tables lost over half of their gain
 
 
 def bag_findings(totals: Totals, features: int, homogeneity: Homogeneity | None) -> Iterator[Finding]:
@@ -19,7 +19,7 @@ def bag_findings(totals: Totals, features: int, homogeneity: Homogeneity | None)
         )
         yield Finding(code="few_bags", level="caution", detail=detail)
     # Bags dealt at random tell about as much as one label each, and the dispersion is a multiple of that.
-    if (worth := dispersion * (bags - 1)) < (max(FEW_LABELS, 3 * min(features, 100)) if dispersion < 2 else FEW_LABELS):
+    if (worth := dispersion * (bags - 1)) < (max(_FEW_RANDOM, 3 * min(features, 100)) if dispersion < 2 else FEW_LABELS):
         detail = (
             "The bags' shares are too alike to say much about how the classes differ. "
             "Use more bags, or bags whose shares vary more."
@@ -27,11 +27,11 @@ def bag_findings(totals: Totals, features: int, homogeneity: Homogeneity | None)
         yield Finding(code="similar_bags", level="caution" if worth >= _HOPELESS else "unreliable", detail=detail)
     if homogeneity is not None and homogeneity.refuted:
         detail = (
-            "The bags differ by more than their shares, so the model may have learnt what sets bags apart and not "
-            f"what sets rows apart. Their features vary {homogeneity.score:,.1f} times as much as chance allows. "
-            "A good fit to the totals does not show that single predictions are right: check some against true labels."
+            "The bags differ by more than their shares, as real precincts and campaigns do, and totals cannot show "
+            "whether rows with the same features behave alike in every bag. The model assumes that they do. The "
+            "ranges in a group estimate allow for some error in that; to be sure, check some rows' true labels."
         )
-        yield Finding(code="bags_differ", level="caution", detail=detail)
+        yield Finding(code="bags_differ", level="note", detail=detail)
     elif not totals.all_pure:
         detail = (
             "Only totals were checked. They cannot reveal a difference between bags that rises and falls with their "
