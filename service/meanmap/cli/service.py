@@ -33,9 +33,10 @@ def _serve(arguments: argparse.Namespace) -> None:
 
 
 def _api(arguments: argparse.Namespace) -> None:
-    from meanmap.api.server import Server
+    workspace = open_workspace()
+    from meanmap.api.server import Server  # only now, so that a wrong setting is reported at once
 
-    Server(open_workspace(), arguments.host, arguments.port).serve_until_stopped()
+    Server(workspace, arguments.host, arguments.port).serve_until_stopped()
 
 
 def _worker(_: argparse.Namespace) -> None:
