@@ -30,16 +30,8 @@ DATABASES = ("sqlite", "postgresql")
 QUICK_ON_SQLITE = ("sqlite", pytest.param("postgresql", marks=pytest.mark.faults))
 
 
-@pytest.hookimpl(tryfirst=True)  # before xdist reads the groups
-def pytest_collection_modifyitems(items):
-    """A file's tests stay in one process, as do all files that share a real service, so that it starts once."""
-    groups = {}
-    for item in items:
-        for fixture, group in (("guarded", "guarded"), ("served", "served"), ("sqlite_served", "served")):
-            if fixture in item.fixturenames:
-                groups[item.path] = group
-    for item in items:
-        item.add_marker(pytest.mark.xdist_group(groups.get(item.path, item.nodeid.partition("::")[0])))
+def pytest_configure(config):
+    config.pluginmanager.import_plugin("tests.support.scheduling")
 
 
 def pytest_collection_finish():

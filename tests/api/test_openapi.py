@@ -1,3 +1,4 @@
+import json
 import subprocess
 import sys
 from pathlib import Path
@@ -34,8 +35,8 @@ def test_schemathesis_finds_no_server_error_and_no_answer_that_breaks_the_schema
             "^/v2/models/": {"name": "live", "version": model["id"]},
         }
         (tmp_path / "schemathesis.toml").write_text("".join(map(aimed_at, real.items())))
-        (tmp_path / "openapi.yaml").write_text(meanmap("openapi").stdout)
-        command = [Path(sys.executable).with_name("schemathesis"), "run", "openapi.yaml", f"--url={api.url}"]
+        (tmp_path / "openapi.json").write_text(json.dumps(ok(api.get("/openapi.json"))))
+        command = [Path(sys.executable).with_name("schemathesis"), "run", "openapi.json", f"--url={api.url}"]
         options = [f"--checks={CHECKS}", "--phases=examples,fuzzing", "--max-examples=10", "--seed=1"]
         options += ["--generation-database=none", "--suppress-health-check=all", "--request-timeout=100", "--no-color"]
         run = subprocess.run(
