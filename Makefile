@@ -1,9 +1,10 @@
 PYTHON ?= python3
 BIN := .venv/bin
-INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt --editable
-PYTEST := $(BIN)/pytest --dist loadgroup
+INSTALLER := $(BIN)/pip install --disable-pip-version-check
+INSTALL := $(INSTALLER) --quiet --constraint constraints.txt --editable
+PYTEST := $(BIN)/pytest --dist loadgroup --no-loadscope-reorder
 
-.PHONY: run test test-faults lint format openapi
+.PHONY: run test test-faults test-all lint format openapi
 
 run: .venv/.installed
 	$(BIN)/meanmap serve
@@ -14,6 +15,10 @@ test: .venv/.installed-dev
 # More processes than cores, since these spend much of their time waiting.
 test-faults: .venv/.installed-dev
 	$(PYTEST) --numprocesses 4 -m faults
+
+# Sooner than one after the other, as the quick tests fill those waits.
+test-all: .venv/.installed-dev
+	$(PYTEST) --numprocesses 4
 
 lint: .venv/.installed-dev
 	$(BIN)/ruff check .
