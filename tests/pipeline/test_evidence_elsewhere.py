@@ -54,10 +54,12 @@ def test_errors_and_verdicts(move, monkeypatch, draw, method):
 def test_an_evaluation(move):
     study = made.varied_bags(WORLD, 600, np.random.default_rng(0), size=20).study()
     here, there = (
-        measure(rows, study.supervision, WORLD.predictor, [0, 1], study.context)
+        measure(rows, study.supervision, WORLD.predictor, [0, 1], study.context, threshold=0.3)
         for rows in (study.rows, move(study.rows))
     )
     assert there.metrics.auc.model_dump() == pytest.approx(here.metrics.auc.model_dump())
+    assert there.accuracy_bounds.model_dump() == pytest.approx(here.accuracy_bounds.model_dump())
+    assert there.best_f1.f1.model_dump() == pytest.approx(here.best_f1.f1.model_dump())
     assert there.log_loss.difference.model_dump() == pytest.approx(here.log_loss.difference.model_dump())
 
 

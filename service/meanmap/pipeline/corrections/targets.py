@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from meanmap.core.names import quote
+from meanmap.core.names import fold, quote
 from meanmap.core.problems import Notice, pointer
 from meanmap.pipeline.corrections.request import Checked, single_column
 from meanmap.supervision.keys import match_keys
@@ -58,7 +58,7 @@ def _as_in_the_dataset(frame: Frame, column: str, checked: Checked) -> tuple[lis
     written = [each if each in exact else unguarded(each) for each in checked.ids]
     if not (others := [each for each in dict.fromkeys(written) if each not in exact]):
         return written, ()
-    actual = pc.unique(pa.chunked_array(_ids(frame, column))).to_pylist()
+    actual = _alike(others, _ids(frame, column))
     loose = match_keys(others, actual, noun="item")
     if unknown := [each for each, at in zip(others, loose.bags, strict=True) if at < 0]:
         more = f", nor {len(unknown) - 1:,} more of the ids" if unknown[1:] else ""
@@ -68,11 +68,22 @@ def _as_in_the_dataset(frame: Frame, column: str, checked: Checked) -> tuple[lis
     return [meant.get(each, each) for each in written], loose.warnings
 
 
+def _alike(written: list[str], ids: Iterator[pa.Array]) -> list[str]:
+    """All the ids that might match one of these loosely, and few others. `match_keys` takes seconds for a million."""
+
+    def outline(keys: pa.Array) -> pa.Array:
+        return pc.replace_substring_regex(pc.ascii_lower(keys), "[^a-z1-9]+", "")
+
+    wanted = outline(pa.array(map(fold, written)))
+    kept = [each.filter(pc.or_(pc.is_in(outline(each), wanted), pc.invert(pc.string_is_ascii(each)))) for each in ids]
+    return list(pc.unique(pa.chunked_array(kept)).to_pylist())
+
+
 def _ids(frame: Frame, column: str) -> Iterator[pa.Array]:
     """Those in each part."""
     for table in frame.tables():
         [cells] = columns_of(table, [column])
-        yield cells.distinct.take(np.unique(cells.codes))
+        yield cells.distinct.take(np.flatnonzero(np.bincount(cells.codes)))
 
 
 def _agreed(ids: Sequence[Id], checked: Checked) -> tuple[pa.Array, pa.Array]:
