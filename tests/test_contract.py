@@ -1,6 +1,7 @@
 """Every kind of supervision with every architecture: it learns, or is refused before any job with a reason.
 
 A new kind or architecture is picked up from its registry. A kind also needs a simulation in `harness.kinds`.
+The networks that read images or words meet the same kinds in models/test_images_and_words.py.
 """
 
 import numpy as np
@@ -43,7 +44,7 @@ def cases():
     return [(kind, classes) for kind in DESCRIPTORS for classes in counts[kind]]
 
 
-@pytest.mark.parametrize("name", LEARNERS)
+@pytest.mark.parametrize("name", [name for name, each in LEARNERS.items() if "vector" in each.transformers])
 @pytest.mark.parametrize(("kind", "classes"), cases())
 @pytest.mark.parametrize("api", ["sqlite"], indirect=True)
 def test_it_learns_or_is_refused_before_any_job(api, kind, classes, name):

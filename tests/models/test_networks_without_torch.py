@@ -17,8 +17,7 @@ from meanmap.core.matrix import Matrix
 from meanmap.core.problems import Refusal
 from meanmap.core.rows import MemoryRows
 from meanmap.models.networks import batches
-from meanmap.models.networks.architecture import check_batch
-from meanmap.models.networks.learner import Mlp
+from meanmap.models.networks.mlp import Mlp
 from meanmap.models.networks.predictor import NetworkPredictor
 from meanmap.models.registry import Recipe
 from meanmap.optim.estimate import Estimate, Targets
@@ -114,7 +113,7 @@ def test_the_default_narrows_over_wide_features_and_a_step_must_fit():
     with pytest.raises(Refusal, match="weights"):
         Mlp(**MLP).resolved(1000, 2**24, 1)
     with pytest.raises(Refusal, match="1,000,000 rows"):
-        check_batch(Mlp(**MLP).resolved(10**7, 50, 1), 50, largest_bag=10**6)
+        Mlp(**MLP).settled(LABELS[1], 1, largest_bag=10**6)
 
 
 def test_only_the_fit_needs_torch_and_it_says_how_to_install_it(monkeypatch):

@@ -224,6 +224,11 @@ class Client:
         # With threads, one may still hold `content` when a script ends, and then the interpreter aborts.
         return pq.ParquetFile(pa.BufferReader(content)).read(use_threads=False)
 
+    def export_onnx(self, model: Model | str) -> bytes:
+        """The model as one ONNX graph, from an input for each column to `label`, `score` and `probability`."""
+        path = address("/v1/models", reference_to(model), "export")
+        return self._connection.send("GET", path, params={"format": "onnx"}).content
+
     def set_alias(
         self,
         name: str,

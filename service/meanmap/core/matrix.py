@@ -2,7 +2,8 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Self, TypeAlias
+from hashlib import blake2b
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +14,7 @@ from meanmap.core.hashing import split_mix
 Floats: TypeAlias = NDArray[np.float64]
 Ints: TypeAlias = NDArray[np.int64]
 Mask: TypeAlias = NDArray[np.bool_]
+Raw: TypeAlias = NDArray[np.unsignedinteger[Any]]
 
 TILE_ENTRIES = 400_000  # a few megabytes: inside the cache, and long enough to hide the interpreter
 
@@ -23,6 +25,7 @@ class Matrix:
 
     dense: Floats  # (m, p), in either memory order; p may be 0
     sparse: csr_array | None = None  # (m, q)
+    raw: Raw | None = None  # (m, ...): pixels or the numbers of words, for a network. They are no part of X.
 
     def __len__(self) -> int:
         return len(self.dense)
@@ -33,13 +36,14 @@ class Matrix:
 
     @property
     def entries(self) -> int:
-        """How many numbers are stored, which is what a pass costs."""
-        return int(self.dense.size + (0 if self.sparse is None else self.sparse.nnz))
+        """How many numbers are stored, which is what a pass costs. Every 8 bytes of `raw` count as one."""
+        raw = 0 if self.raw is None else self.raw.nbytes // 8
+        return int(self.dense.size + (0 if self.sparse is None else self.sparse.nnz) + raw)
 
     @property
     def nbytes(self) -> int:
         stored = [] if self.sparse is None else [self.sparse.data, self.sparse.indices, self.sparse.indptr]
-        return int(sum(array.nbytes for array in (self.dense, *stored)))
+        return int(sum(array.nbytes for array in (self.dense, *stored, self.raw) if array is not None))
 
     def __matmul__(self, weights: Floats) -> Floats:
         """X·W, for W of shape (d,) or (d, k)."""
@@ -64,10 +68,15 @@ class Matrix:
         return np.concatenate([_transposed_product(self.dense, weights), *middle, np.ones((1, len(self))) @ weights])
 
     def __getitem__(self, rows: slice | Ints | Mask) -> Self:
-        return type(self)(_take(self.dense, rows), None if self.sparse is None else self.sparse[rows])
+        sparse, raw = None if self.sparse is None else self.sparse[rows], None if self.raw is None else self.raw[rows]
+        return type(self)(_take(self.dense, rows), sparse, raw)
 
     def fingerprints(self) -> Ints:
         """A hash of each row, (m,). Rows with the same features have the same one."""
+        if self.raw is not None:  # the features are only a summary of it
+            return np.frombuffer(
+                b"".join(blake2b(row.tobytes(), digest_size=8).digest() for row in self.raw), "<i8"
+            ).copy()
         split, total = self.dense.shape[1], np.zeros(len(self), np.uint64)
         for number, column in enumerate(self.dense.T):
             total += _hash_entries(column, np.array([number]))
@@ -85,7 +94,10 @@ class Matrix:
     @classmethod
     def stack(cls, pieces: Sequence[Self]) -> Self:
         sparse = [piece.sparse for piece in pieces if piece.sparse is not None]
-        return cls(np.vstack([piece.dense for piece in pieces]), vstack(sparse, format="csr") if sparse else None)
+        dense, raw = [piece.dense for piece in pieces], [piece.raw for piece in pieces if piece.raw is not None]
+        return cls(
+            np.vstack(dense), vstack(sparse, format="csr") if sparse else None, np.concatenate(raw) if raw else None
+        )
 
 
 def _hash_entries(values: Floats, columns: Ints) -> NDArray[np.uint64]:

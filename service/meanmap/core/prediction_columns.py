@@ -1,6 +1,7 @@
 """Predictions as the columns of a table, the same from a batch prediction and from `meanmap predict`."""
 
 from collections.abc import Collection, Sequence
+from functools import partial
 from typing import TypeVar
 
 import numpy as np
@@ -25,10 +26,7 @@ def prediction_columns(
 
     The user's `kept` columns keep their names, so ours give way.
     """
-    taken = set(map(fold, kept))
-
-    def free(name: str) -> str:
-        return free(f"predicted_{name}") if fold(name) in taken else name
+    free = partial(free_name, taken=kept)
 
     def columns(field: str, given: ArrayLike) -> dict[str, Floats]:
         values = np.asarray(given)
@@ -38,3 +36,7 @@ def prediction_columns(
 
     found: dict[str, Labels | Floats] = {free("label"): labels, **columns("score", scores)}
     return found if probabilities is None else found | columns("probability", probabilities)
+
+
+def free_name(name: str, taken: Collection[str]) -> str:
+    return free_name(f"predicted_{name}", taken) if fold(name) in map(fold, taken) else name

@@ -1,5 +1,6 @@
 """Python, NumPy and pandas values as those that JSON has."""
 
+import base64
 import math
 from collections.abc import Iterable, Mapping
 from datetime import date, time, timedelta
@@ -9,6 +10,8 @@ from typing import Any
 from uuid import UUID
 
 from meanmap.exchange.errors import MeanmapError
+
+IMAGE_SIGNATURES = (b"\x89PNG\r\n\x1a\n", b"\xff\xd8\xff")  # how a PNG and a JPEG file start
 
 _AS_THEY_ARE = frozenset({str, int, bool, type(None)})
 _MISSING = frozenset({"NAType", "NaTType"})  # pandas's, known by name so that it need not be installed
@@ -32,6 +35,8 @@ def plain(value: Any) -> Any:
         return value.total_seconds()
     if isinstance(value, Decimal):
         return plain(float(value))
+    if isinstance(value, bytes) and value.startswith(IMAGE_SIGNATURES):
+        return base64.b64encode(value).decode()
     if isinstance(value, UUID | PurePath):
         return str(value)
     if hasattr(value, "dtype") and hasattr(value, "tolist"):

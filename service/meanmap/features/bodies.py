@@ -33,6 +33,7 @@ def read_body(
     scan.read_as.separator = scan.read_as.separator or options.separator  # typed pieces of a text file may state it
     readers = column_readers(batch.names, options)
     named = dict(zip(bind(batch.names), inputs, strict=True))
+    scan.images |= {name: item.type == "image" for name, item in named.items()}
     values = {name: batch.take(name) for name in named}
     numbers = {name: item.decimal for name, item in named.items() if isinstance(item, Number)}
     dates = {name: item.order for name, item in named.items() if isinstance(item, Date)}

@@ -26,6 +26,7 @@ from meanmap.features.pretrained import Embedder, Pin
 from meanmap.features.stored import dump_encoder, load_encoder
 from meanmap.features.transformers import Boolean, Category, EmbeddedText, Input, Number, Vector
 from meanmap.features.transformers.base import DenseTransformer, OpenSpelling, SparseTransformer, Unreadable
+from meanmap.features.transformers.raw import RawTransformer
 from meanmap.tables.cells import Cells
 from meanmap.tables.ingest import at_most
 from meanmap.tables.options import ReadOptions
@@ -40,6 +41,7 @@ class Encoder:
     def __init__(self, inputs: Iterable[Input], crosses: Iterable[Cross] = (), *, only_crosses: bool = False) -> None:
         """The crosses' features follow the inputs' own, or with `only_crosses` take their place."""
         self.inputs, self.crosses, self.only_crosses = tuple(inputs), tuple(crosses), only_crosses
+        self.raw = next((item for item in self.inputs if isinstance(item, RawTransformer)), None)  # then the only one
         self._binding = Binding(item.name for item in self.inputs)
         self._layout = Layout(self.inputs)
         self._slots, self._dense_width = self._layout.slots, self._layout.dense_width
@@ -115,6 +117,11 @@ class Encoder:
         for item, name in zip(self.inputs, self._binding.bind(profile.by_name, "The dataset"), strict=True):
             item.check(profile.by_name[name])
 
+    def check_count(self, count: int, limits: Limits) -> None:
+        """Refuse a request of more rows than it can encode at once."""
+        if self.raw:
+            self.raw.check_count(count, limits)
+
     def encode(self, table: pa.Table) -> Matrix:
         """A stored part of a dataset that has passed `check`. Its strays, reported at upload, count as missing."""
         columns = list(map(_with_gaps_of, self.inputs, columns_of(table, self._binding.names)))
@@ -126,6 +133,7 @@ class Encoder:
         columns, notices = read_body(
             content, self.inputs, lambda names: self._binding.bind(names, "The file"), options, limits, hint
         )
+        self.check_count(len(columns[0]), limits)
         matrix, unseen = self._encode_cells(columns, strict=True)
         return matrix, notices + unseen
 
@@ -163,7 +171,10 @@ class Encoder:
                     continue
                 column = (column.reshape(-1) if column.size == len(column) else column).tolist()
             slots.append(slot)
-            listed.append([value.decode(errors="replace") if type(value) is bytes else value for value in column])
+            as_text = slot.input.type != "image"
+            listed.append(
+                [each.decode(errors="replace") if as_text and type(each) is bytes else each for each in column]
+            )
         return self._encode_values(self._whole_vectors(values, slots), slots, listed)
 
     def encode_array(self, x: np.ndarray) -> tuple[Matrix, list[Notice]]:
@@ -188,6 +199,8 @@ class Encoder:
         self, values: Floats, slots: Sequence[Slot], columns: Sequence[Sequence[Any]]
     ) -> tuple[Matrix, list[Notice]]:
         """Read the given slots' Python values. The other slots' numbers already stand in `values`."""
+        if self.raw:
+            return self.raw.encode(columns[0], len(values), self.raw.dialect)
         rows, positions, weights, notices = list[int](), list[int](), list[float](), list[Notice]()
         open_spellings = OpenSpellings([slot.input for slot in slots], columns)
         for slot, column in zip(slots, columns, strict=True):
@@ -219,6 +232,8 @@ class Encoder:
         return self._crossed(self._layout.matrix(values, entries, ordinary=ordinary)), notices + open_spellings.notices
 
     def _encode_cells(self, columns: Sequence[Cells], *, strict: bool) -> tuple[Matrix, list[Notice]]:
+        if self.raw:
+            return self.raw.encode_cells(columns[0])
         dense = np.empty((len(columns[0]), self._dense_width), order="F")
         blocks, notices, far, layout = [], [], list[Notice](), self._layout
         for slot, cells in zip(self._slots, columns, strict=True):

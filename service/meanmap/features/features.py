@@ -12,6 +12,7 @@ from meanmap.core.problems import Notice, Place, Refusal, pointer
 from meanmap.core.spec import Spec
 from meanmap.features.crosses import MOST_CROSSES
 from meanmap.features.transformers.base import SMALLEST_SCALE
+from meanmap.features.transformers.pixels import LARGEST_SIZE, SHORTEST_SIDE
 from meanmap.tables.formats.scan import UNNAMED_INDEX
 from meanmap.tables.options import ColumnType
 from meanmap.tables.profile import Column, Profile
@@ -32,6 +33,8 @@ class Features(Spec):
     """Each adds an indicator for every combination of these columns' levels. They are read as categories."""
     embed: list[str] | None = None
     """Add a pretrained sentence embedding of each of these columns to its words. They are read as text."""
+    image_size: Annotated[int, Field(ge=SHORTEST_SIDE, le=LARGEST_SIZE)] | None = None
+    """Larger images are shrunk to the area of a square of this side, which is 64 by default."""
 
 
 @dataclass(frozen=True)
@@ -153,6 +156,8 @@ def _embedded(column: Column, place: Place, types: dict[str, ColumnType], exclud
 
 def is_constant(column: Column, kind: ColumnType) -> bool:
     """A value in some rows and none in others is not constant."""
+    if kind == "image":
+        return column.blanks == column.rows
     if kind == "sparse":
         return not column.sparse_width
     if kind in ("number", "date", "vector"):

@@ -79,6 +79,11 @@ def fit_encoder(
     ]:
         histograms = reduce(add, map_parts(partial(_histograms_of_part, curved, weights), frame.parts))
         columns |= {each.name: replace(each, histograms=own) for each, own in zip(curved, histograms, strict=True)}
+    columns |= {
+        name: replace(columns[name], image_size=features.image_size)
+        for name, kind in varying.items()
+        if kind == "image"
+    }
     inputs = [transformers[kind].fit(columns[name]) for name, kind in varying.items()]
     if any(isinstance(item, TfIdf) for item in inputs):
         inputs = [item.balanced() if isinstance(item, Vector) else item for item in inputs]

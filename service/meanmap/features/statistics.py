@@ -107,6 +107,7 @@ class Statistics:
     kind: ColumnType
     weighted: _Totals | None = None  # None while every weight is 1
     wild: Wild | None = None  # of the whole column, if its wild values are to count as missing
+    image_size: int | None = None  # as in `Features`
     texts: TextSample | None = None  # of the whole column, for a transformer that `reads_texts`
     histograms: tuple[Histogram, ...] = ()  # of each number or place, for a transformer that `needs_histograms`
 

@@ -23,6 +23,7 @@ from meanmap.features.transformers import (
     Sparse,
     Vector,
 )
+from meanmap.features.transformers.raw import RawTransformer
 
 _MOST_FEATURES = 2**26
 _RELEASED = frozenset({Number, Boolean, Date, Vector, Category, HashedText, Sparse})
@@ -41,6 +42,8 @@ class StoredEncoder(Spec):
             return f"it has over {_MOST_FEATURES:,} features"
         if self.version != (needed := _version(self.inputs, self.crosses or ())):
             return f"what it holds is written as version {needed}"
+        if len(self.inputs) > 1 and any(isinstance(item, RawTransformer) for item in self.inputs):
+            return "a column that a network reads as it is must be the only one"
         if self.only_crosses and not self.crosses:
             return "it has only crosses, and lists none"
         if len({item.model for item in self.inputs if isinstance(item, EmbeddedText)}) > 1:

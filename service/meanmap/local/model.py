@@ -37,6 +37,7 @@ from meanmap.pipeline.embedding import ready_to_predict
 from meanmap.pipeline.group_estimates import estimate_groups
 from meanmap.pipeline.model import ThresholdRequest
 from meanmap.pipeline.model_format import export_model
+from meanmap.pipeline.onnx_export import export_onnx
 from meanmap.tables import ReadOptions
 
 
@@ -145,6 +146,11 @@ class Model(dict[str, Any]):
     def export(self) -> dict[str, Any]:
         """The body that `POST /v1/models/import` takes."""
         return export_model(self._model)
+
+    def export_onnx(self) -> bytes:
+        """One ONNX graph, from an input for each column to `label`, `score` and `probability`."""
+        with public_errors():
+            return export_onnx(self._model)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the export as JSON, for `meanmap.load` or a service."""

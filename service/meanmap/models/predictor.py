@@ -10,6 +10,10 @@ from scipy.sparse import csr_array, hstack
 
 from meanmap.core.links import LINKS, Link
 from meanmap.core.matrix import Floats, Matrix
+from meanmap.core.names import quote
+from meanmap.core.onnx_graph import Value
+from meanmap.core.problems import Conflict
+from meanmap.features.graph import GraphFeatures
 
 Arrays: TypeAlias = Mapping[str, NDArray[Any]]  # of numbers, of any rank above 0
 
@@ -48,6 +52,16 @@ class Predictor(ABC):
     def contributions(self, x: Matrix, output: int) -> tuple[float, csr_array] | None:
         """One of the scores as a base plus what each feature adds, (m, d − 1); None if it cannot be taken apart."""
         return None
+
+    def graph_scores(self, x: GraphFeatures) -> Value:
+        """`scores` as a node of an ONNX graph, in double precision."""
+        if self.layers is None:
+            detail = f"The architecture {quote(self.architecture)} has no ONNX form. Use the JSON export."
+            raise Conflict("not_exportable", detail)
+        scores = x.times(self.layers[0])
+        for layer in self.layers[1:]:
+            scores = x.graph.affine(x.graph("Relu", scores), layer)
+        return scores
 
     def outline(self) -> str | None:
         """A sentence on its shape, for a report that has no coefficients to show."""

@@ -11,12 +11,14 @@ from meanmap.models.additive import Additive
 from meanmap.models.auto import Auto
 from meanmap.models.learner import Learner
 from meanmap.models.linear.learner import Linear
-from meanmap.models.networks.learner import Mlp
+from meanmap.models.networks.mlp import Mlp
+from meanmap.models.networks.resnet import ResNet
+from meanmap.models.networks.sequences import Lstm, WordEmbedding
 from meanmap.models.predictor import Predictor
 from meanmap.models.trees.learner import Trees
 from meanmap.optim.options import Options
 
-ARCHITECTURES: tuple[type[Learner], ...] = (Linear, Additive, Trees, Auto, Mlp)
+ARCHITECTURES: tuple[type[Learner], ...] = (Linear, Additive, Trees, Auto, Mlp, ResNet, WordEmbedding, Lstm)
 
 if TYPE_CHECKING:  # a type checker cannot read a union that is built at run time, and callers need only the base
     AnyLearner: TypeAlias = Learner

@@ -62,6 +62,7 @@ class _File:
     folder: Path
     array_names: tuple[str, ...]
     weighted: bool
+    has_raw: bool
     sparse_width: int | None
     rows: int
     weight: float
@@ -72,15 +73,15 @@ class _File:
     def write(cls, batch: Batch, parent: Path) -> Self:
         x, folder = batch.x, Path(tempfile.mkdtemp(dir=parent))
         arrays: dict[str, Any] = {"dense": x.dense, "groups": batch.groups, "ids": batch.ids, "weights": batch.weights}
-        arrays |= {str(number): array for number, array in enumerate(batch.arrays.values())}
+        arrays |= {"raw": x.raw} | {str(number): array for number, array in enumerate(batch.arrays.values())}
         if x.sparse is not None:
             arrays |= {name: getattr(x.sparse, name) for name in _CSR}
         for name, array in arrays.items():
             if array is not None:
                 np.save(folder / name, array, allow_pickle=False)
         sparse_width = None if x.sparse is None else x.sparse.shape[1]
-        weighted = batch.weights is not None
-        return cls(folder, tuple(batch.arrays), weighted, sparse_width, len(x), batch.weight, x.width, x.entries)
+        held = batch.weights is not None, x.raw is not None
+        return cls(folder, tuple(batch.arrays), *held, sparse_width, len(x), batch.weight, x.width, x.entries)
 
     def read(self) -> Batch:
         """X is mapped. The rest is read, since it may outlive the pass and would keep its file mapped."""
@@ -88,7 +89,7 @@ class _File:
         if self.sparse_width is not None:
             sparse = csr_array(tuple(self._load(name, "r") for name in _CSR), (self.rows, self.sparse_width))
         return Batch(
-            Matrix(self._load("dense", "r"), sparse),
+            Matrix(self._load("dense", "r"), sparse, self._load("raw", "r") if self.has_raw else None),
             self._load("groups"),
             self._load("ids"),
             self._load("weights") if self.weighted else None,

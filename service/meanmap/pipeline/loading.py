@@ -29,6 +29,7 @@ from meanmap.tables.weights import WeightColumn
 
 _LEAST_BATCH_BYTES, _MOST_BATCH_BYTES, _FEWEST_BATCHES = 4 * MIB, 64 * MIB, 8
 _PROBE_ROWS = 1000
+_MOST_RAW_BYTES = 128 * MIB  # in memory; a network is so slow beside a disk that holding more would gain nothing
 
 
 @dataclass(frozen=True)
@@ -81,6 +82,7 @@ def load_rows(frame: Frame, encoder: Encoder, reader: RowReader, runtime: Runtim
     """On the cluster if there is one, else in memory if they fit, else on disk."""
     encoder = ready_for(frame, encoder, runtime)
     size, room = _encoded_bytes(frame, encoder), runtime.room_for_rows()
+    room = min(room, _MOST_RAW_BYTES) if encoder.raw else room
     # Enough batches for the cores to share, and none so large that a few in flight would pass the memory limit.
     batch_bytes = max(_LEAST_BATCH_BYTES, min(size // _FEWEST_BATCHES, room // _FEWEST_BATCHES, _MOST_BATCH_BYTES))
     read = partial(reader.batches, encoder, max(1, frame.profile.rows * batch_bytes // size))
@@ -92,6 +94,8 @@ def load_rows(frame: Frame, encoder: Encoder, reader: RowReader, runtime: Runtim
 def _encoded_bytes(frame: Frame, encoder: Encoder) -> int:
     """Reckoned from rows at both ends of the dataset, unless the width alone settles it."""
     rows = frame.profile.rows
+    if encoder.raw:  # an entry of its summary takes 12 bytes
+        return rows * (encoder.raw.blank.nbytes + 12 * min(encoder.width, encoder.raw.blank.size))
     if_dense = rows * 8 * (encoder.width + 1)
     if if_dense <= _LEAST_BATCH_BYTES or encoder.numeric_width == encoder.width - 1:
         return if_dense

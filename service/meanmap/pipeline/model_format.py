@@ -112,18 +112,18 @@ class Export(Spec):
             raise Refusal("invalid_export", detail, pointer("threshold"))
         encoder, outputs = Encoder.from_json(self.encoder), 1 if len(self.classes) == 2 else len(self.classes)
         read = self._from_layers if self.version == 1 else self._from_arrays
-        return Model(encoder, read(encoder.width - 1, outputs), self.classes, self.threshold)
+        return Model(encoder, read(encoder, outputs), self.classes, self.threshold)
 
-    def _from_layers(self, features: int, outputs: int) -> Predictor:
+    def _from_layers(self, encoder: Encoder, outputs: int) -> Predictor:
         if self.layers is None:
             raise Refusal("invalid_request", "Version 1 needs `layers`. Send the export unchanged.", pointer("layers"))
-        widths = [features, *(len(layer.bias) for layer in self.layers[:-1]), outputs]
+        widths = [encoder.width - 1, *(len(layer.bias) for layer in self.layers[:-1]), outputs]
         for number, (layer, (inputs, units)) in enumerate(zip(self.layers, pairwise(widths), strict=True)):
             if len(layer.weights) != inputs or any(len(row) != units for row in [*layer.weights, layer.bias]):
                 raise _invalid(f"Layer {number} should have {inputs} inputs and {units} outputs.", "layers", number)
         return from_layers([np.array([*layer.weights, layer.bias]) for layer in self.layers], self.link)
 
-    def _from_arrays(self, features: int, outputs: int) -> Predictor:
+    def _from_arrays(self, encoder: Encoder, outputs: int) -> Predictor:
         if self.architecture is None or self.arrays is None:
             detail = "Version 2 needs `architecture` and `arrays`. Send the export unchanged."
             raise Refusal("invalid_request", detail, pointer("version"))
@@ -131,9 +131,10 @@ class Export(Spec):
             detail = f"There is no architecture {quote(self.architecture)} here. Upgrade this meanmap."
             raise Refusal("invalid_export", detail, pointer("architecture"))
         arrays = {name: _array(name, values) for name, values in self.arrays.items()}
+        features, raw = encoder.width - 1, None if encoder.raw is None else encoder.raw.blank[None]
         try:  # whether the arrays fit together shows in scoring a row
             predictor = LEARNERS[self.architecture].load(arrays, self.link)
-            if predictor.scores(Matrix(np.zeros((1, features)))).shape == (1, outputs):
+            if predictor.scores(Matrix(np.zeros((1, features)), raw=raw)).shape == (1, outputs):
                 return predictor
         except (LookupError, ValueError, TypeError):
             pass

@@ -156,6 +156,8 @@ def features_for(learner: Learner, bound: BoundTable, features: Features) -> tup
         )
         raise Refusal("conflicting_fields", detail, pointer("features", "embed"))
     read = set(learner.reads(types))
+    for name in read:
+        bound.table.frame.profile.by_name[name].check_images()
     if not (unread := [name for name in types if name not in read]):
         return features, ()
     detail = f"Left out because the architecture {quote(learner.name)} does not read them: {listing(unread)}."

@@ -19,6 +19,7 @@ from numpy.typing import NDArray
 from meanmap.core.limits import MIB
 from meanmap.core.names import quote
 from meanmap.core.problems import Place, Refusal
+from meanmap.exchange.values import IMAGE_SIGNATURES
 from meanmap.tables.spelling.dialect import Dialect
 
 if TYPE_CHECKING:
@@ -30,7 +31,6 @@ MOST_BYTES = 32 * MIB
 TOO_LONG = f"is a file of over {MOST_BYTES:,} bytes"
 
 _TOO_MANY_PIXELS = f"has over {MOST_PIXELS:,} pixels"
-_SIGNATURES = (b"\x89PNG\r\n\x1a\n", b"\xff\xd8\xff")
 _DATA_URL = re.compile(r"\s*data:[\w/+.-]{0,40};base64,")
 _SIGNATURES_IN_BASE64 = re.compile(rf"(?:{_DATA_URL.pattern})?(?:iVBORw0KGgo|/9j/)")
 _CELLS_TO_JUDGE = 100
@@ -52,7 +52,7 @@ def refuse_image(cause: str, row: int, column: str) -> Refusal:
 def opens_an_image(cell: object) -> bool:
     if isinstance(cell, str):
         return _SIGNATURES_IN_BASE64.match(cell) is not None
-    return isinstance(cell, bytes) and cell.startswith(_SIGNATURES)
+    return isinstance(cell, bytes) and cell.startswith(IMAGE_SIGNATURES)
 
 
 def are_images(chunks: Sequence[pa.Array]) -> bool | None:

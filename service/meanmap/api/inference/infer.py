@@ -32,7 +32,8 @@ def infer(name: str, served: Served, content: bytes, coding: str, json_length: s
     counts = {tensor.shape[0] for tensor in request.inputs}
     if len(counts) > 1:
         raise Refusal("invalid_tensor", "The tensors differ in their first dimension, which counts the rows.")
-    check_row_count(counts.pop(), limits)
+    check_row_count(count := counts.pop(), limits)
+    served.model.encoder.check_count(count, limits)
     x, warnings = _encode(served, read_tensors(request.inputs, body[int(length) :]))
     outputs, binary = _outputs(request, served, served.model.predict(x))
     answer = {

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from meanmap.api.inference.messages import Tensor
 from meanmap.core.names import quote
 from meanmap.core.problems import Refusal
+from meanmap.tables.images import opens_an_image
 
 Array: TypeAlias = NDArray[Any]
 
@@ -56,17 +57,18 @@ def _from_bytes(tensor: Tensor, content: memoryview) -> Array:
         if len(content) % dtype.itemsize:
             raise _invalid(tensor, f"has a size that is no multiple of {tensor.datatype}'s")
         return np.frombuffer(content, "u1") != 0 if dtype.kind == "b" else np.frombuffer(content, dtype)
-    texts: list[str] = []
+    texts: list[str | bytes] = []
     start, count = 0, math.prod(tensor.shape)
     try:
         while start < len(content) and len(texts) <= count:
             end = start + _LENGTH.size + _LENGTH.unpack_from(content, start)[0]
-            texts.append(str(content[start + _LENGTH.size : end], "utf-8"))
+            element = bytes(content[start + _LENGTH.size : end])
+            texts.append(element if opens_an_image(element) else element.decode())
             start = end
     except (struct.error, UnicodeDecodeError):
         start = -1
     if start != len(content):
-        raise _invalid(tensor, f"should be {count:,} elements, each a 4-byte length and that much UTF-8")
+        raise _invalid(tensor, f"should be {count:,} elements, each a 4-byte length and that much UTF-8, PNG or JPEG")
     return np.array(texts, dtype=object)
 
 

@@ -15,6 +15,7 @@ from meanmap.optim.solvers.solution import Convergence
 from meanmap.pipeline import model_format
 from meanmap.pipeline.model import ThresholdRequest
 from meanmap.pipeline.model_format import Export
+from meanmap.pipeline.onnx_export import export_onnx
 
 router = collection(Kind.MODEL)
 
@@ -123,8 +124,12 @@ def get_theta(replica: Here, ref: str) -> Response:
         return json_response(models.read_theta(session, ref))
 
 
-@router.get("/{ref}/export", response_model=Export)
-def export_model(replica: Here, ref: str) -> Response:
+@router.get("/{ref}/export", response_model=Export, responses={200: {"content": {"application/octet-stream": {}}}})
+def export_model(replica: Here, ref: str, format: Literal["json", "onnx"] = "json") -> Response:
+    """JSON is for an import or `meanmap.load`. ONNX is one graph from the columns to the predictions."""
     with replica.workspace.transaction() as session:
-        _, model = models.open_model(session, ref)
+        model_id, model = models.open_model(session, ref)
+    if format == "onnx":
+        headers = {"Content-Disposition": f'attachment; filename="{model_id}.onnx"'}
+        return Response(export_onnx(model), media_type="application/octet-stream", headers=headers)
     return json_response(model_format.export_model(model))

@@ -88,6 +88,7 @@ def _for_json(served: Served, content: bytes, limits: Limits) -> Response:
     if len(body) != 1 or type(rows) is not list or not {dict}.issuperset(map(type, rows)):
         validated(PredictionRequest, body)  # raises, and says what is wrong
     check_row_count(len(rows), limits)
+    served.model.encoder.check_count(len(rows), limits)
     return _answer(served, *served.model.encoder.encode_records(rows))
 
 

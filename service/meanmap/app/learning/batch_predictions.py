@@ -26,6 +26,7 @@ from meanmap.tables import open_part
 from meanmap.tables.frame import Frame
 
 _ROWS_ENCODED_AT_ONCE = 100_000  # with many crosses, a row's features are far larger than its cells
+_RAW_BYTES_AT_ONCE = 2**24  # and so are an image's pixels
 
 
 class BatchPredictionRequest(Spec):
@@ -96,14 +97,17 @@ def _score(model: Model, matching: Matching | None, keep: list[str], single: tup
     table = open_part(part.parts[0]())
     kept = dict(zip(keep, part.select(keep, 0).columns, strict=True)) if keep else {}
 
+    raw = model.encoder.raw
+    length = _ROWS_ENCODED_AT_ONCE if raw is None else _RAW_BYTES_AT_ONCE // raw.blank.nbytes
+
     def scored(start: int) -> pa.Table:
-        rows = table.slice(start, _ROWS_ENCODED_AT_ONCE)
+        rows = table.slice(start, length)
         found = model.predict(model.encoder.encode(rows), first_row + start)
         found = found if matching is None else matching(model, found, rows)
         labels = pa.array(model.classes).take(found.choices)
         return pa.table(prediction_columns(model.classes, labels, found.scores, found.probabilities, keep))
 
-    ours = pa.concat_tables(map(scored, range(0, len(table), _ROWS_ENCODED_AT_ONCE)))
+    ours = pa.concat_tables(map(scored, range(0, len(table), length)))
     return pa.table(kept | dict(zip(ours.column_names, ours.columns, strict=True)))
 
 

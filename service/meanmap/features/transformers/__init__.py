@@ -16,10 +16,12 @@ from meanmap.features.transformers.date import Date
 from meanmap.features.transformers.embedded_text import EmbeddedText
 from meanmap.features.transformers.hashed_text import HashedText
 from meanmap.features.transformers.number import Number
+from meanmap.features.transformers.pixels import Pixels
 from meanmap.features.transformers.sparse import Sparse
 from meanmap.features.transformers.splines import NumberSplines, VectorSplines
 from meanmap.features.transformers.tfidf import TfIdf
 from meanmap.features.transformers.vector import Vector
+from meanmap.features.transformers.word_ids import WordIds
 from meanmap.tables.options import ColumnType
 
 __all__ = [
@@ -40,7 +42,7 @@ __all__ = [
 ]
 
 _DEFAULTS = (Number, Boolean, Date, Vector, Category, TfIdf, Sparse)
-_EVERY = (*_DEFAULTS, EmbeddedText, HashedText, NumberSplines, VectorSplines)
+_EVERY = (*_DEFAULTS, Pixels, WordIds, EmbeddedText, HashedText, NumberSplines, VectorSplines)
 
 
 def _tag_of_class(transformer: type[Transformer]) -> Tag:

@@ -1,4 +1,4 @@
-"""The user's description of a network."""
+"""The options that networks share, the limits on their size, and the user's description of dense layers."""
 
 from itertools import pairwise
 from typing import Annotated, Self
@@ -14,24 +14,28 @@ _USUAL_UNITS, _FEWEST_UNITS, _USUAL_WEIGHTS = 128, 16, 2**23
 _STEPS_PER_EPOCH, _BATCH_ROWS = 30, range(16, 256)
 
 _Width = Annotated[int, Field(ge=1, le=4096, strict=True)]
+Dropout = Annotated[float, Field(ge=0, le=0.9)]
+Epochs = Annotated[int, Field(ge=1, le=10_000)]
+LearningRate = Annotated[float, Field(ge=1e-6, le=1)]
+BatchSize = Annotated[int, Field(ge=1, le=16_384)]
 
 
 class DenseLayers(Spec):
     hidden: Annotated[list[_Width], Field(min_length=1, max_length=32)] | None = None
     """The units in each hidden layer. By default one layer of 128, or fewer over very many features."""
-    dropout: Annotated[float, Field(ge=0, le=0.9)] = 0.1
+    dropout: Dropout = 0.1
     """The share of hidden units that each training step switches off."""
-    epochs: Annotated[int, Field(ge=1, le=10_000)] = 200
+    epochs: Epochs = 200
     """The most passes over the rows. Training stops sooner once held-out supervision no longer improves."""
-    learning_rate: Annotated[float, Field(ge=1e-6, le=1)] = 0.01
-    batch_size: Annotated[int, Field(ge=1, le=16_384)] | None = None
+    learning_rate: LearningRate = 0.01
+    batch_size: BatchSize | None = None
     """The rows in a step: 16 to 256 by default, by the size of the data. A bag is never split."""
 
     def resolved(self, rows: int, width: int, outputs: int) -> Self:
         """With every default, for that many rows of `width` features. Refuses a network that is too large to serve."""
         hidden = self.hidden or [max(_FEWEST_UNITS, min(_USUAL_UNITS, _USUAL_WEIGHTS // width))]
         check_size([width, *hidden, outputs])
-        batch_size = self.batch_size or max(_BATCH_ROWS.start, min(_BATCH_ROWS.stop, rows // _STEPS_PER_EPOCH))
+        batch_size = self.batch_size or usual_batch_size(rows)
         return self.model_copy(update={"hidden": hidden, "batch_size": batch_size})
 
 
@@ -45,15 +49,24 @@ def check_size(widths: list[int]) -> None:
         raise Refusal("network_too_large", detail, pointer("architecture", "hidden"))
 
 
-def check_batch(architecture: DenseLayers, entries_per_row: int, largest_bag: int) -> None:
+def usual_batch_size(rows: int, most: int = _BATCH_ROWS.stop) -> int:
+    return max(_BATCH_ROWS.start, min(most, rows // _STEPS_PER_EPOCH))
+
+
+def most_rows_in_a_step(activations: int) -> int:
+    """`activations` counts the numbers that the layers make of one row."""
+    return max(1, _MOST_ACTIVATIONS // activations)
+
+
+def check_step(activations: int, batch_size: int, largest_bag: int, remedy_for_bags: str) -> None:
     """Refuse a step that could not be held in memory. `largest_bag` is 0 if the rows are not in bags."""
-    most = _MOST_ACTIVATIONS // (entries_per_row + sum(architecture.hidden or []))
+    most = most_rows_in_a_step(activations)
     if largest_bag > most:
         detail = (
             f"A network takes each bag in one step. The largest has {largest_bag:,} rows, and this network has room "
-            f"for {most:,}. Use narrower `hidden` layers, or the architecture 'linear', which has no such limit."
+            f"for {most:,}. {remedy_for_bags}"
         )
         raise Refusal("bag_too_large", detail, pointer("architecture"))
-    if (architecture.batch_size or 0) > most:
+    if batch_size > most:
         detail = f"This network has room for {most:,} rows in a step. Lower `batch_size`."
         raise Refusal("network_too_large", detail, pointer("architecture", "batch_size"))

@@ -14,7 +14,7 @@ import numpy as np
 from meanmap.core.batch import Batch
 from meanmap.core.folds import Unit
 from meanmap.core.hashing import Stream, hash_uniform
-from meanmap.core.matrix import Ints, Matrix
+from meanmap.core.matrix import Ints
 from meanmap.optim.holdout import Holdout
 
 CHUNK_ENTRIES = 2**23  # 64 MiB of dense rows
@@ -46,7 +46,7 @@ class Minibatches:
 
         chunk = self._rows.collect(in_chunk)
         # Batches are picked by row, which single precision in row order makes several times quicker.
-        return replace(chunk, x=Matrix(np.ascontiguousarray(chunk.x.dense, dtype=np.float32), chunk.x.sparse))
+        return replace(chunk, x=replace(chunk.x, dense=np.ascontiguousarray(chunk.x.dense, dtype=np.float32)))
 
     def _deal(self, groups: Ints, size: int, random: np.random.Generator) -> list[Ints]:
         if self._unit is Unit.ROW:

@@ -6,15 +6,12 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from meanmap.core.batch import Batch
-from meanmap.core.links import contrast, softmax
-from meanmap.core.matrix import Floats
+from meanmap.core.links import softmax
 from meanmap.core.problems import Refusal, pointer
 from meanmap.core.progress import Progress
 from meanmap.core.rows import Rows
-from meanmap.models.networks.architecture import DenseLayers
-from meanmap.models.networks.batches import CHUNK_ENTRIES, Minibatches
-from meanmap.models.networks.predictor import NetworkPredictor
+from meanmap.models.networks.batches import Minibatches
+from meanmap.models.predictor import Predictor
 from meanmap.optim.holdout import Holdout
 from meanmap.optim.objective import Objective
 from meanmap.optim.validation import HeldOut, Validation
@@ -26,19 +23,17 @@ _PATIENT_STEPS, _PATIENT_EPOCHS, _PATIENT_SHARE = 300, 2, 0.25  # without progre
 _PROGRESS = 0.001  # the share of its gain over a constant by which the held-out loss must fall
 _BLIND_STEPS = 300  # when nothing can be held out
 _STEPS_OVER_COUNTS = 10  # in an epoch, if the rows that a table of counts stands for would fill that many
-_ROWS_FOR_GAINS = 20_000
 
 
 @dataclass(frozen=True)
-class TrainingConfig:
-    layers: DenseLayers  # resolved
-    weight_decay: float
-    seed: int
+class Schedule:
+    epochs: int  # the most
+    batch_size: int
 
 
 @dataclass(frozen=True)
 class Trained:
-    predictor: NetworkPredictor
+    predictor: Predictor
     history: list[float]  # the mean training loss in each epoch
     kept_epoch: int  # from 1
     settled: bool  # whether it stopped of its own accord
@@ -51,24 +46,32 @@ class Trained:
 
 
 def train(
-    objective: Objective, rows: Rows, validation: Validation, config: TrainingConfig, progress: Progress
+    network: "TorchNetwork",
+    objective: Objective,
+    rows: Rows,
+    validation: Validation,
+    schedule: Schedule,
+    seed: int,
+    progress: Progress,
 ) -> Trained:
-    network, epochs = _start(objective, rows, config), config.layers.epochs
-    holdout, random = Holdout(rows, objective.unit, config.seed), np.random.default_rng([config.seed, 1])
+    holdout, random = Holdout(rows, objective.unit, seed), np.random.default_rng([seed, 1])
     minibatches, held = Minibatches(holdout), holdout.held
     mean_weight = holdout.training_weight / holdout.training_count
-    size, passes = config.layers.batch_size or 1, 1
+    epochs, size, passes = schedule.epochs, schedule.batch_size, 1
     if holdout.rule.share is not None:  # a small table is one step per pass, and would run out of epochs
         steps = min(_STEPS_OVER_COUNTS, holdout.training_weight / size)
         passes = math.ceil(steps / math.ceil(holdout.training_count / size))
     constant = validation.constant_losses(objective, held) if len(held) else None
     history, validation_losses = list[float](), list[float]()
-    to_beat, last_progress, settled = np.inf, (0, 0), False
+    to_beat, last_progress, settled, done = np.inf, (0, 0), False, 0.0
     with network.threads():
         for epoch in range(epochs):
             progress(epoch / epochs, f"epoch {epoch + 1} of at most {epochs}")
-            batches = (batch for _ in range(passes) for batch in minibatches.epoch(epoch, size, random))
-            total = sum(network.step(batch, objective, mean_weight) for batch in batches)
+            total = 0.0
+            for batch in (batch for _ in range(passes) for batch in minibatches.epoch(epoch, size, random)):
+                share = len(batch) / (epochs * passes * holdout.training_count)
+                total += network.step(batch, objective, mean_weight, done + share / 2)
+                done += share
             history.append(_finite(total) / (passes * holdout.training_weight))
             if constant is None:
                 best, settled = network.snapshot(), network.steps >= _BLIND_STEPS
@@ -82,38 +85,16 @@ def train(
                     to_beat, last_progress = loss - _PROGRESS * abs(constant.mean - loss), (epoch, network.steps)
                 waited = network.steps - last_progress[1] >= max(_PATIENT_STEPS, _PATIENT_SHARE * network.steps)
                 settled = waited and epoch - last_progress[0] >= _PATIENT_EPOCHS
-            if settled:
+            if settled and not network.anneals:
                 break
     return Trained(
         network.predictor(best),
         history,
         len(history) - int(np.argmin(validation_losses[::-1] or [0])),
-        settled,
+        settled or network.anneals,
         None if constant is None else HeldOut(constant.count, min(validation_losses) * constant.count, constant.total),
         network.device.type,
     )
-
-
-def _start(objective: Objective, rows: Rows, config: TrainingConfig) -> "TorchNetwork":
-    try:
-        from meanmap.models.networks.torch_network import TorchNetwork
-    except ImportError as error:
-        detail = "A network needs PyTorch, which this process cannot import. Run pip install '.[neural]' for it."
-        raise Refusal("missing_extra", detail, pointer("architecture")) from error
-    sample = rows.sample(min(_ROWS_FOR_GAINS, CHUNK_ENTRIES * rows.count // max(rows.entries, 1)), config.seed)
-    # An estimated prior can put a class near zero, where it would get too little gradient to come back.
-    biases = contrast(np.log(objective.constant + 1 / len(objective.constant)))
-    return TorchNetwork(sample.x, _gains(sample), biases, config.layers, config.weight_decay, config.seed)
-
-
-def _gains(sample: Batch) -> Floats:
-    """Standardising makes a feature huge where it is seldom other than zero, as at an image's edge. This undoes that.
-
-    A normal feature keeps its scale, and a rare indicator comes down to about 1.7.
-    """
-    squares = sample.x.dense**2
-    gains: Floats = np.sqrt(3 / np.maximum(sample.row_weights @ squares**2 / sample.weight, 3))
-    return gains
 
 
 def _finite(total: float) -> float:

@@ -1,43 +1,50 @@
-"""`architecture: mlp`."""
+"""What every network does with a request: settle its defaults, train, and report."""
 
+from abc import abstractmethod
 from collections.abc import Mapping
-from typing import Literal, Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
 from meanmap.core.extras import NEURAL
 from meanmap.core.folds import Unit
-from meanmap.core.links import Link
+from meanmap.core.links import contrast
 from meanmap.core.matrix import Floats
-from meanmap.core.problems import Notice
+from meanmap.core.problems import Notice, Refusal, pointer
 from meanmap.core.progress import Progress
 from meanmap.core.rows import Rows
 from meanmap.models.learner import Fit, Learner, Setting
-from meanmap.models.networks.architecture import DenseLayers, check_batch, check_size
-from meanmap.models.networks.epochs import Trained, TrainingConfig, train
-from meanmap.models.networks.predictor import NetworkPredictor
+from meanmap.models.networks.epochs import Schedule, Trained, train
 from meanmap.optim.objective import Objective
 from meanmap.optim.options import Options
 from meanmap.optim.solvers.solution import Convergence, thinned
 from meanmap.optim.validation import Validation
+from meanmap.tables.options import ColumnType
+
+if TYPE_CHECKING:
+    from meanmap.models.networks.torch_network import TorchNetwork
 
 _PRIOR_PRECISION = 1.0  # of a Gaussian prior on each weight: `l2: auto` is this over m
-_STEP_ONE_EPOCHS = 50  # networks that estimate noise need only show where the labels are in no doubt
 
 
-class Mlp(DenseLayers, Learner):
-    """Dense layers with a ReLU after each. `l2` is the weight decay. Training needs a worker with PyTorch."""
-
-    name: Literal["mlp"]
+class NetworkLearner(Learner):
+    """Subclasses have the fields `epochs` and `batch_size`."""
 
     extra = NEURAL
+
+    @abstractmethod
+    def settled(self, rows: Rows, outputs: int, largest_bag: int) -> tuple[Self, Schedule]:
+        """With every default. It refuses a network or a step that is too large. `largest_bag` is 0 with no bags."""
+
+    @abstractmethod
+    def network(self, rows: Rows, biases: Floats, decay: float, seed: int) -> "TorchNetwork":
+        """Untrained, of a settled architecture. `biases` (k,) are the scores to start from."""
 
     def objection(self, options: Options) -> str | None:
         if options.loss != "logistic":
             return f"A network trains through the logistic loss, not {options.loss!r}. Leave out `loss`."
         if options.solver != "auto" or options.l1:
-            return "A network is trained by Adam, with `l2` as its weight decay. Leave out `solver` and `l1`."
-        check_size(self.hidden or [])
+            return "A network has its own optimiser, with `l2` as its weight decay. Leave out `solver` and `l1`."
         return None
 
     def fit(
@@ -50,14 +57,22 @@ class Mlp(DenseLayers, Learner):
         progress: Progress,
     ) -> Fit:
         assert validation is not None  # whatever has a loss for each unit can hold some out
-        resolved = self.resolved(rows.count, rows.width, objective.outputs)
-        check_batch(resolved, rows.entries // rows.count, _largest_group(rows, validation))
+        learner, schedule = self.settled(rows, objective.outputs, _largest_group(rows, validation))
         decay = _PRIOR_PRECISION / rows.weight if options.l2 == "auto" else options.l2
-        trained = train(objective, rows, validation, TrainingConfig(resolved, decay, options.seed), progress)
+        # An estimated prior can put a class near zero, where it would get too little gradient to come back.
+        biases = contrast(np.log(objective.constant + 1 / len(objective.constant)))
+        try:
+            from meanmap.models.networks.torch_network import gpu_memory_checked
+        except ImportError as error:
+            detail = "A network needs PyTorch, which this process cannot import. Run pip install '.[neural]' for it."
+            raise Refusal("missing_extra", detail, pointer("architecture")) from error
+        with gpu_memory_checked():
+            network = learner.network(rows, biases, decay, options.seed)
+            trained = train(network, objective, rows, validation, schedule, options.seed, progress)
         held_out = trained.held_out
         return Fit(
             predictor=trained.predictor,
-            learner=resolved,
+            learner=learner,
             l2=decay,
             convergence=Convergence(
                 converged=trained.settled,
@@ -79,12 +94,19 @@ class Mlp(DenseLayers, Learner):
             warnings=_warnings(trained),
         )
 
-    @classmethod
-    def load(cls, arrays: Mapping[str, Floats], link: Link | None) -> NetworkPredictor:
-        return NetworkPredictor(link, tuple(arrays[str(number)] for number in range(len(arrays))))
 
-    def for_step_one(self) -> Self:
-        return self.model_copy(update={"epochs": min(self.epochs, _STEP_ONE_EPOCHS)})
+class OneColumnLearner(NetworkLearner):
+    """It reads one column as it is, from `Matrix.raw`."""
+
+    def reads(self, types: Mapping[str, ColumnType]) -> list[str]:
+        return found if len(found := super().reads(types)) == 1 else []
+
+
+def raw_shape(rows: Rows) -> tuple[int, ...]:
+    """That of one row of `Matrix.raw`."""
+    raw = rows.collect(lambda batch: batch[:0]).x.raw
+    assert raw is not None
+    return raw.shape[1:]
 
 
 def _largest_group(rows: Rows, validation: Validation) -> int:
@@ -99,7 +121,7 @@ def _warnings(trained: Trained) -> tuple[Notice, ...]:
     if trained.held_out is None:
         detail = (
             "There were too few rows or bags to hold any out, so nothing checked this network or stopped it early. "
-            "The architecture 'linear' is safer."
+            "Give it more of them, or use the architecture 'linear' if it can read your columns."
         )
         return (Notice(code="nothing_held_out", detail=detail),)
     if not trained.settled:

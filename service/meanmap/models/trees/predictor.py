@@ -17,6 +17,8 @@ from scipy.sparse import csr_array, vstack
 
 from meanmap.core.links import Link
 from meanmap.core.matrix import Floats, Ints, Matrix
+from meanmap.core.onnx_graph import Value
+from meanmap.features.graph import GraphFeatures
 from meanmap.models.predictor import Arrays, Predictor, linear_contributions
 
 DEEPEST = 16
@@ -92,6 +94,21 @@ class TreesPredictor(Predictor):
             places = rows, credited[self.inputs[path[:-1][moved]]]
             pieces.append(csr_array((changes[moved], places), shape=(len(inputs), moves.shape[1])))
         return base + float(self.values[roots].sum()), moves + vstack(pieces, format="csr") if pieces else moves
+
+    def graph_scores(self, x: GraphFeatures) -> Value:
+        """The steps of `_descend`, since ONNX's long-standing operator for trees adds up in single precision."""
+        graph, (children, thresholds), linear = x.graph, self._steps, x.times(self.theta)
+        if not len(self.roots):
+            return linear
+        places, shape = (self.term_features, self.term_inputs), (len(self.theta), self._input_count)
+        inputs = x.times(csr_array((self.term_weights, places), shape=shape))
+        nodes = graph("Expand", self.roots, graph("Concat", graph("Shape", inputs, end=1), [1], axis=0))
+        for _ in range(self.depth):
+            own = graph("GatherElements", inputs, graph("Gather", self.inputs, nodes), axis=1)
+            right = graph.cast(graph("Greater", own, graph("Gather", thresholds, nodes)), np.int64)
+            nodes = graph("Add", graph("Gather", children, nodes), right)
+        to_scores = np.tile(np.eye(outputs := self.theta.shape[1]), (len(self.roots) // outputs, 1))
+        return graph("Add", linear, graph("MatMul", graph("Gather", self.values, nodes), to_scores))
 
     def outline(self) -> str:
         leaves = (len(self.children) + len(self.roots)) // 2
