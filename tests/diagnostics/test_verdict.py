@@ -189,9 +189,9 @@ def test_a_supplied_mu_keeps_its_own_errors_and_is_not_called_sound():
     assert study.evidence.mu_error().standard_errors.tolist() == [[0.03]] and isinstance(assessment.intervals, Withheld)
 
 
-@pytest.mark.parametrize(("gap", "level"), [(0.15, "caution"), (0, "unreliable")])
+@pytest.mark.parametrize(("gap", "level"), [(0.15, "sound"), (0, "unreliable")])
 def test_a_faint_signal_that_only_all_the_rows_show_is_not_condemned(monkeypatch, gap, level):
     monkeypatch.setattr(comparison, "_ROWS", 400)
     assessment = assessed(made.noisy(World(2, 20, gap), 20_000, random()).study(), l2=1e-3)
     assert assessment.verdict.level == level and "worse_than_uncorrected" not in codes(assessment)
-    assert ("faint_gain" in codes(assessment)) == bool(gap)
+    assert ("of its own labels" in assessment.verdict.summary) == bool(gap)

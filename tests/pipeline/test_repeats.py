@@ -77,6 +77,9 @@ def test_copies_narrow_no_interval():
     once, often = (meanmap.fit({"x": x.repeat(k, 0), "y": y.repeat(k)}, LABELS, l2=0.01) for k in (1, 7))
     assert_allclose(often.mu()["standard_error"], once.mu()["standard_error"], rtol=1e-6)
     assert_allclose(*(each.theta()["intervals"]["theta"]["standard_error"] for each in (once, often)), rtol=0.03)
+    measured = [once.evaluate({"x": x.repeat(k, 0), "y": y.repeat(k)}, LABELS, against=often) for k in (1, 7)]
+    assert measured[1]["metrics"]["accuracy"] == pytest.approx(measured[0]["metrics"]["accuracy"])
+    assert measured[1]["log_loss"]["difference"] == pytest.approx(measured[0]["log_loss"]["difference"])
 
 
 @pytest.mark.parametrize("correlation", [0, 0.4, 1])

@@ -42,6 +42,7 @@ def add_flags(command: argparse.ArgumentParser) -> None:
     )
     group.add_argument("--supervision", type=json_object, metavar="JSON", help="any kind; see docs/supervision.md")
     command.add_argument("--weights", metavar="COLUMN", help="each row counts as this many")
+    command.add_argument("--item", metavar="COLUMN", help="rows that share a value here are held out together")
 
     labels = command.add_argument_group("with --labels")
     group = labels.add_mutually_exclusive_group()
@@ -99,7 +100,8 @@ def supervision_of(flags: argparse.Namespace) -> dict[str, Any]:
         shared = flags.report is not None and flag in _OF_REPORTS_TOO
         if getattr(flags, flag) is not None and getattr(flags, needed) is None and not shared:
             raise _misuse(f"--{flag.replace('_', '-')} goes with --{needed.replace('_', '-')}.")
-    return _kind(flags) | ({} if flags.weights is None else {"weight_column": flags.weights})
+    columns = {"weight_column": flags.weights, "item_column": flags.item}
+    return _kind(flags) | {field: name for field, name in columns.items() if name is not None}
 
 
 def _kind(flags: argparse.Namespace) -> dict[str, Any]:

@@ -8,6 +8,7 @@ from pydantic import BaseModel
 
 from meanmap.core.batch import Batch
 from meanmap.core.classes import class_key
+from meanmap.core.items import ITEM, design_effect
 from meanmap.core.links import decide, past_threshold
 from meanmap.core.matrix import Floats, Ints
 from meanmap.core.names import listing, quote
@@ -26,6 +27,7 @@ from meanmap.supervision.context import Context
 from meanmap.supervision.reference import ReferenceTargets, ScoredRows
 from meanmap.supervision.scoring import Scorer
 
+_SLIGHT_EFFECT = 1.1  # a design effect up to this widens an interval by under a twentieth
 _MOST_SCORES, _MOST_CLASS_PASSES = 4_000_000, 400_000_000  # rows × classes, and that × classes
 _LARGEST_CONFUSION = 100  # classes; it is stored with the resource, and sent in every list
 
@@ -94,6 +96,10 @@ def measure(
     """`supervision` comes from `bind_held_out`."""
     evaluation, keys = Evaluation(round(rows.weight), classes, threshold), [class_key(value) for value in classes]
     scores = score(rows, predictor, np.arange(len(classes)), context.seed)
+    if ITEM in scores.sample.arrays and (effect := design_effect(scores.sample)) > _SLIGHT_EFFECT:
+        detail = f"Several rows are about one item, so the intervals count every {effect:.1f} rows as one."
+        evaluation.warn("repeated_rows", detail)
+        scores, rival = _discounted(scores, effect), rival and replace(rival, scores=_discounted(rival.scores, effect))
     scored = ScoredRows(rows, scores.rows, scores.sample, classes, context)
     if len(scores.sample) < rows.count:
         evaluation.warn("rows_sampled", f"The metrics are from {len(scores.sample):,} of the rows, picked at random.")
@@ -110,6 +116,10 @@ def measure(
         _measure_accuracy(evaluation, reference.targets, scores.sample, choices, predictor, keys)
     _measure_fit(evaluation, supervision.scorer(scored), scores, rival, keys)
     return evaluation
+
+
+def _discounted(scores: Scores, effect: float) -> Scores:
+    return replace(scores, sample=replace(scores.sample, weights=scores.sample.row_weights / effect))
 
 
 def _at_threshold(scored: ScoredRows, predictor: Predictor, threshold: float) -> ScoredRows:

@@ -4,8 +4,8 @@ A fit to n clean labels has an excess objective of tr(H⁻¹M)/2n, with H the cl
 row's gradient. Ours has tr(H·Cov θ)/2. The effective number of labels is the n at which the two agree. It sees no
 bias, and runs high on separable data and on few bags, so it is rough.
 
-That is a quadratic in the error of a row's scores, and a probability can only be so wrong. So each row's part is capped,
-or one small group of which nothing is known would make all the supervision look worthless.
+That is a quadratic in the error of a row's scores, and a probability can only be so wrong. So each row's part is
+capped, or one small group of which nothing is known would make all the supervision look worthless.
 """
 
 from dataclasses import dataclass

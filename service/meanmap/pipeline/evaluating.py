@@ -12,6 +12,7 @@ from meanmap.core.rows import Rows
 from meanmap.diagnostics.evaluation import Evaluation, Rival, measure, score
 from meanmap.pipeline.loading import RowReader, load_rows
 from meanmap.pipeline.model import Model
+from meanmap.pipeline.repeats import with_items
 from meanmap.pipeline.runtime import Runtime
 from meanmap.pipeline.sources import Sources, bind_held_out, open_table
 from meanmap.supervision.context import Context
@@ -36,17 +37,21 @@ def evaluate(
 
     def rows_for(each: Model) -> Rows:
         with runtime.timing("load"):
-            return load_rows(bound.table.frame, each.encoder, RowReader.of(bound.table, supervision), runtime)
+            reader = RowReader.of(bound.table, supervision, bound.item_column)
+            return load_rows(bound.table.frame, each.encoder, reader, runtime)
 
     rival = None
     if against is not None:  # first, so that only its scores are left when the model's rows are loaded
         columns = check_against(datasets, sources, model, against)
         rival = Rival(score(rows_for(against), against.predictor, columns, context.seed), names)
     rows = rows_for(model)
+    if bound.holds_out_rows:
+        rows, _ = with_items(rows, model.encoder)
     runtime.progress(0.5, "scoring")
     with runtime.timing("score"):
         evaluation = measure(rows, supervision, model.predictor, model.classes, context, rival, model.threshold)
-    return replace(evaluation, warnings=[*bound.warnings, *evaluation.warnings])
+    far = model.encoder.extent.notices_of(bound.table.frame.profile)
+    return replace(evaluation, warnings=[*bound.warnings, *far, *evaluation.warnings])
 
 
 def check_against(datasets: Datasets, sources: Sources, model: Model, against: Model) -> Ints:

@@ -58,9 +58,7 @@ class ReportEvidence(Evidence):
             )
             return Finding(code="gain_over_constant", level="good", detail=detail)
         if gained and np.mean(slopes) > _PERHAPS * deviation:
-            detail = (
-                "The model predicts the reports better than a constant rate does, but noise might explain that."
-            )
+            detail = "The model predicts the reports better than a constant rate does, but noise might explain that."
             return Finding(code="no_gain_over_constant", level="caution", detail=detail)
         detail = (
             "The model predicts the reports hardly better than a constant rate does, if at all, once their noise is "

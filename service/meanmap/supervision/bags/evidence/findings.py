@@ -19,7 +19,8 @@ def bag_findings(totals: Totals, features: int, homogeneity: Homogeneity | None)
         )
         yield Finding(code="few_bags", level="caution", detail=detail)
     # Bags dealt at random tell about as much as one label each, and the dispersion is a multiple of that.
-    if (worth := dispersion * (bags - 1)) < (max(_FEW_RANDOM, 3 * min(features, 100)) if dispersion < 2 else FEW_LABELS):
+    needed = max(_FEW_RANDOM, 3 * min(features, 100)) if totals.look_random else FEW_LABELS
+    if (worth := dispersion * (bags - 1)) < needed:
         detail = (
             "The bags' shares are too alike to say much about how the classes differ. "
             "Use more bags, or bags whose shares vary more."
