@@ -36,6 +36,7 @@ class Fitted(Fit):
     loss: Loss
     objective: LinearObjective
     validation: Validation | None
+    contest: Contest | None = None  # that its architecture won, if it was not named
 
 
 def resolve(recipe: Recipe, supervision: Supervision) -> Recipe:

@@ -17,6 +17,7 @@ from meanmap.core.problems import Forbidden, Unauthenticated
 
 _PROBES = frozenset({"/healthz", "/readyz", "/v2/health/live", "/v2/health/ready"})
 _PREDICTING = re.compile(r"/v1/models/[^/]+/predict|/v2(/.*)?", re.DOTALL)
+_EXPLAINING = re.compile(r"/v1/models/[^/]+/explain")  # it shows the model's insides, and changes nothing
 
 
 def required_scope(method: str, path: str) -> Scope | None:
@@ -24,7 +25,7 @@ def required_scope(method: str, path: str) -> Scope | None:
         return None
     if _PREDICTING.fullmatch(path):
         return "predict"
-    return "read" if method in ("GET", "HEAD") else "write"
+    return "read" if method in ("GET", "HEAD") or (method == "POST" and _EXPLAINING.fullmatch(path)) else "write"
 
 
 def is_loopback(host: str) -> bool:

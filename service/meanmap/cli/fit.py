@@ -24,6 +24,9 @@ def add_commands(commands: Commands) -> None:
     supervision.add_flags(command)
     model = command.add_argument_group("the model")
     model.add_argument(
+        "--architecture", metavar="NAME", help="linear by default; auto also tries additive and trees, and picks one"
+    )
+    model.add_argument(
         "--exclude", action="append", metavar="COLUMN", help="keep it out of the features; may be repeated"
     )
     model.add_argument(
@@ -66,6 +69,7 @@ def _request(flags: argparse.Namespace) -> dict[str, Any]:
     request = dict(flags.request or {})
     flagged: dict[str, Any] = {"features": {"exclude": flags.exclude}} if flags.exclude else {}
     flagged |= {} if flags.threshold is None else {"threshold": flags.threshold}
+    flagged |= {} if flags.architecture is None else {"architecture": {"name": flags.architecture}}
     for field in request.keys() & {*_SET_BY_FLAGS, *flagged}:
         raise Refusal("invalid_flags", f"`{field}` is settled by the other arguments. Take it out of --request.")
     return request | flagged
@@ -82,6 +86,9 @@ def _account(model: "Model") -> str:
     lines = [wrapped("Fitted:", f"{rows}{len(model.classes)} classes, from {named}.")]
     if threshold := model.get("threshold"):
         lines.append(wrapped("Answers:", f"{model.classes[1]} where its probability is {threshold} or more."))
+    if tried := [each["architecture"] for each in model["selection"] or () if "architecture" in each][1:]:
+        chosen = model["architecture"]["name"]
+        lines.append(wrapped("Chosen:", f"{chosen}, after trying {' and '.join(tried)} against linear."))
     if verdict := model.verdict:
         lines.append(wrapped("Verdict:", f"{verdict['level']}. {verdict['summary']}"))
         for finding in verdict["findings"]:

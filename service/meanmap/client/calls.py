@@ -13,7 +13,7 @@ from meanmap.client.answers import Json, Model, Resource, reference_to
 from meanmap.client.connection import RETRY_SECONDS, Connection, address
 from meanmap.client.feedback import log_warnings, progress_bar
 from meanmap.client.scoring import Scoring
-from meanmap.exchange.data import Data, as_file, with_tables_named
+from meanmap.exchange.data import Data, as_file, as_rows, as_table, is_frame, with_tables_named
 from meanmap.exchange.errors import MeanmapError, from_problem
 from meanmap.exchange.predictions import ClassValue, Predictions
 from meanmap.exchange.values import plain
@@ -120,6 +120,16 @@ class Client:
         return Predictions(
             first["model"], first["classes"], joined("labels"), joined("scores"), chances, scoring.warnings
         )
+
+    def explain(self, model: Model | str, data: Data, *, of_class: str | float | None = None) -> list[Json]:
+        """What moved the `score` of each of up to 1,000 rows, which are a data frame or a list of dicts."""
+        if isinstance(data, str | os.PathLike):
+            raise TypeError("Give the rows to explain as a data frame or a list of dicts, not as a file.")
+        rows = as_table(data).to_pylist() if is_frame(data) else list(as_rows(data))
+        path = address("/v1/models", reference_to(model), "explain")
+        answer = self._connection.call("POST", path, {"rows": rows, "class": of_class})
+        log_warnings(answer["warnings"])
+        return list(answer["explanations"])
 
     def evaluate(
         self,

@@ -18,6 +18,7 @@ from meanmap.core.withholding import Failed, Withheld, or_withheld
 from meanmap.diagnostics import findings
 from meanmap.diagnostics.bound import Bound, generalisation_bound
 from meanmap.diagnostics.comparison import Comparison, compare, training_losses
+from meanmap.diagnostics.curvature import suggest_curves
 from meanmap.diagnostics.intervals import Intervals, theta_intervals
 from meanmap.models.predictor import Predictor
 from meanmap.optim.solvers.solution import Penalty
@@ -64,7 +65,7 @@ def assess(study: Study, fit: Fitted, warnings: Iterable[Notice], checks: Iterab
     intervals = or_withheld(lambda: theta_intervals(study, fit))
     bound = or_withheld(lambda: generalisation_bound(study, fit))
     trial = or_withheld(lambda: compare(study, fit)) if weak or fit.held_out is None else None
-    own = [or_withheld(partial(_found_by, check, study, fit)) for check in (*checks, _of_supervision)]
+    own = [or_withheld(partial(_found_by, check, study, fit)) for check in (*checks, _of_supervision, suggest_curves)]
     exhibits = or_withheld(lambda: study.evidence.exhibits(partial(class_shares, fit.predictor)))
 
     found = [*_from_trials(study, fit, trial), *findings.from_warnings(warnings)]

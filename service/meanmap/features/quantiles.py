@@ -42,4 +42,5 @@ class Histogram:
 
     def quantiles(self, ranks: Floats) -> Floats:
         totals = np.cumsum(self.weights)
-        return self.values.take(np.searchsorted(totals, ranks * totals[-1]), mode="clip")
+        quantiles: Floats = self.values.take(np.searchsorted(totals, ranks * totals[-1]), mode="clip")
+        return quantiles

@@ -34,6 +34,7 @@ from meanmap.local.reporting import announced, public_errors
 from meanmap.pipeline import Sources, results
 from meanmap.pipeline.assets import Assets
 from meanmap.pipeline.embedding import ready_to_predict
+from meanmap.pipeline.explaining import explain
 from meanmap.pipeline.group_estimates import estimate_groups
 from meanmap.pipeline.model import ThresholdRequest
 from meanmap.pipeline.model_format import export_model
@@ -94,6 +95,16 @@ class Model(dict[str, Any]):
             changed["threshold"] = validated(ThresholdRequest, {"threshold": plain(threshold)}).threshold
             changed._model = self._model.with_threshold(changed["threshold"])
         return changed
+
+    def explain(
+        self, data: LocalData, *, of_class: ClassValue | None = None, options: Mapping[str, Any] | None = None
+    ) -> list[dict[str, Any]]:
+        """What moved each row's `score`: a `base`, the largest `columns` with their contributions, and `others`."""
+        with public_errors():
+            x, notices = self._encode(data, validated(ReadOptions, plain(options or {})))
+            explanations = explain(self._model, x, plain(of_class))
+        announced(notices)
+        return explanations
 
     def evaluate(
         self,

@@ -8,6 +8,7 @@ loading            a table → `Rows`, in memory, on disk (`disk_rows`) or on Da
 steps              load, step 1, fit, audit
 evaluating         a model, or two, on held-out supervision
 corrections        checked labels, written into a copy of their dataset
+explaining         what moved a row's score
 group_estimates    each group's share of each class; `grouping` finds the groups, and `matching` conditions on totals
 model              a fitted model; `model_format` and `statistic_format` store and export
 results            what a run found, as JSON

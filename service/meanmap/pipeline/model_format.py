@@ -17,6 +17,7 @@ from typing import Annotated, Any, Literal
 import numpy as np
 import orjson
 from pydantic import Field
+from scipy.sparse import csr_array
 
 from meanmap.core.links import Link
 from meanmap.core.matrix import Floats, Matrix
@@ -134,7 +135,7 @@ class Export(Spec):
         features, raw = encoder.width - 1, None if encoder.raw is None else encoder.raw.blank[None]
         try:  # whether the arrays fit together shows in scoring a row
             predictor = LEARNERS[self.architecture].load(arrays, self.link)
-            if predictor.scores(Matrix(np.zeros((1, features)), raw=raw)).shape == (1, outputs):
+            if predictor.scores(Matrix(np.zeros((1, 0)), csr_array((1, features)), raw)).shape == (1, outputs):
                 return predictor
         except (LookupError, ValueError, TypeError):
             pass

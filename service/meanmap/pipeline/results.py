@@ -37,12 +37,14 @@ def statistic_fields(statistic: Statistic) -> Fields:
 
 
 def model_fields(outcome: Outcome) -> Fields:
+    importance = outcome.importance
     return {
         **statistic_fields(outcome.statistic),
         **outcome.model.describe(),
         **outcome.fit.recipe.model_dump(mode="json"),
         "convergence": outcome.fit.convergence.model_dump(mode="json"),
-        "selection": outcome.fit.selection,
+        "selection": (outcome.fit.contest or outcome.fit).selection,
+        "importance": None if isinstance(importance, Withheld) else [each.model_dump() for each in importance],
         "verdict": outcome.assessment.verdict.model_dump(mode="json"),
     }
 

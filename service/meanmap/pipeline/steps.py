@@ -10,6 +10,8 @@ from meanmap.core.folds import Observations
 from meanmap.core.problems import Notice
 from meanmap.core.progress import Progress, between
 from meanmap.core.rows import MemoryRows, Rows
+from meanmap.core.withholding import Withheld, or_withheld
+from meanmap.diagnostics.importance import Importance, rank_columns
 from meanmap.diagnostics.label_audit import Suspects, audit_recipe, rank_labels
 from meanmap.diagnostics.verdict import Assessment, Check, assess
 from meanmap.features.columns import columns_of
@@ -81,6 +83,7 @@ class Outcome:
     statistic: Statistic
     fit: Fitted
     assessment: Assessment
+    importance: list[Importance] | Withheld
     warnings: tuple[Notice, ...]
     threshold: float | None = None
 
@@ -181,12 +184,14 @@ def fit(
     check_fit_takes(threshold, recipe, statistic.study.supervision)
     with runtime.timing("solve"):
         fitted = train(statistic.study, recipe, _after_step_one(runtime, statistic.study))
-    fitted = replace(fitted, selection=contest.selection) if contest else fitted
+    fitted = replace(fitted, contest=contest)
     warnings = (*statistic.warnings, *fitted.warnings)
     runtime.progress(0.9, "weighing the evidence")
     with runtime.timing("evidence"):
+        study = statistic.study
+        importance = or_withheld(lambda: rank_columns(fitted.predictor, study.context.columns, study.rows, recipe.seed))
         return Outcome(
-            statistic, fitted, assess(statistic.study, fitted, warnings, statistic.checks), warnings, threshold
+            statistic, fitted, assess(study, fitted, warnings, statistic.checks), importance, warnings, threshold
         )
 
 

@@ -38,15 +38,22 @@ class Forest:
     out_of: int
 
 
-def largest_coefficients(theta: Mapping[str, Any], scales: Floats, classes: Sequence[str]) -> Forest:
-    """`theta` is as `/theta` serves it. A coefficient's size is its effect on the score over a typical change."""
+def largest_coefficients(
+    theta: Mapping[str, Any], scales: Floats, classes: Sequence[str], drawn: Sequence[int] = ()
+) -> Forest | None:
+    """`theta` is as `/theta` serves it. A coefficient's size is its effect on the score over a typical change.
+
+    It leaves out the features that are `drawn` as curves, whose single coefficients mean nothing.
+    """
     values = np.atleast_2d(theta["theta"])
     bounds = (theta.get("intervals") or {}).get("theta")
     ends = None if bounds is None else np.stack([np.atleast_2d(bounds["low"]), np.atleast_2d(bounds["high"])], axis=-1)
-    sizes = np.abs(values * scales).ravel()
+    if not len(listed := np.delete(np.arange(len(scales)), np.array(drawn, np.int64))):
+        return None
+    sizes = np.abs(values * scales)[:, listed].ravel()
     rows = []
     for place in np.argsort(-sizes, kind="stable")[:_MOST_COEFFICIENTS].tolist():
-        output, feature = divmod(place, len(scales))
+        output, feature = place // len(listed), listed[place % len(listed)]
         interval = None if ends is None else (float(ends[output, feature, 0]), float(ends[output, feature, 1]))
         name = classes[output if len(values) > 1 else 1]
         value = float(values[output, feature])

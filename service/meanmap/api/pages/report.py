@@ -6,15 +6,17 @@ from typing import Any
 from sqlalchemy.orm import Session
 
 from meanmap.api.pages import charts
+from meanmap.api.pages.effects import effect_curves
 from meanmap.api.routes.models import Model
 from meanmap.app.learning import models
 from meanmap.app.serving.aliases import resolve
 from meanmap.app.storage import resources
 from meanmap.app.storage.kinds import Kind
 from meanmap.core.classes import class_key
+from meanmap.features.curves import curved_numbers
 from meanmap.supervision.registry import DESCRIPTORS
 
-_PARTS = ("classes", "outline", "theta", "forest", "bag_fit", "scatters", "heat_map", "curve")
+_PARTS = ("classes", "outline", "theta", "forest", "effects", "bag_fit", "scatters", "heat_map", "curve")
 
 
 def gather_report(session: Session, reference: str) -> Mapping[str, Any]:
@@ -27,9 +29,12 @@ def gather_report(session: Session, reference: str) -> Mapping[str, Any]:
     _, stored = models.open_model(session, model.id)
     classes = report["classes"] = [class_key(value) for value in stored.classes]
     report["outline"] = stored.predictor.outline()
-    if stored.predictor.coefficients is not None:
+    if (coefficients := stored.predictor.coefficients) is not None:
         theta = report["theta"] = models.read_theta(session, model.id)
-        report["forest"] = charts.largest_coefficients(theta, stored.encoder.units.scales, classes)
+        curved = curved_numbers(stored.encoder)
+        drawn = [feature for each in curved for feature in (each.line, *each.splines)]
+        report["forest"] = charts.largest_coefficients(theta, stored.encoder.units.scales, classes, drawn)
+        report["effects"] = effect_curves(curved, coefficients, classes) if curved else None
     if bag_fit := models.read_exhibit(session, model.id, "bag_fit"):
         report |= {"bag_fit": bag_fit, "scatters": charts.bag_scatters(bag_fit, classes)}
     if model.transition_matrix and model.supervision:

@@ -18,7 +18,7 @@ _SWAGGER_FILES = {"swagger-ui-bundle.js": "text/javascript", "swagger-ui.css": "
 
 @router.get("/v1/models/{ref}/report", tags=["models"])
 def get_report(replica: Here, ref: str) -> HTMLResponse:
-    """One page that needs no other file: the verdict, the coefficients, the fit to the supervision, the convergence."""
+    """One page that needs no other file: the verdict, what each column does, and the fit to the supervision."""
     with replica.workspace.transaction() as session:
         report = gather_report(session, ref)
     return render("report.html", replica.settings.root_path, report)

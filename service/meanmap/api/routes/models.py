@@ -10,6 +10,7 @@ from meanmap.api.views import View
 from meanmap.app.learning import models
 from meanmap.app.storage.kinds import Kind
 from meanmap.core.tally import ClassValue
+from meanmap.diagnostics.importance import Importance
 from meanmap.diagnostics.verdict import Verdict
 from meanmap.optim.solvers.solution import Convergence
 from meanmap.pipeline import model_format
@@ -50,6 +51,8 @@ class Model(Statistic):
     convergence: Convergence | None = None
     selection: list[dict[str, Any]] | None = None
     """What `auto` tried, and which it chose."""
+    importance: list[Importance] | None = None
+    """The 20 columns that move the score most. Null if the model has no training rows to measure it on."""
     verdict: Verdict | None = None
     """Whether to trust it, as far as that can be told without clean labels."""
     imported: bool = False

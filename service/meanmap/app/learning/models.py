@@ -25,6 +25,7 @@ from meanmap.pipeline.model_format import Export, model_documents
 from meanmap.pipeline.sources import FitRequest
 from meanmap.store.queue import GENERAL, live_workers
 from meanmap.store.records import Json
+from meanmap.suitability import suits_encoder
 from meanmap.supervision.descriptor import Descriptor
 
 _STEP_ONE_REDONE = Notice(
@@ -115,7 +116,7 @@ def _run(attempt: Attempt, request: ModelRequest) -> Contents:
             earlier = load_statistic(session, request.statistic)
     datasets = stored_datasets(attempt.workspace)
     outcome = pipeline.fit(datasets, request, request.recipe, attempt, earlier, request.threshold)
-    redone = earlier is not None and outcome.statistic.encoder is not earlier.encoder
+    redone = earlier is not None and not suits_encoder(outcome.fit.learner, earlier.encoder)
     companions = [] if earlier and not redone else [_new_statistic(attempt, outcome.statistic, request)]
     shown = outcome.assessment.exhibits | {"intervals": results.interval_fields(outcome)}
     return Contents(

@@ -95,7 +95,7 @@ def boost(
 ) -> Boosted:
     """`shape` is resolved. The folds share the cores, and LightGBM has only those that are left over."""
     assert shape.rounds is not None
-    common = _parameters(shape, folds.objective.outputs, len(folds.sample) / folds.sample.weight)
+    common = _parameters(shape, inputs.width, folds.objective.outputs, len(folds.sample) / folds.sample.weight)
     common |= {"num_threads": max(1, available_cpus() // len(thetas))}
     seeds = np.random.default_rng(seed).integers(2**31, size=len(thetas)).tolist()
     ensembles = [
@@ -123,7 +123,7 @@ def boost(
     return Boosted(ensembles, kept[0], best, kept[1], history, settled)
 
 
-def _parameters(shape: Shape, outputs: int, rows_per_weight: float) -> dict[str, Any]:
+def _parameters(shape: Shape, columns: int, outputs: int, rows_per_weight: float) -> dict[str, Any]:
     """LightGBM counts stored rows, of which a table of counts has few."""
     assert shape.leaf_rows is not None
     rows = max(1, round(shape.leaf_rows * min(rows_per_weight, 1)))
@@ -142,7 +142,7 @@ def _parameters(shape: Shape, outputs: int, rows_per_weight: float) -> dict[str,
         "max_delta_step": 4.0,  # a wrong label where the model is sure has a gradient and almost no Hessian
         # Random thresholds and features make smoother ensembles, which weak supervision needs.
         "extra_trees": True,
-        "feature_fraction": 0.7,
+        "feature_fraction": min(max(0.7, 4 / columns), 1),  # a tree with one column could find no interaction
         "deterministic": True,
         "force_col_wise": True,
         "verbosity": -1,

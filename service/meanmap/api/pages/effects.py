@@ -1,0 +1,47 @@
+"""The charts of what each column does to the score: its importance, and in an additive model its curve."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from meanmap.api.pages.axes import Axis
+from meanmap.core.matrix import Floats
+from meanmap.features.curves import CurvedNumber
+
+MOST_LINES = 4  # classes in one chart; page.css has a colour for each
+_MOST_CURVES = 48
+_POINTS = 49
+
+
+@dataclass(frozen=True)
+class EffectCurve:
+    name: str
+    values: list[float]
+    lines: dict[str, list[float]]  # the effect at each value, by class
+    knots: Sequence[float]
+    across: Axis
+
+
+@dataclass(frozen=True)
+class EffectCurves:
+    curves: list[EffectCurve]
+    up: Axis  # shared, so that a flat curve looks flat
+    out_of: int
+
+
+def effect_curves(numbers: Sequence[CurvedNumber], theta: Floats, classes: Sequence[str]) -> EffectCurves:
+    """The steepest first. Each is drawn at evenly spaced ranks, so its mean is about that over the rows, and is 0."""
+    measured = []
+    for number in numbers:
+        values = np.interp(np.linspace(0, 1, _POINTS), np.linspace(0, 1, len(number.knots)), number.knots)
+        effects = number.effects(values, theta)
+        effects -= effects.mean(axis=1, keepdims=True) if len(classes) > 2 else 0
+        measured.append((number, values, effects - effects.mean(axis=0)))
+    curves, names = [], classes[-theta.shape[1] :]
+    for number, values, effects in sorted(measured, key=lambda each: -each[2].std())[:_MOST_CURVES]:
+        steepest = np.sort(np.argsort(-effects.std(axis=0), kind="stable")[:MOST_LINES])
+        lines = {names[output]: effects[:, output].tolist() for output in steepest}
+        curves.append(EffectCurve(number.name, values.tolist(), lines, number.knots, Axis.over(number.knots)))
+    heights = [height for curve in curves for line in curve.lines.values() for height in (min(line), max(line))]
+    return EffectCurves(curves, Axis.over(heights), len(numbers))
