@@ -21,6 +21,7 @@ SECTIONS = (
     "positives",
     "supplied_mu",
     "peers",
+    "trees",
     "networks",
 )
 

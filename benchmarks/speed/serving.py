@@ -25,7 +25,7 @@ from harness.processes import eventually, free_port, running
 from harness.service import ok
 
 _FEATURES, _CONNECTIONS, _SECONDS, _ROUNDS = 20, 16, 3, 3
-_KEY = "a-made-up-key"
+KEY = "a-made-up-key"
 _JSON_LENGTH = "Inference-Header-Content-Length"
 _PEERS = {
     "mlserver": ("mlserver==1.7.1", "mlserver-sklearn==1.7.1", "fastapi<0.116", "httptools"),
@@ -84,14 +84,14 @@ def predictions() -> Iterator[Figure]:
     labels = (x @ random.normal(size=_FEATURES) + random.logistic(size=len(x)) > 0).astype(int)
     with ExitStack() as stack:
         folder = Path(stack.enter_context(TemporaryDirectory()))
-        api = stack.enter_context(temporary_service(api_key=_KEY))
+        api = stack.enter_context(temporary_service(api_key=KEY))
         model = api.fit(frame.assign(y=labels), {"kind": "labels", "column": "y"})["id"]
         ok(api.put("/v1/aliases/live", json={"model": model}))
         (folder / "theta.json").write_text(api.get("/v1/models/live/theta").text)
         mlserver, mlflow = (stack.enter_context(_peer(name, folder)) for name in _PEERS)
 
         one = _race(
-            folder, [_rows_call(api.url, frame[:1]), _mlserver_call(mlserver, x[:1]), _mlflow_call(mlflow, x[:1])]
+            folder, [rows_call(api.url, frame[:1]), _mlserver_call(mlserver, x[:1]), _mlflow_call(mlflow, x[:1])]
         )
         many = _race(folder, [_binary_call(api.url, x), _mlserver_call(mlserver, x)])
 
@@ -105,20 +105,25 @@ def predictions() -> Iterator[Figure]:
 
 
 def _race(folder: Path, calls: list[Call]) -> list[Speed]:
-    """Each call's best round. They take turns, so that a busy spell of the machine is shared."""
+    """Of calls that must all give the same answer."""
     expected = calls[0].answer()
     for call in calls[1:]:
         np.testing.assert_allclose(call.answer(), expected, atol=1e-9)
+    return best_speeds(folder, calls)
+
+
+def best_speeds(folder: Path, calls: list[Call]) -> list[Speed]:
+    """Each call's best round. They take turns, so that a busy spell of the machine is shared."""
     rounds = [[call.speed(folder) for call in calls] for _ in range(_ROUNDS)]
     for speeds in rounds:
         note("; ".join(map(str, speeds)))
     return [max(speeds, key=lambda speed: speed.per_second) for speeds in zip(*rounds, strict=True)]
 
 
-def _rows_call(url: str, frame: pd.DataFrame) -> Call:
+def rows_call(url: str, frame: pd.DataFrame, model: str = "live") -> Call:
     body = json.dumps({"rows": frame.to_dict("records")}).encode()
-    headers = {"Authorization": f"Bearer {_KEY}", "Content-Type": "application/json"}
-    return Call(f"{url}/v1/models/live/predict", body, lambda reply: reply.json()["probabilities"], headers)
+    headers = {"Authorization": f"Bearer {KEY}", "Content-Type": "application/json"}
+    return Call(f"{url}/v1/models/{model}/predict", body, lambda reply: reply.json()["probabilities"], headers)
 
 
 def _binary_call(url: str, x: np.ndarray) -> Call:
@@ -129,7 +134,7 @@ def _binary_call(url: str, x: np.ndarray) -> Call:
         f"{url}/v2/models/live/infer",
         head + x.tobytes(),
         lambda reply: np.frombuffer(reply.content[int(reply.headers[_JSON_LENGTH]) :]),
-        {"Authorization": f"Bearer {_KEY}", _JSON_LENGTH: str(len(head))},
+        {"Authorization": f"Bearer {KEY}", _JSON_LENGTH: str(len(head))},
     )
 
 
