@@ -1,8 +1,10 @@
 import json
 
+import pandas as pd
 import pytest
 
 from harness.service import refused
+from meanmap.client import Client
 from tests.docs.markdown import ROOT, run_page
 from tests.support.rings import torch_installed  # noqa: F401
 
@@ -22,6 +24,16 @@ def test_parties(served, tmp_path):
 @pytest.mark.faults
 def test_a_network(torch_installed, served, tmp_path):  # noqa: F811
     assert labels("docs/networks.md", served, tmp_path) == [["faulty", "sound", "faulty"]]
+
+
+@pytest.mark.faults
+def test_choosing_an_architecture_and_explaining_a_row(served, tmp_path):
+    [printed] = run_page("docs/models.md", served, tmp_path)
+    answer = json.loads(printed.splitlines()[-1])
+    [explanation] = answer["explanations"]
+    assert (explanation["label"], explanation["columns"][0]["name"]) == ("faulty", "length")
+    with Client(served.url) as client:
+        assert client.explain(answer["model"], pd.DataFrame({"length": [52], "width": [20]})) == [explanation]
 
 
 def test_a_mu_with_a_misspelt_feature_is_refused_before_any_job(api):
