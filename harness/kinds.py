@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from harness.labels import corrupt, pair_flip, stated, supplied
+from meanmap.core.links import softmax
 
 
 def labels(x, y):
@@ -36,6 +37,27 @@ def transition_matrix(x, y):
 
 def unknown_noise(x, y):
     return {"kind": "unknown_noise", "column": "y"}, {"y": corrupt(y, pair_flip(0.25, y.max() + 1))}
+
+
+def annotators(x, y):
+    """A careful source, one that confuses each class with the next, and a poor one; each skips a third of the rows."""
+    classes, draws = y.max() + 1, np.random.default_rng(1)
+    even = [(1 - rate) * np.eye(classes) + rate / classes for rate in (0.2, 0.7)]
+    matrices = {"careful": even[0], "confused": pair_flip(0.25, classes), "poor": even[1]}
+    skips = draws.integers(len(matrices), size=len(y))
+    votes = {
+        name: np.where(skips == number, -1, corrupt(y, matrix, seed=number + 2))
+        for number, (name, matrix) in enumerate(matrices.items())
+    }
+    return {"kind": "annotators", "columns": list(votes), "abstain": [-1]}, votes
+
+
+def soft_labels(x, y):
+    """From a teacher that sees the features and, as if it knew more, half of the true class."""
+    means = np.array([x[y == each].mean(axis=0) for each in range(y.max() + 1)])
+    seen = softmax(x @ means.T - (means**2).sum(axis=1) / 2 + np.log(np.bincount(y)))
+    columns = {f"p{each}": column for each, column in enumerate(((seen + np.eye(len(means))[y]) / 2).T)}
+    return {"kind": "soft_labels", "columns": {name[1:]: name for name in columns}}, columns
 
 
 def positive_unlabeled(x, y):
@@ -72,6 +94,8 @@ SIMULATIONS = {
     "noise_rates": (noise_rates, (2, 3)),
     "transition_matrix": (transition_matrix, (2, 3)),
     "unknown_noise": (unknown_noise, (2, 3)),
+    "annotators": (annotators, (2, 3)),
+    "soft_labels": (soft_labels, (2, 3)),
     "positive_unlabeled": (positive_unlabeled, (2,)),
     "mean_operator": (mean_operator, (2, 3)),
 }

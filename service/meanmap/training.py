@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import nullcontext, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import cast
 
 from meanmap.core.matrix import Floats, Matrix
@@ -25,6 +25,7 @@ from meanmap.suitability import check_suits
 from meanmap.supervision.base import Supervision
 from meanmap.supervision.context import Classifier
 from meanmap.supervision.methods import Method
+from meanmap.supervision.repair import RepairTrial
 from meanmap.supervision.study import Study
 
 
@@ -37,6 +38,12 @@ class Fitted(Fit):
     objective: LinearObjective
     validation: Validation | None
     contest: Contest | None = None  # that its architecture won, if it was not named
+    repair_trial: RepairTrial | None = None
+
+    @property
+    def is_repaired(self) -> bool:
+        """Whether the objective and the validation are those of repaired labels, and not of the supervision."""
+        return self.repair_trial is not None and self.repair_trial.repair is not None
 
 
 def resolve(recipe: Recipe, supervision: Supervision) -> Recipe:
@@ -83,11 +90,22 @@ def train(study: Study, recipe: Recipe, progress: Progress = no_progress) -> Fit
     assert recipe.loss is not None
     method, loss = _method(recipe, study.supervision), loss_named(recipe.loss, recipe.rho)
     objective, validation = study.objective(method, loss), study.validation(method, loss)
+    trial = study.repair_trial if method.name == "likelihood" else None
+    if repair := trial and trial.repair:
+        objective, validation = repair.objective(study.rows), repair.validation
     # Only a linear learner is paired with a method whose objective is a function of θ alone, and it accepts one.
     setting = Setting(study.context.columns, study.context.room)
     fit = recipe.architecture.fit(cast(Objective, objective), study.rows, validation, recipe, setting, progress)
+    fit = replace(fit, held_out=repair.held_out) if repair else fit
     settled = recipe.model_copy(update={"l2": fit.l2, "architecture": fit.learner})
-    return Fitted(**vars(fit), recipe=settled, loss=loss, objective=objective, validation=validation)
+    return Fitted(
+        **vars(fit),
+        recipe=settled,
+        loss=loss,
+        objective=objective,
+        validation=validation,
+        repair_trial=trial,
+    )
 
 
 def classifier_for(recipe: Recipe, setting: Setting) -> Classifier | None:

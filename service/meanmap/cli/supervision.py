@@ -12,6 +12,9 @@ _NEEDS = {
     "audit": "labels",
     "flip": "labels",
     "positive": "labels",
+    **dict.fromkeys(("rechecked", "abstain", "item"), "labels"),
+    "votes": "annotator",
+    "annotator": "item",
     "prior": "positive",
     "design": "positive",
     "share": "bags",
@@ -26,7 +29,18 @@ _OF_REPORTS_TOO = ("size", "withheld_below", "count_scale", "count_noise_sd")
 
 def add_flags(command: argparse.ArgumentParser) -> None:
     group = command.add_argument_group("supervision (one of these)").add_mutually_exclusive_group(required=True)
-    group.add_argument("--labels", metavar="COLUMN", help="each row has a label, taken as right unless said otherwise")
+    group.add_argument(
+        "--labels",
+        action="append",
+        metavar="COLUMN",
+        help="each row has a label, taken as right unless said otherwise; repeat it for the votes of several sources",
+    )
+    group.add_argument(
+        "--soft-labels",
+        action="append",
+        metavar="[CLASS=]COLUMN",
+        help="each row has a probability of a class; once per class, or one bare COLUMN for class 1 against 0",
+    )
     group.add_argument(
         "--bags",
         action="append",
@@ -61,6 +75,14 @@ def add_flags(command: argparse.ArgumentParser) -> None:
         help="were the --positive rows marked within one sample, or collected apart",
     )
     labels.add_argument("--prior", type=float, metavar="SHARE", help="the true share of the --positive class, if known")
+
+    labels.add_argument("--rechecked", metavar="COLUMN", help="the true label of rows that were not picked at random")
+    labels.add_argument("--abstain", action="append", metavar="VALUE", help="a label that means no vote")
+
+    votes = command.add_argument_group("with one --labels, for a table with a row for each vote")
+    votes.add_argument("--annotator", metavar="COLUMN", help="who voted")
+    votes.add_argument("--item", metavar="COLUMN", help="what they voted on")
+    votes.add_argument("--votes", metavar="FILE", help="that table, if FILE has a row for each item")
 
     bags = command.add_argument_group("with --bags")
     bags.add_argument("--totals", metavar="FILE", help="a table with a row for each bag, or for each bag and class")
@@ -105,6 +127,8 @@ def supervision_of(flags: argparse.Namespace) -> dict[str, Any]:
 
 
 def _kind(flags: argparse.Namespace) -> dict[str, Any]:
+    if flags.item is not None and flags.annotator is None:
+        raise _misuse("--item goes with --annotator.")
     if flags.bags is not None:
         return _bags(flags)
     if flags.report is not None:
@@ -114,13 +138,32 @@ def _kind(flags: argparse.Namespace) -> dict[str, Any]:
     if flags.labels is not None:
         if flags.totals is not None:
             raise _misuse("--totals goes with --bags, and not with --labels.")
-        return {"column": flags.labels} | _labels(flags)
+        several = len(flags.labels) > 1 or flags.annotator is not None or flags.abstain is not None
+        return _annotators(flags) if several else {"column": flags.labels[0]} | _labels(flags)
+    if flags.soft_labels is not None:
+        columns = _columns(flags.soft_labels, "--soft-labels CLASS=COLUMN")
+        columns = {name: name for name in columns} if isinstance(columns, list) else columns
+        return {"kind": "soft_labels", "column" if isinstance(columns, str) else "columns": columns}
     if flags.count or flags.totals_key is not None or flags.class_column is not None:
         raise _misuse("With --supervision, describe the totals file in its field `totals`.")
     return dict(flags.supervision)
 
 
+def _annotators(flags: argparse.Namespace) -> dict[str, Any]:
+    if flags.flip or flags.positive is not None:
+        raise _misuse("--flip and --positive describe one column of labels, and not the votes of several sources.")
+    shared = _given({"audit_column": flags.audit, "recheck_column": flags.rechecked, "abstain": flags.abstain})
+    if flags.annotator is None:
+        return {"kind": "annotators", "columns": flags.labels} | shared
+    if len(flags.labels) > 1:
+        raise _misuse("With --annotator, each row holds one vote, so give --labels once.")
+    votes = {"key": flags.item, "annotator": flags.annotator, "label": flags.labels[0]}
+    return {"kind": "annotators", "votes": votes | _given({"dataset": flags.votes and Path(flags.votes)})} | shared
+
+
 def _labels(flags: argparse.Namespace) -> dict[str, Any]:
+    if flags.rechecked is not None and (flags.flip or flags.positive is not None):
+        raise _misuse("--rechecked goes with --noisy or --audit, and not with --flip or --positive.")
     if flags.flip:
         try:
             rates = {name: float(rate) for name, rate in _pairs(flags.flip, "--flip CLASS=RATE").items()}
@@ -131,8 +174,8 @@ def _labels(flags: argparse.Namespace) -> dict[str, Any]:
         if flags.design is None:
             raise _misuse("--positive needs --design single_sample or --design case_control.")
         return {"kind": "positive_unlabeled", "positive": flags.positive, "design": flags.design, "prior": flags.prior}
-    if flags.noisy or flags.audit is not None:
-        return {"kind": "unknown_noise", "audit_column": flags.audit}
+    if flags.noisy or flags.audit is not None or flags.rechecked is not None:
+        return {"kind": "unknown_noise", "audit_column": flags.audit} | _given({"recheck_column": flags.rechecked})
     return {"kind": "labels"}
 
 

@@ -181,10 +181,25 @@ class Client:
         request = {"model": reference_to(model), "keep": kept, "match_totals": match_totals}
         return self._of_model("/v1/batch-predictions", "scoring", request, data, supervision, totals, options)
 
+    def annotators(self, model: Model | str) -> list[Json]:
+        """Each source that voted, the least accurate first: its `name`, `votes`, `accuracy` and `matrix`."""
+        if (statistic := self.model(reference_to(model)).get("statistic")) is None:
+            raise MeanmapError(
+                "no_annotators", "An imported model comes without its votes. Name the one that was fitted."
+            )
+        path, sources, after = address("/v1/statistics", statistic, "annotators"), list[Json](), dict[str, str]()
+        while True:
+            page = self._connection.call("GET", path, params=after)
+            sources += page["data"]
+            if not page["has_more"]:
+                return sources
+            after = {"starting_after": sources[-1]["name"]}
+
     def audit(self, model: Model | str, *, columns: Sequence[str] = ()) -> "pa.Table":
         """The model's training labels, most suspect first: `row`, `given`, `suggested` and `probability_wrong`.
 
-        The dataset's own `columns` follow, such as an id and the text.
+        `consensus` is the likeliest true class, and `confidence` its probability. The dataset's own `columns` follow,
+        such as an id and the text.
         """
         carried = {"columns": [columns] if isinstance(columns, str) else list(columns)} if columns else {}
         return self.output(self._of_model("/v1/label-audits", "auditing", {"model": reference_to(model)} | carried))

@@ -3,6 +3,7 @@
 `supervision` asks the questions and `tables` answers them, so the vocabulary lives below both.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Literal, Protocol, TypeAlias
 
@@ -45,6 +46,12 @@ class Table(Protocol):
 
     def expect_to_read(self, columns: int) -> None:
         """Say that many tallies will follow, so that a caller who is waiting can leave them to a job."""
+
+    def locate(self, tally: Tally, entry: int, reading: int) -> Place:
+        """For a refusal: the first row of an entry of one of its tallies, in the column of one of the readings."""
+
+    def not_of_items(self, key: Reading, keys: Sequence[str]) -> list[str]:
+        """Where rows share a key, the columns that are no features of what it names: ids, and those that differ."""
 
     def unweighted(self) -> "Table":
         """The same, with every row counted once."""

@@ -64,6 +64,8 @@ def theta_intervals(study: Study, fit: Fitted) -> Intervals | Withheld:
 def _check_measurable(study: Study, fit: Fitted, theta: Floats) -> None:
     if not fit.loss.smooth:
         raise Withheld(f"The {fit.loss.name} loss has a kink, and intervals need a smooth one, such as 'logistic'.")
+    if fit.is_repaired:
+        raise Withheld("The labels were repaired from an audit, and intervals would leave out the error of that.")
     if fit.recipe.l1:
         raise Withheld("An `l1` penalty selects features, and intervals that ignored that would be too narrow.")
     if not fit.convergence.converged:
@@ -119,10 +121,3 @@ def _excess_by_row(x: Floats, curvature: Curvature, covariance: Floats) -> Float
     errors = np.random.default_rng(0).choice([-1, 1], (_DRAWS, len(axes))) * np.sqrt(variances.clip(0)) @ axes.T
     by_row: Floats = np.mean([curvature.along(x @ error.reshape(x.shape[1], -1)) for error in errors], axis=0)
     return by_row
-
-
-def wilson_interval(share: Floats, rows: Floats) -> tuple[Floats, Floats]:
-    """95%, for a share of that many clean labels. A share of 0 or 1 has no spread, and still is not certain."""
-    pull = half_width(10**9) ** 2 / rows
-    centre, margin = share + pull / 2, np.sqrt(pull * share * (1 - share) + pull**2 / 4)
-    return (centre - margin) / (1 + pull), (centre + margin) / (1 + pull)

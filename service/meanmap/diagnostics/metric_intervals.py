@@ -11,7 +11,8 @@ import numpy as np
 from pydantic import BaseModel, Field
 
 from meanmap.core.matrix import Floats, Ints
-from meanmap.diagnostics.intervals import half_width, wilson_interval
+from meanmap.core.shares import wilson_interval
+from meanmap.diagnostics.intervals import half_width
 from meanmap.diagnostics.metrics import Measure, Scored
 from meanmap.supervision.reference import ReferenceTargets
 

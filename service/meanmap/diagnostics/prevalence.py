@@ -6,7 +6,8 @@ With two classes this is the correction of Rogan and Gladen (1978). It needs no 
 import numpy as np
 
 from meanmap.core.matrix import Floats
-from meanmap.diagnostics.intervals import half_width, wilson_interval
+from meanmap.core.shares import wilson_interval
+from meanmap.diagnostics.intervals import half_width
 from meanmap.optim.estimate import Estimate
 from meanmap.supervision.groups import Cells, GroupShares
 from meanmap.supervision.rowwise import RowSupervision

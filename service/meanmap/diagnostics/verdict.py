@@ -95,6 +95,8 @@ def _found_by(check: Check, study: Study, fit: Fitted) -> list[Finding]:
 
 def _of_supervision(study: Study, fit: Fitted) -> Iterator[Finding]:
     yield from study.evidence.findings()
+    if fit.repair_trial is not None:
+        yield fit.repair_trial.finding
     if premise := study.evidence.premise():
         yield findings.of_premise(premise)
 
@@ -119,7 +121,7 @@ def _from_trials(study: Study, fit: Fitted, trial: Comparison | Withheld | None)
         )
         return
     finding = findings.against_constant(supervision, held_out)
-    if finding.level != "good" and fit.predictor.coefficients is not None:
+    if finding.level != "good" and fit.predictor.coefficients is not None and not fit.is_repaired:
         own = or_withheld(lambda: _beyond_the_sample(study, supervision, fit, held_out))
         finding = (None if isinstance(own, Withheld) else findings.beyond_chance(supervision, *own)) or finding
     if finding.level == "good" and supervision.gain(held_out)[0] < _PLAIN_GAIN * held_out.units:

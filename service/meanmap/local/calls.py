@@ -54,9 +54,10 @@ def fit(
             pipeline.check_fit_takes(asked.threshold, asked.recipe, checked)
         outcome = pipeline.fit(bench.datasets, asked, asked.recipe, bench.runtime, threshold=asked.threshold)
         mu = results.mu_fields(outcome.statistic)
+        quality = outcome.statistic.study.evidence.sources()
     fields = results.model_fields(outcome) | {"warnings": announced([*bench.warnings, *outcome.warnings])}
     matrix = None if isinstance(data, np.ndarray) else matrix_of(data)  # a bare array holds the supervision too
-    return Model(outcome.model, fields, results.interval_fields(outcome), mu, matrix)
+    return Model(outcome.model, fields, results.interval_fields(outcome), mu, matrix, quality)
 
 
 def load(path: str | os.PathLike[str]) -> Model:

@@ -39,6 +39,8 @@ from meanmap.pipeline.group_estimates import estimate_groups
 from meanmap.pipeline.model import ThresholdRequest
 from meanmap.pipeline.model_format import export_model
 from meanmap.pipeline.onnx_export import export_onnx
+from meanmap.pipeline.source_quality import source_documents, source_page
+from meanmap.supervision.evidence import SourceQuality
 from meanmap.tables import ReadOptions
 
 
@@ -52,10 +54,11 @@ class Model(dict[str, Any]):
         intervals: Mapping[str, Any] = results.NO_INTERVALS_IF_IMPORTED,
         mu: Mapping[str, Any] | None = None,
         matrix: NamedMatrix | None = None,
+        quality: SourceQuality | None = None,
     ) -> None:
         """`matrix` is the one two-dimensional array that it was fitted to, if there was one."""
         super().__init__(fields)
-        self._intervals, self._mu, self.matrix = intervals, mu, matrix
+        self._intervals, self._mu, self.matrix, self._quality = intervals, mu, matrix, quality
         with public_errors():
             self._model = ready_to_predict(model, Assets())
 
@@ -153,6 +156,10 @@ class Model(dict[str, Any]):
     def mu(self) -> dict[str, Any] | None:
         """The mean operator from step 1, with its standard errors. None for a model that was loaded."""
         return None if self._mu is None else dict(self._mu)
+
+    def annotators(self) -> dict[str, Any] | None:
+        """Under `annotators`, each source's votes, accuracy and matrix as `data`, the least accurate first."""
+        return None if self._quality is None else source_page(source_documents(self._quality, self.classes))
 
     def export(self) -> dict[str, Any]:
         """The body that `POST /v1/models/import` takes."""

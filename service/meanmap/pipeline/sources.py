@@ -101,6 +101,7 @@ class BoundTable:
             *(reading.column for reading in self.supervision.tally.readings),
             *weights,
             *([] if self.item_column is None else [self.item_column]),
+            *self.supervision.set_aside,
             *(self.table.set_aside or ()),
         ]
 

@@ -44,10 +44,11 @@ _NOISE_ESTIMATED = Notice(
     detail="The model takes its labels as correct, so the noise was estimated for this audit. The order of the rows "
     "is more reliable than their probabilities.",
 )
-_NO_NOISE = Notice(
+_NOISE_UNKNOWN = Notice(
     code="no_noise_found",
-    detail="The labels are taken to have no noise, so `probability_wrong` is 0. The rows are in order of how "
-    "unlikely a model of the other rows finds their label.",
+    detail="These labels cannot tell how many of them are wrong, so `probability_wrong` and `expected_wrong` are a "
+    "guess. The rows are in order of how unlikely a model of the other rows finds their label, and `suggested` is "
+    "that model's answer. For real figures, check 100 or so rows picked at random.",
 )
 
 
@@ -227,7 +228,7 @@ def audit_labels(
     study = estimate(datasets, sources, recipe, runtime, earlier).study
     with runtime.timing("solve"):
         suspects = rank_labels(study, recipe, _after_step_one(runtime, study))
-    return suspects, warnings if suspects.probability_wrong.any() else [*warnings, _NO_NOISE]
+    return suspects, [*warnings, _NOISE_UNKNOWN] if suspects.is_guess else warnings
 
 
 def _after_step_one(runtime: Runtime, study: Study) -> Progress:

@@ -1,6 +1,6 @@
 """What supervision can say of its own errors and faults. Whatever it cannot measure is withheld, with the reason."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Literal
@@ -41,6 +41,20 @@ class BagMeans:
     warnings: tuple[Notice, ...]
 
 
+@dataclass(frozen=True)
+class SourceQuality:
+    """Of each of the J workers, rules or models that voted."""
+
+    names: Sequence[str]
+    votes: Floats  # (J,)
+    accuracies: Floats  # (J,)
+    matrices: Floats  # (J, K, K), [source, true, voted]
+    audited_votes: Floats  # (J,), its votes on audited rows
+    audited_right: Floats  # (J,)
+    is_known: bool  # false if nothing at all bears on the accuracies and matrices
+    assumption: str
+
+
 @dataclass(frozen=True, eq=False)
 class Evidence:
     """For one step 1. It caches the samples that several figures share. A method may also raise `Withheld`."""
@@ -75,6 +89,10 @@ class Evidence:
     def exhibits(self, probabilities: Callable[[Matrix], Floats]) -> dict[str, Any]:
         """JSON documents, by name, for a model's report to draw, from its class probabilities (m, K)."""
         return {}
+
+    def sources(self) -> SourceQuality | None:
+        """For supervision that comes from several."""
+        return None
 
     def class_means_by_bag(self, wanted: bool) -> BagMeans | None:
         """Unless they are `wanted`, only if they are few."""

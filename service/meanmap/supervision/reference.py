@@ -4,7 +4,10 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
 
+import numpy as np
+
 from meanmap.core.batch import Batch
+from meanmap.core.links import decide
 from meanmap.core.matrix import Floats
 from meanmap.core.problems import Notice
 from meanmap.core.rows import Rows
@@ -49,3 +52,8 @@ class Reference:
     accuracy_bounds: tuple[float, float] | None = None  # that hold under no assumption
     known_positives: KnownPositives | None = None
     warnings: tuple[Notice, ...] = ()
+
+
+def agreement(scores: Batch) -> float:
+    """The share of the rows whose predicted class is their group."""
+    return float(np.average(decide(scores.x.dense) == scores.groups, weights=scores.weights))

@@ -4,6 +4,8 @@ from typing import TYPE_CHECKING, Annotated, TypeAlias, Union, get_args
 
 from pydantic import Field
 
+from meanmap.supervision.annotators.descriptor import Annotators
+from meanmap.supervision.annotators.soft_labels import SoftLabels
 from meanmap.supervision.bags.proportions import Proportions
 from meanmap.supervision.descriptor import Descriptor
 from meanmap.supervision.labels.clean import Labels
@@ -25,6 +27,8 @@ KINDS: tuple[type[Descriptor], ...] = (
     MeanOperator,
     Peers,
     Marginals,
+    Annotators,
+    SoftLabels,
 )
 
 if TYPE_CHECKING:  # a type checker cannot read a union that is built at run time, and callers need only the base

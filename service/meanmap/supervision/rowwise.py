@@ -13,7 +13,7 @@ import numpy as np
 from meanmap.core.batch import Batch
 from meanmap.core.classes import class_order
 from meanmap.core.folds import Unit
-from meanmap.core.matrix import Floats, Ints
+from meanmap.core.matrix import Floats, Ints, Matrix
 from meanmap.core.rows import Rows
 from meanmap.optim.estimate import Estimate
 from meanmap.optim.validation import HeldOut, UnitLosses
@@ -84,6 +84,14 @@ class Auditable(RowSupervision):
     @abstractmethod
     def beliefs(self, probabilities: Floats, batch: Batch, estimate: Estimate) -> tuple[Floats, Floats]:
         """From a model's probabilities, those of each row's true class before and after its label is seen, (m, K)."""
+
+    @abstractmethod
+    def opinions(self, batch: Batch, estimate: Estimate) -> tuple[Matrix, Floats]:
+        """Whether or not a row was checked: its labels as features, and their likelihood under each class, (m, K)."""
+
+    def reveals_noise(self, estimate: Estimate) -> bool:
+        """Whether step 1 could tell how often the labels are wrong. If not, `beliefs` trusts them too much."""
+        return True
 
 
 class RowTargets(ReferenceTargets):

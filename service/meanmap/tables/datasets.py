@@ -1,6 +1,6 @@
 """The datasets that a request may name, wherever they are kept, and each as supervision sees it."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 
 from meanmap.core.limits import Limits
@@ -8,8 +8,9 @@ from meanmap.core.names import match
 from meanmap.core.problems import Place
 from meanmap.core.tally import Reading, Tally
 from meanmap.tables.frame import Frame
+from meanmap.tables.item_columns import not_of_items
 from meanmap.tables.stacking import Stacking, stack
-from meanmap.tables.tallies import is_in_profile
+from meanmap.tables.tallies import Entries, is_in_profile
 from meanmap.tables.weights import WeightColumn
 
 _CELLS_WORTH_A_WAIT = 20_000_000
@@ -68,6 +69,17 @@ class FrameTable:
         if self.datasets.quick and self._large and (self.weights or not is_in_profile(self.frame.profile, readings)):
             raise NeedsScan
         return self.frame.tally(*readings, weights=self.weights)
+
+    def locate(self, tally: Tally, entry: int, reading: int) -> Place:
+        entries, own = Entries(tally), tally.readings[reading]
+        for first_row, part in zip(self.frame.first_rows, self.frame.tables(), strict=True):
+            found = (entries(part) == entry) & (True if self.weights is None else self.weights(part) > 0)
+            if found.any():
+                return Place(pointer=own.place.pointer, row=first_row + int(found.argmax()), column=own.column)
+        raise LookupError(f"No row is in entry {entry}.")
+
+    def not_of_items(self, key: Reading, keys: Sequence[str]) -> list[str]:
+        return not_of_items(self.frame, key.column, keys)
 
     def other(self, dataset: str, place: Place) -> "FrameTable":
         return self.datasets.table(dataset, place)

@@ -5,10 +5,9 @@ from harness.labels import blobs, corrupt, pair_flip
 from meanmap.core.batch import Batch
 from meanmap.core.links import softmax
 from meanmap.core.matrix import Matrix
-from meanmap.supervision.labels.channel import Channel
+from meanmap.supervision.cross_fit import LinearCrossFit, OutOfFold
 from meanmap.supervision.labels.noise.confident_rows import anchor_points, confident_joint
-from meanmap.supervision.labels.noise.cross_fit import CrossFit
-from meanmap.supervision.labels.noise.out_of_fold import OutOfFold
+from meanmap.supervision.labels.noise.discovery import corrected_with
 from meanmap.supervision.labels.noise.refit import clean_log_likelihood, refit
 from meanmap.supervision.labels.noise.two_classes import hidden_positive_share, two_class_transition
 
@@ -39,7 +38,7 @@ def test_a_refit_mends_the_temperature_and_keeps_only_real_confusions():
 def test_cross_fitted_probabilities_have_not_seen_their_labels():
     draws = np.random.default_rng(0)
     x, labels = draws.normal(size=(200, 300)), draws.integers(2, size=200)  # wide enough to learn any labels by heart
-    predicted = CrossFit(Batch(Matrix(x), labels, np.arange(200)), 2, seed=0).predict(Channel.of(np.eye(2)))
+    predicted = corrected_with(np.eye(2), LinearCrossFit(Batch(Matrix(x), labels, np.arange(200)), 2, seed=0))
     assert np.mean(predicted.probabilities.argmax(axis=1) == labels) < 0.62
 
 

@@ -9,6 +9,7 @@ from meanmap.api.pages import charts
 from meanmap.api.pages.effects import effect_curves
 from meanmap.api.routes.models import Model
 from meanmap.app.learning import models
+from meanmap.app.learning.statistics import read_annotators
 from meanmap.app.serving.aliases import resolve
 from meanmap.app.storage import resources
 from meanmap.app.storage.kinds import Kind
@@ -16,7 +17,8 @@ from meanmap.core.classes import class_key
 from meanmap.features.curves import curved_numbers
 from meanmap.supervision.registry import DESCRIPTORS
 
-_PARTS = ("classes", "outline", "theta", "forest", "effects", "bag_fit", "scatters", "heat_map", "curve")
+_PARTS = ("classes", "outline", "theta", "forest", "effects", "bag_fit", "scatters", "heat_map", "curve", "sources")
+_SOURCES_SHOWN = 20
 
 
 def gather_report(session: Session, reference: str) -> Mapping[str, Any]:
@@ -37,7 +39,12 @@ def gather_report(session: Session, reference: str) -> Mapping[str, Any]:
         report["effects"] = effect_curves(curved, coefficients, classes) if curved else None
     if bag_fit := models.read_exhibit(session, model.id, "bag_fit"):
         report |= {"bag_fit": bag_fit, "scatters": charts.bag_scatters(bag_fit, classes)}
-    if model.transition_matrix and model.supervision:
+    diagnostics = model.diagnostics or {}
+    if model.statistic and "sources" in diagnostics:
+        sources = report["sources"] = read_annotators(session, model.statistic, _SOURCES_SHOWN, None)
+        for source in sources["data"]:
+            source["heat_map"] = source["matrix"] and charts.heat_map(source["matrix"])
+    if model.transition_matrix and model.supervision and diagnostics.get("noise_identified", True):
         report["heat_map"] = charts.heat_map(model.transition_matrix)
         report["matrix_caption"] = DESCRIPTORS[model.supervision["kind"]].matrix_caption
     if model.convergence:

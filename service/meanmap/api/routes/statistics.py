@@ -1,11 +1,11 @@
 from typing import Annotated, Any
 
-from fastapi import Body, Response
+from fastapi import Body, Query, Response
 
 from meanmap.api.conventions import Create, Wait, add_list_get_and_delete, collection, json_response
 from meanmap.api.replica import Here
 from meanmap.api.views import View, WorkView
-from meanmap.app.learning.statistics import STATISTICS, StatisticRequest, read_mu
+from meanmap.app.learning.statistics import STATISTICS, StatisticRequest, read_annotators, read_mu
 from meanmap.app.storage.kinds import Kind
 from meanmap.core.problems import Notice
 from meanmap.core.tally import ClassValue
@@ -54,6 +54,25 @@ class Mu(View):
     """About `bag_means`."""
 
 
+class Annotator(View):
+    name: str
+    votes: int
+    accuracy: float | None
+    """The estimated share of its votes that are right. Null for a single source with no audit, which cannot tell."""
+    matrix: dict[str, dict[str, float]] | None
+    """`matrix[true][voted]`, among the rows on which it voted."""
+    audited_votes: int
+    """Its votes on the rows of `audit_column`."""
+    audited_right: int
+
+
+class Annotators(View):
+    data: list[Annotator]
+    has_more: bool
+    classes: list[ClassValue]
+    assumes: str
+
+
 @router.post("", status_code=202)
 async def create_statistic(
     body: Annotated[StatisticRequest, Body(examples=[_EXAMPLE])], create: Create, wait: Wait
@@ -69,3 +88,12 @@ add_list_get_and_delete(router, Kind.STATISTIC, Statistic)
 def get_mu(replica: Here, id: str, bag_means: bool = False) -> Response:
     with replica.workspace.transaction() as session:
         return json_response({"bag_means": None, "warnings": []} | read_mu(session, id, bag_means))
+
+
+@router.get("/{id}/annotators", response_model=Annotators)
+def list_annotators(
+    replica: Here, id: str, limit: Annotated[int, Query(ge=1, le=1000)] = 1000, starting_after: str | None = None
+) -> Response:
+    """Each worker, rule or model that voted, the least accurate first. `starting_after` is a source's name."""
+    with replica.workspace.transaction() as session:
+        return json_response(read_annotators(session, id, limit, starting_after))

@@ -88,6 +88,8 @@ def _tables(suspects: Suspects, classes: list[ClassValue]) -> Iterator[pa.Table]
                 "given": names.take(suspects.given[part]),
                 "suggested": names.take(suspects.suggested[part]),
                 PROBABILITY_WRONG: suspects.probability_wrong[part],
+                "consensus": names.take(suspects.consensus[part]),
+                "confidence": suspects.confidence[part],
             }
         )
 

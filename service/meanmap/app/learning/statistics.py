@@ -18,7 +18,7 @@ from meanmap.core.names import match, quote
 from meanmap.core.problems import Conflict, Notice, Refusal, pointer
 from meanmap.features.features import Features, choose_columns
 from meanmap.models.registry import Recipe
-from meanmap.pipeline import Sources, results
+from meanmap.pipeline import Sources, results, source_quality
 from meanmap.pipeline.sources import Asked
 from meanmap.pipeline.statistic_format import statistic_documents
 from meanmap.store.records import Json
@@ -100,6 +100,8 @@ def statistic_contents(attempt: Attempt, statistic: pipeline.Statistic, bag_mean
             warnings += means.warnings if bag_means else ()
     with attempt.timing("evidence"):
         documents["mu"] = orjson.dumps(results.mu_fields(statistic))
+        if quality := statistic.study.evidence.sources():
+            documents |= source_quality.source_documents(quality, statistic.study.supervision.classes)
     return Contents(result=results.statistic_fields(statistic), warnings=warnings, documents=documents)
 
 
@@ -113,3 +115,13 @@ def read_mu(session: Session, statistic_id: str, with_bag_means: bool) -> Json:
         answer["bag_means"] = orjson.Fragment(kept)
         answer["warnings"] = orjson.Fragment(optional_document(session, statistic_id, "bag_means_warnings") or b"[]")
     return answer
+
+
+def read_annotators(session: Session, statistic_id: str, limit: int, starting_after: str | None) -> Json:
+    find_succeeded(session, Kind.STATISTIC, statistic_id)
+    if (listing := optional_document(session, statistic_id, source_quality.LISTING)) is None:
+        detail = "This statistic did not come from the votes of several sources. Name one of the kind `annotators`."
+        raise Conflict("no_annotators", detail)
+    matrices = document(session, statistic_id, source_quality.MATRICES)
+    documents = {source_quality.LISTING: listing, source_quality.MATRICES: matrices}
+    return source_quality.source_page(documents, limit, starting_after)

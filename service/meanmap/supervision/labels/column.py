@@ -24,9 +24,9 @@ class LabelColumn:
     doubts: tuple[Notice, ...] = ()  # of whether its values are classes
 
     @classmethod
-    def for_model(cls, reading: Reading, table: Table, classes: list[ClassValue]) -> Self:
+    def for_model(cls, reading: Reading, table: Table, classes: list[ClassValue], *others: Reading) -> Self:
         """A held-out column, in a model's classes."""
-        tally = table.tally(reading)
+        tally = table.tally(reading, *others)
         labelled = np.array([value is not None for value in tally.values[0]])
         if not labelled.any():
             detail = f"The column {quote(reading.column)} is empty. Name the one that holds the labels."
@@ -67,8 +67,9 @@ class Labelled(DatasetDescriptor):
     def reading(self) -> Reading:
         return Reading(self.column, "label", pointer("supervision", "column"))
 
-    def read(self, table: Table, limits: Limits) -> LabelColumn:
-        tally = table.tally(self.reading)
+    def read(self, table: Table, limits: Limits, *others: Reading) -> LabelColumn:
+        """`others` are further columns to tally beside the labels."""
+        tally = table.tally(self.reading, *others)
         classes = settle_classes(tally.values[0], self.classes, self.reading, limits)
         labels = class_indices(tally.values[0], ClassIndex(classes), self.reading.place)
         return LabelColumn(classes, tally, labels, self.doubts(classes, tally))

@@ -1,41 +1,42 @@
 """Forward correction: the likelihood of the noisy labels (Patrini, Rozza, Menon, Nock and Qu, CVPR 2017).
 
-    loss = −log Σ_c p_c·T[c, observed],      ∂/∂z_c = p_c − P(true c | x, observed)
-
-with p the softmax of a row's scores z. It is not convex. With T = I it is the logistic loss.
+loss = −log Σ_c p_c·T[c, observed]
 """
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Self
 
 import numpy as np
 
 from meanmap.core.batch import Batch
-from meanmap.core.links import contrast, softmax
+from meanmap.core.folds import Unit
+from meanmap.core.links import contrast
 from meanmap.core.matrix import Floats
 from meanmap.core.rows import Rows
-from meanmap.optim.curvature import Curvature
-from meanmap.optim.objective import PRIOR_PRECISION, RowObjective
+from meanmap.optim.objective import PRIOR_PRECISION
+from meanmap.optim.validation import Validation
 from meanmap.supervision.design import Along
 from meanmap.supervision.labels.channel import Channel
-
-_WIDEST_GAP = 600.0  # between two scores, so that no probability underflows to zero
+from meanmap.supervision.row_likelihood import RowLikelihood
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class ForwardCorrection(RowObjective):
+class ForwardCorrection(RowLikelihood):
     channel: Channel
-
-    is_likelihood = True
 
     @classmethod
     def of(cls, channel: Channel, rows: Rows, class_prior: Floats) -> Self:
         return cls(channel=channel, class_prior=class_prior, default_l2=PRIOR_PRECISION / rows.weight)
 
-    def row_loss_and_gradient(self, scores: Floats, batch: Batch) -> tuple[Floats, Floats]:
-        prior, posterior, evidence = self._bayes(scores, batch)
-        prior -= posterior
-        return -np.log(evidence), prior[:, -self.outputs :]
+    @classmethod
+    def validation(cls, channel: Channel, class_prior: Floats) -> Validation:
+        return Validation(
+            Unit.ROW, len(channel.labels), channel.brier, partial(cls.of, channel, class_prior=class_prior)
+        )
+
+    def likelihoods(self) -> Floats:
+        return self.channel.likelihoods
 
     def row_hessian(self, scores: Floats, batch: Batch) -> Floats:
         """The Fisher information, which unlike the second derivative is never negative."""
@@ -43,11 +44,6 @@ class ForwardCorrection(RowObjective):
         through_noise = prior**2 * ((1 / np.maximum(prior @ transition, 1e-12)) @ transition.T**2 - 1)
         trusted = self.channel.trusted[batch.groups, None]
         return np.where(trusted, prior * (1 - prior), np.maximum(through_noise, 0))[:, -self.outputs :]
-
-    def row_curvature(self, scores: Floats, batch: Batch) -> Curvature:
-        """The covariance of the true class before its label is seen, less the same after (Louis 1982)."""
-        prior, posterior = (each[:, -self.outputs :] for each in self._bayes(scores, batch)[:2])
-        return Curvature.of_probabilities(prior) - Curvature.of_probabilities(posterior)
 
     def gradient_along(self, x: Floats, scores: Floats, batch: Batch, shares: Floats) -> Along:
         """How Σ shares·gradient in θ moves with T, for the batch's dense rows `x`."""
@@ -65,15 +61,5 @@ class ForwardCorrection(RowObjective):
         return along
 
     def _prior(self, scores: Floats) -> Floats:
-        """Column-major, where numpy reduces over a few classes several times faster."""
         oversampling = self.channel.oversampling
-        among_rows = scores if oversampling is None else scores + contrast(np.log(oversampling))
-        return softmax(np.asfortranarray(among_rows), _WIDEST_GAP)
-
-    def _bayes(self, scores: Floats, batch: Batch) -> tuple[Floats, Floats, Floats]:
-        """The true class's probabilities before and after the label is seen, (m, K), and the label's, (m,)."""
-        prior, posterior = self._prior(scores), self.channel.likelihoods.T.take(batch.groups, axis=1).T
-        posterior *= prior
-        evidence = posterior.sum(axis=1)
-        posterior /= evidence[:, None]
-        return prior, posterior, evidence
+        return super()._prior(scores if oversampling is None else scores + contrast(np.log(oversampling)))

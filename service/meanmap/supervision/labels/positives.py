@@ -21,13 +21,14 @@ from meanmap.core.rows import Rows
 from meanmap.optim.estimate import Estimate, Targets
 from meanmap.supervision.base import Baseline
 from meanmap.supervision.context import Context
+from meanmap.supervision.cross_fit import LinearCrossFit
 from meanmap.supervision.design import INDEPENDENT_ROWS, Design
 from meanmap.supervision.labels.channel import Channel
-from meanmap.supervision.labels.noise.cross_fit import CrossFit
+from meanmap.supervision.labels.noise.discovery import corrected_with
 from meanmap.supervision.labels.noise.two_classes import hidden_positive_share
 from meanmap.supervision.labels.scoring import LabelScorer
-from meanmap.supervision.labels.supervision import LabelSupervision, agreement, unbiased_estimate
-from meanmap.supervision.reference import KnownPositives, Reference, ScoredRows
+from meanmap.supervision.labels.supervision import LabelSupervision, unbiased_estimate
+from meanmap.supervision.reference import KnownPositives, Reference, ScoredRows, agreement
 from meanmap.supervision.scoring import LEAST_PROBABILITY, Forecast, Scorer
 
 Sampling: TypeAlias = Literal["single_sample", "case_control"]
@@ -145,6 +146,6 @@ class PositiveSupervision(LabelSupervision):
         sample = rows.collect(lambda batch: batch.thinned(rates[batch.groups], seed))
         sample = replace(sample, groups=(sample.groups == self.positive).astype(np.int64))
         with single_threaded_blas():
-            hidden = hidden_positive_share(CrossFit(sample, 2, seed).predict(Channel.of(np.eye(2))))
+            hidden = hidden_positive_share(corrected_with(np.eye(2), LinearCrossFit(sample, 2, seed)))
         seen = self.counts[1] / self.counts.sum() if self.sampling == "single_sample" else 0
         return float(seen + (1 - seen) * hidden)

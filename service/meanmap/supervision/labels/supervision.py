@@ -8,8 +8,7 @@ import numpy as np
 
 from meanmap.core.batch import Batch
 from meanmap.core.findings import Finding
-from meanmap.core.links import decide
-from meanmap.core.matrix import Floats, Ints
+from meanmap.core.matrix import Floats, Ints, Matrix
 from meanmap.core.problems import Notice
 from meanmap.core.rows import MemoryRows, Rows
 from meanmap.optim.estimate import Estimate, Targets
@@ -23,7 +22,7 @@ from meanmap.supervision.labels.evidence import LabelEvidence
 from meanmap.supervision.labels.forward import ForwardCorrection
 from meanmap.supervision.labels.scoring import LabelScorer
 from meanmap.supervision.methods import Method, backward_correction, likelihood
-from meanmap.supervision.reference import Reference, ScoredRows
+from meanmap.supervision.reference import Reference, ScoredRows, agreement
 from meanmap.supervision.rowwise import Auditable, RowTargets
 from meanmap.supervision.scoring import Scorer
 
@@ -81,6 +80,11 @@ class LabelSupervision(Auditable):
     def given_labels(self, batch: Batch) -> Ints:
         return batch.groups
 
+    def opinions(self, batch: Batch, estimate: Estimate) -> tuple[Matrix, Floats]:
+        given = self.given_labels(batch)[:, None]
+        likelihoods = np.where(given >= 0, self.channel(estimate).transition.T[given[:, 0]], 1)
+        return Matrix((given == np.arange(len(self.classes))) * 1.0), likelihoods
+
     def beliefs(self, probabilities: Floats, batch: Batch, estimate: Estimate) -> tuple[Floats, Floats]:
         channel = self.channel(estimate)
         before = np.maximum(channel.among_rows(probabilities), _LEAST_PROBABILITY)
@@ -132,8 +136,3 @@ def unbiased_estimate(rows: Rows, targets: Targets, transition: Floats | None) -
     if transition is None:
         return estimate
     return replace(estimate, transition=transition, diagnostics={"condition_number": float(np.linalg.cond(transition))})
-
-
-def agreement(scores: Batch) -> float:
-    """The share of the rows whose predicted class is their group."""
-    return float(np.average(decide(scores.x.dense) == scores.groups, weights=scores.weights))

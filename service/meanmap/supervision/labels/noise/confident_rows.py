@@ -7,7 +7,7 @@ that could be of no other. Where classes overlap everywhere, they take the overl
 import numpy as np
 
 from meanmap.core.matrix import Floats, Ints
-from meanmap.supervision.labels.noise.out_of_fold import OutOfFold
+from meanmap.supervision.cross_fit import OutOfFold
 
 
 def anchor_points(predicted: OutOfFold, quantile: float) -> Floats:

@@ -19,7 +19,7 @@ from meanmap.core.batch import Batch
 from meanmap.core.gram import gram
 from meanmap.core.links import softmax
 from meanmap.core.matrix import Floats, Ints, Mask
-from meanmap.supervision.labels.noise.out_of_fold import OutOfFold
+from meanmap.supervision.cross_fit import OutOfFold
 
 _RIGHT_LABELS, _WRONG_LABELS = 5.0, 0.5  # A, per class
 _ROWS_PER_CLASS = 15.0  # α, but for a rare class no more than a third of its labels

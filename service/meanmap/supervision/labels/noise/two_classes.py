@@ -15,7 +15,7 @@ import numpy as np
 from scipy.special import expit, logsumexp, ndtr, ndtri
 
 from meanmap.core.matrix import Floats
-from meanmap.supervision.labels.noise.out_of_fold import OutOfFold
+from meanmap.supervision.cross_fit import OutOfFold
 
 _Ranges: TypeAlias = tuple[tuple[float, float], ...]
 

@@ -1,0 +1,9 @@
+"""Several opinions on each row: the votes of workers, rules or models, or probabilities that pool them.
+
+descriptor    `kind: annotators`; `ballots` reads its wide and long forms
+votes         the votes as a sparse matrix, with a row for each distinct pattern
+sources       a transition matrix for each source, by EM
+supervision   the bound form: step 1, the likelihood and the consensus
+evidence      what can be said of the sources
+soft_labels   `kind: soft_labels`
+"""

@@ -1,0 +1,38 @@
+"""What the votes alone say of each row's class, and the unbiased targets that follow from it.
+
+    q(v) ∝ π·L(v)                  the posterior, given the votes v
+    M[k] = E[q | true class k]     which by Bayes' rule is Σ_i q_ik·q_i / Σ_i q_ik
+    t(v) = q(v)·M⁻¹                so that E[t | true class k] is one-hot
+
+The posterior itself is drawn towards π, and would shrink μ. M plays the part that T does for a single label.
+"""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from meanmap.core.matrix import Floats
+from meanmap.supervision.annotators.votes import Votes
+
+_PRIOR_STEPS = 30  # of EM for π alone
+_LEAST_SIGNAL = 0.02  # M's least eigenvalue, so that a class of which the votes say nothing does not blow μ up
+
+
+@dataclass(frozen=True)
+class Consensus:
+    blur: Floats  # M, (K, K)
+    targets: Floats  # (G, K)
+
+    @classmethod
+    def of(cls, votes: Votes, likelihoods: Floats, weights: Floats) -> Self:
+        """`weights` are the rows in each group."""
+        posterior = votes.shares
+        for _ in range(_PRIOR_STEPS):
+            posterior = likelihoods * (weights @ posterior + 1)  # one more row of each class keeps it alive
+            posterior /= posterior.sum(axis=1, keepdims=True)
+        unchecked, identity = weights * (votes.checked.classes < 0), np.eye(votes.classes)
+        joint = posterior.T @ (posterior * unchecked[:, None]) + 1e-9 * identity
+        blur = joint / joint.sum(axis=1, keepdims=True)
+        blur += max(_LEAST_SIGNAL - np.linalg.eigvals(blur).real.min(), 0) * (identity - blur)
+        return cls(blur, votes.with_checked(posterior @ np.linalg.inv(blur)))

@@ -1,0 +1,211 @@
+"""A few audited rows repair the labels of all the others, and with them the classifier.
+
+Real errors follow the features, which no transition matrix describes, and a classifier learns them. So a *teacher*, a
+small logistic model, is fitted to the audited rows alone:
+
+    P(true class | x, the row's labels, the out-of-fold scores of a model of those labels)
+
+It is mixed with the posterior that the matrices give, in the share that predicts held-out audited rows best. If that
+clearly beats the posterior alone, it becomes every row's soft label, and the user's model is fitted to those.
+Assumes that the audited rows were picked at random.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Self, TypeAlias, cast
+
+import numpy as np
+from scipy.sparse import csr_array, hstack
+
+from meanmap.core.batch import Batch
+from meanmap.core.findings import Finding
+from meanmap.core.folds import Folds, Unit
+from meanmap.core.links import softmax
+from meanmap.core.matrix import Floats, Matrix
+from meanmap.core.rows import MemoryRows, Rows
+from meanmap.optim.objective import PRIOR_PRECISION, RowObjective, Solving
+from meanmap.optim.solvers.solution import Penalty
+from meanmap.optim.validation import HeldOut, UnitLosses, Validation
+from meanmap.supervision.base import Supervision
+from meanmap.supervision.checked import Checked
+from meanmap.supervision.cross_fit import Predictions
+
+_FEWEST_AUDITED = 30
+_MOST_SOFT_LABELS = 2**24  # rows × classes, which are held in memory
+_POSTERIOR = "posterior"  # in `Batch.arrays`
+_MOST_AUDITED = 3000  # that the teacher learns from
+_FEWEST_OF_A_CLASS = 3  # with fewer audited rows, a class is left to the matrices, as far as its rarity there allows
+_PRECISIONS = (1.0, 0.3, 0.1, 0.03)  # of the teacher's prior, on blocks of features whose mean squared norm is 1
+_CLEARLY = 1.5  # standard errors; under errors that a matrix does describe, chance seldom gives as much
+
+# Of some rows, ignoring any check: their labels as features, and the likelihood of those under each class, (m, K).
+Opinions: TypeAlias = Callable[[Batch], tuple[Matrix, Floats]]
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class CrossEntropy(RowObjective):
+    soft_labels: Callable[[Batch], Floats]  # (m, K)
+
+    quick_to_refit = False  # a trial on part of the rows would have seen the rest through the teacher
+
+    @classmethod
+    def of(cls, soft_labels: Callable[[Batch], Floats], rows: Rows) -> Self:
+        prior = rows.sum(lambda batch: batch.row_weights @ soft_labels(batch)) / rows.weight
+        return cls(soft_labels=soft_labels, class_prior=prior, default_l2=PRIOR_PRECISION / rows.weight)
+
+    def row_loss_and_gradient(self, scores: Floats, batch: Batch) -> tuple[Floats, Floats]:
+        probabilities, labels = softmax(scores, widest_gap=600), self.soft_labels(batch)
+        return -np.einsum("ic,ic->i", labels, np.log(probabilities)), (probabilities - labels)[:, -self.outputs :]
+
+    def row_hessian(self, scores: Floats, batch: Batch) -> Floats:
+        probabilities = softmax(scores)[:, -self.outputs :]
+        return probabilities * (1 - probabilities)
+
+
+@dataclass(frozen=True)
+class Repair:
+    by_row: Floats  # each row's soft label, (the dataset's rows, K)
+    held_out: HeldOut  # of a model of the labels as given, since the soft labels are easy to predict and prove nothing
+
+    def soft_labels(self, batch: Batch) -> Floats:
+        return self.by_row[batch.ids]
+
+    def objective(self, rows: Rows) -> CrossEntropy:
+        return CrossEntropy.of(self.soft_labels, rows)
+
+    @property
+    def validation(self) -> Validation:
+        return Validation(
+            Unit.ROW,
+            len(self.by_row),
+            lambda predicted, held: _brier(predicted, self.soft_labels(held), held),
+            self.objective,
+        )
+
+
+@dataclass(frozen=True)
+class RepairTrial:
+    repair: Repair | None
+    finding: Finding
+
+
+def can_repair(supervision: Supervision, rows: Rows) -> bool:
+    """It takes enough audited rows, and some others to mend."""
+    if not Checked.has_audit(supervision.entry_arrays) or rows.count * len(supervision.classes) > _MOST_SOFT_LABELS:
+        return False
+    audited = rows.sum(lambda batch: int((Checked.of(batch).audited >= 0).sum()))
+    return _FEWEST_AUDITED <= audited < rows.count
+
+
+def try_repair(rows: Rows, predictions: Predictions, opinions: Opinions, seed: int) -> RepairTrial:
+    """`predictions` are by a model of the labels as given, corrected by the matrices."""
+    audited = rows.where(lambda batch: Checked.of(batch).audited >= 0).sample(_MOST_AUDITED, seed)
+    view = _View.of(predictions, opinions, audited)
+    features, posterior = view(audited)
+    true = np.eye(posterior.shape[1])[Checked.of(audited).audited]
+    examples = replace(
+        audited, x=features, groups=true.argmax(axis=1), arrays={**audited.arrays, _POSTERIOR: posterior}
+    )
+    taught = true.sum(axis=0) >= _FEWEST_OF_A_CLASS
+    untaught = ~taught * np.minimum((true.sum(axis=0) + 1) / posterior.sum(axis=0), 1)
+    folds = Folds(examples, Unit.ROW, seed)
+    held = Batch.stack([fold.held for fold in folds])
+    before, true = held.arrays[_POSTERIOR], np.eye(len(taught))[held.groups]
+
+    trials, thetas = [], list[Floats | None](None for _ in folds)
+    for precision in _PRECISIONS:
+        thetas = [
+            _teach(fold.training, len(taught), precision, start) for fold, start in zip(folds, thetas, strict=True)
+        ]
+        scores = np.vstack([fold.held.x @ cast(Floats, theta) for fold, theta in zip(folds, thetas, strict=True)])
+        change = _relabelled(scores, before, untaught) - before
+        share = float(
+            np.clip(
+                np.vdot(held.weighted(change), true - before) / (np.vdot(held.weighted(change), change) + 1e-12), 0, 1
+            )
+        )
+        trials.append((precision, share, before + share * change))
+    precision, share, after = min(trials, key=lambda trial: _brier(trial[2], true, held).total)
+
+    gain = _brier(before, true, held) - _brier(after, true, held)
+    right = [np.average(each.argmax(axis=1) == held.groups, weights=held.weights) for each in (before, after)]
+    if gain.total <= _CLEARLY * gain.standard_error or right[1] <= right[0]:
+        detail = (
+            "The audit found no clear pattern of errors beyond the rates of each class, so it was not used to relabel "
+            f"the other rows. The labels and the model together name the true class of {right[0]:.0%} of its rows."
+        )
+        return RepairTrial(None, Finding(code="not_repaired", level="note", detail=detail))
+
+    theta = _teach(MemoryRows.of(examples), len(taught), precision, None)
+
+    def relabel(batch: Batch) -> Batch:
+        features, posterior = view(batch)
+        mixed = posterior + share * (_relabelled(features @ theta, posterior, untaught) - posterior)
+        true = Checked.of(batch).classes[:, None]
+        return batch.with_x(np.where(true >= 0, true == np.arange(len(taught)), mixed))
+
+    relabelled = rows.collect(relabel)
+    by_row = np.zeros((relabelled.ids.max() + 1, len(taught)))
+    by_row[relabelled.ids] = relabelled.x.dense
+    detail = (
+        "The audit showed errors that follow the features, so all the rows were relabelled from it before the fit. "
+        f"On held-out audited rows, that raised the share of right labels from {right[0]:.0%} to {right[1]:.0%}."
+    )
+    return RepairTrial(Repair(by_row, predictions.held_out), Finding(code="repaired", level="note", detail=detail))
+
+
+@dataclass(frozen=True)
+class _View:
+    """What the teacher sees of a row. Each block of features has a mean squared norm of 1 among the audited rows."""
+
+    predictions: Predictions
+    opinions: Opinions
+    centres: list[Floats]  # of the dense blocks
+    scales: list[float]  # of all the blocks, the dense ones first
+
+    @classmethod
+    def of(cls, predictions: Predictions, opinions: Opinions, audited: Batch) -> Self:
+        dense, sparse, _ = _blocks(predictions, opinions, audited)
+        centres = [block.mean(axis=0) for block in dense]
+        squares = [
+            *(((block - centre) ** 2).sum() for block, centre in zip(dense, centres, strict=True)),
+            *((block.data**2).sum() for block in sparse),
+        ]
+        return cls(predictions, opinions, centres, [float(np.sqrt(each / len(audited))) or 1.0 for each in squares])
+
+    def __call__(self, batch: Batch) -> tuple[Matrix, Floats]:
+        """With the posterior that the matrices give, (m, K)."""
+        dense, sparse, posterior = _blocks(self.predictions, self.opinions, batch)
+        dense = [
+            (block - centre) / scale for block, centre, scale in zip(dense, self.centres, self.scales, strict=False)
+        ]
+        sparse = [block / scale for block, scale in zip(sparse, self.scales[len(dense) :], strict=True)]
+        return Matrix(np.hstack(dense), hstack(sparse, format="csr") if sparse else None), posterior
+
+
+def _blocks(predictions: Predictions, opinions: Opinions, batch: Batch) -> tuple[list[Floats], list[csr_array], Floats]:
+    probabilities, (labels, likelihoods) = predictions.of(batch), opinions(batch)
+    scores, posterior = np.log(probabilities), probabilities * likelihoods
+    return (
+        [batch.x.dense, scores - scores.mean(axis=1, keepdims=True), labels.dense],
+        [block for block in (batch.x.sparse, labels.sparse) if block is not None],
+        posterior / posterior.sum(axis=1, keepdims=True),
+    )
+
+
+def _teach(examples: Rows, classes: int, precision: float, start: Floats | None) -> Floats:
+    """One made-up row, of every class alike, keeps the intercept of an absent class finite."""
+    smoothed = (np.eye(classes) * examples.weight + 1 / classes) / (examples.weight + 1)
+    objective = CrossEntropy.of(lambda batch: smoothed[batch.groups], examples)
+    return objective.solve(examples, Penalty(precision / examples.weight), Solving(start, rough=True)).theta
+
+
+def _relabelled(scores: Floats, posterior: Floats, untaught: Floats) -> Floats:
+    """A class that the teacher has hardly seen keeps that share of its posterior, and the teacher divides the rest."""
+    kept, theirs = posterior * untaught, softmax(scores, widest_gap=600) * (untaught == 0) + 1e-300
+    relabelled: Floats = kept + theirs * ((1 - kept.sum(axis=1)) / theirs.sum(axis=1))[:, None]
+    return relabelled
+
+
+def _brier(probabilities: Floats, labels: Floats, batch: Batch) -> UnitLosses:
+    return UnitLosses(((probabilities - labels) ** 2).sum(axis=1), batch.row_weights)
