@@ -4,7 +4,7 @@ import argparse
 import signal
 from collections.abc import Callable, Iterable
 
-from benchmarks.speed import cluster, district, jobs, reports, scale, serving, solves, trees, weights
+from benchmarks.speed import cluster, district, jobs, reports, scale, serving, solves, text, trees, weights
 from benchmarks.speed.figures import Figure, markdown, note
 
 SECTIONS: dict[str, Callable[[], Iterable[Figure]]] = {
@@ -12,6 +12,7 @@ SECTIONS: dict[str, Callable[[], Iterable[Figure]]] = {
     "job": jobs.whole_job,
     "sparse": solves.sparse,
     "softmax": solves.softmax,
+    "text": text.default_fit,
     "noise": jobs.unknown_noise,
     "bags": jobs.bags,
     "weights": weights.weighted_rows,

@@ -9,7 +9,7 @@ from harness.service import WAIT, code_and_places, ok, refused
 from meanmap.features import pretrained
 from meanmap.pipeline.hub import Source
 from meanmap.store.records import Resource
-from tests.support.embedding import WIDTH, reviews, write_model
+from tests.support.embedding import BAD, GOOD, WIDTH, reviews, write_model
 from tests.support.in_process import in_process
 
 LABELS, EMBED = {"kind": "labels", "column": "happy"}, {"embed": ["review"]}
@@ -75,7 +75,10 @@ def test_an_embedding_carries_over_to_words_that_training_never_met(api):
         assert {"review:great", "review:the parcel", f"review:embedding[{WIDTH - 1}]"} <= {
             *ok(api.get(f"/v1/{path}"))["features"]
         }
-    assert "review:great" in api.get(f"/v1/models/{words['id']}/report").text
+    assert "review:great" in api.get(f"/v1/models/{both['id']}/report").text
+    top = ok(api.get(f"/v1/models/{words['id']}/theta", params={"top": 6}))
+    signs = {name.removeprefix("review:"): theta > 0 for name, theta in zip(top["features"], top["theta"], strict=True)}
+    assert signs == {word: word in GOOD for word in (*GOOD[:3], *BAD[:3])}
 
 
 def test_a_row_scores_the_same_alone_in_company_and_by_every_route(api, embedded):

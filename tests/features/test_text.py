@@ -18,6 +18,7 @@ from meanmap.features.features import Features
 from meanmap.features.fitting import fit_encoder
 from meanmap.features.transformers import TfIdf
 from meanmap.features.transformers.words import words_of
+from meanmap.features.typical_changes import typical_changes
 from meanmap.tables.parts import columns_of
 from meanmap.tables.spelling.dialect import Dialect
 from tests.support.embedding import reviews
@@ -132,3 +133,24 @@ def test_a_damaged_vocabulary_is_refused(changes):
     item = TfIdf(name="x", terms=("a", "b"), idf=(1, 2), norm=3).model_dump(exclude_none=True) | changes
     with pytest.raises(Refusal, match="encoder is not valid"):
         Encoder.from_json({"version": item.pop("version", 2), "inputs": [item]})
+
+
+def test_typical_changes_are_what_the_rows_show():
+    table = notes(300).assign(vector=(np.random.default_rng(0).normal(size=(300, 64)) * np.arange(1, 65)).tolist())
+    dataset = read(table.to_dict("records"))
+    encoder = dataset.encoder()
+    x, changes = dataset.encoded(encoder)[:, :-1] * encoder.units.scales, typical_changes(encoder)
+    np.testing.assert_allclose(changes[:64], x[:, :64].std(axis=0))
+    ratios = np.nanmedian(np.where(x[:, 64:] > 0, x[:, 64:], np.nan), axis=0) / changes[64:]
+    assert np.median(ratios) == pytest.approx(1, abs=0.1)
+
+
+def test_the_top_of_theta_keeps_each_class_and_interval_with_its_feature():
+    random = np.random.default_rng(0)
+    rows = pd.DataFrame(random.normal(size=(300, 3)) * [1, 1000, 1], columns=["idle", "strong", "weak"])
+    rows["happy"] = np.digitize(rows.strong / 400 + rows.weak + random.logistic(size=300), [-1, 1])
+    model = meanmap.fit(rows, LABELS)
+    whole, top = model.theta(), model.theta(top=2)
+    assert top["features"] == ["strong", "weak"]
+    assert top["theta"] == [each[1:] for each in whole["theta"]]
+    assert top["intervals"]["theta"]["low"] == [each[1:] for each in whole["intervals"]["theta"]["low"]]

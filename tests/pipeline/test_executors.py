@@ -4,6 +4,7 @@ import gc
 import os
 import signal
 import socket
+import sys
 import time
 from functools import partial
 from itertools import count
@@ -13,6 +14,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.sparse import csr_array
 
+import meanmap
 from harness.dask import loopback_cluster
 from meanmap.core.batch import Batch
 from meanmap.core.matrix import Matrix
@@ -21,6 +23,8 @@ from meanmap.core.rows import MemoryRows
 from meanmap.pipeline import cluster as cluster_module
 from meanmap.pipeline.cluster import Cluster
 from meanmap.pipeline.disk_rows import DiskRows, hold
+from tests.support.embedding import reviews, write_model
+from tests.support.in_process import in_process
 from tests.support.reference import made_up, rows_of
 from tests.support.steps import supervised, trained
 
@@ -153,3 +157,17 @@ def test_a_scheduler_that_is_down_is_reported():
         closed.bind(("127.0.0.1", 0))
         with pytest.raises(Unavailable, match="MEANMAP_DASK_SCHEDULER"):
             Cluster(f"tcp://127.0.0.1:{closed.getsockname()[1]}", wait_seconds=0.2)
+
+
+@pytest.mark.faults
+def test_texts_are_counted_and_embedded_on_the_cluster(cluster, dask, tmp_path, monkeypatch):
+    monkeypatch.setattr("meanmap.tables.parts.PART_BYTES", 2000)
+    monkeypatch.setattr("meanmap.tables.formats.text.BLOCK_BYTES", 2000)
+    monkeypatch.setattr("meanmap.pipeline.runtime._connect", lambda address: cluster)
+    monkeypatch.setenv("MEANMAP_EMBEDDING_MODEL", folder := str(write_model(tmp_path / "tiny")))
+    rows, labels = reviews(150), {"kind": "labels", "column": "happy"}
+    request = {"features": {"embed": ["review"]}, "l2": 0.01}
+    with in_process(tmp_path, embedding_model=folder, dask_scheduler=dask.scheduler_address) as api:
+        scores = api.predict(api.fit(rows, labels, **request)["id"], rows)["scores"]
+    assert any(cluster.client.run(lambda: len(sys.modules["meanmap.features.pretrained"]._open.cache)).values())
+    assert_allclose(scores, meanmap.fit(rows, labels, **request).predict(rows).scores, atol=1e-6)

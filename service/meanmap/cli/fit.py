@@ -30,6 +30,9 @@ def add_commands(commands: Commands) -> None:
         "--exclude", action="append", metavar="COLUMN", help="keep it out of the features; may be repeated"
     )
     model.add_argument(
+        "--embed", action="append", metavar="COLUMN", help="add a pretrained embedding of this text; may be repeated"
+    )
+    model.add_argument(
         "--request", type=json_object, metavar="JSON", help='other fields of POST /v1/models, such as {"l2": 0.01}'
     )
     model.add_argument(
@@ -67,7 +70,8 @@ def hand_over(client: "Client", model: "Model", alias: str | None) -> None:
 
 def _request(flags: argparse.Namespace) -> dict[str, Any]:
     request = dict(flags.request or {})
-    flagged: dict[str, Any] = {"features": {"exclude": flags.exclude}} if flags.exclude else {}
+    features = {name: columns for name in ("exclude", "embed") if (columns := getattr(flags, name))}
+    flagged: dict[str, Any] = {"features": features} if features else {}
     flagged |= {} if flags.threshold is None else {"threshold": flags.threshold}
     flagged |= {} if flags.architecture is None else {"architecture": {"name": flags.architecture}}
     for field in request.keys() & {*_SET_BY_FLAGS, *flagged}:

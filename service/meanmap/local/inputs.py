@@ -21,6 +21,7 @@ from meanmap.core.problems import Notice, Place, Refusal, pointer
 from meanmap.core.validation_errors import validated
 from meanmap.exchange.data import Data, as_file
 from meanmap.exchange.values import plain
+from meanmap.local.reporting import logged_stages
 from meanmap.pipeline.runtime import Runtime
 from meanmap.pipeline.sources import Asked
 from meanmap.tables import Frame, ReadOptions, options_for_totals, read_table
@@ -51,7 +52,9 @@ class Workbench:
         self._given, self._frames = dict(given), dict[str, Frame]()
         self._options = {ROWS: options, TOTALS: options_for_totals(options)}
         self.datasets = Datasets(self._open, LIMITS)
-        self.runtime = Runtime(folder=folder, memory_bytes=int(_SHARE_OF_MEMORY * memory_limit()))
+        self.runtime = Runtime(
+            folder=folder, memory_bytes=int(_SHARE_OF_MEMORY * memory_limit()), progress=logged_stages()
+        )
         self.warnings: list[Notice] = []
 
     def name(self, table: LocalData) -> str:

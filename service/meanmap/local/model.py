@@ -148,10 +148,16 @@ class Model(dict[str, Any]):
             found = estimate_groups(bench.datasets, sources, self._model, columns, bench.runtime)
         return found.fields | {"output": found.by_bag, "warnings": announced([*bench.warnings, *found.warnings])}
 
-    def theta(self) -> dict[str, Any]:
-        """A linear model's `features`, `theta`, `intercept` and `intervals`, in the units of the data's columns."""
+    def theta(self, top: int | None = None) -> dict[str, Any]:
+        """A linear model's `features`, `theta`, `intercept` and `intervals`, in the units of the data's columns.
+
+        With `top`, only that many features: those that typically move a score most, largest first.
+        """
+        if top is not None and top < 1:
+            raise ValueError("`top` must be at least 1.")
         with public_errors():
-            return {**results.theta_fields(self._model), **self._intervals}
+            fields = {**results.theta_fields(self._model), **self._intervals}
+        return fields if top is None else results.largest_effects(fields, self._model, top)
 
     def mu(self) -> dict[str, Any] | None:
         """The mean operator from step 1, with its standard errors. None for a model that was loaded."""

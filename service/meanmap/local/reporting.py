@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
 from meanmap.core.problems import Notice, Problem
+from meanmap.core.progress import Progress
 from meanmap.exchange.errors import MeanmapError
 
 log = logging.getLogger("meanmap")
@@ -25,3 +26,15 @@ def announced(notices: Iterable[Notice]) -> list[dict[str, str]]:
     for notice in distinct:
         log.warning("%s (%s)", notice.detail, notice.code)
     return [notice.model_dump() for notice in distinct]
+
+
+def logged_stages() -> Progress:
+    """Logs each new stage of a run, at the level INFO."""
+    latest = None
+
+    def report(share: float, stage: str) -> None:
+        nonlocal latest
+        if stage != latest:
+            log.info("%s", latest := stage)
+
+    return report

@@ -2,11 +2,14 @@
 
 from typing import Any, TypeAlias
 
+import numpy as np
+
 from meanmap.core.classes import class_key
 from meanmap.core.matrix import Floats
 from meanmap.core.problems import Conflict
 from meanmap.core.withholding import Withheld, or_withheld
 from meanmap.diagnostics.intervals import CONFIDENCE
+from meanmap.features.typical_changes import typical_changes
 from meanmap.pipeline.model import Model
 from meanmap.pipeline.steps import Outcome, Statistic
 from meanmap.supervision.evidence import BagMeans
@@ -105,3 +108,16 @@ def _per_class(values: Floats) -> list[float] | list[list[float]] | float:
     """An array whose last axis is k, as it is served: without that axis for two classes, else with it first."""
     served: list[float] = (values[..., 0] if values.shape[-1] == 1 else values.T).tolist()
     return served
+
+
+def largest_effects(fields: Fields, model: Model, count: int) -> Fields:
+    """θ and its intervals for only the features that typically move a score most, largest first."""
+    effects = np.abs(_uploaded_theta(model)[:-1]).max(axis=1) * typical_changes(model.encoder)
+    chosen = np.argsort(-effects, kind="stable")[:count]
+
+    def of_chosen(values: list[Any]) -> Any:
+        return np.array(values, object)[..., chosen].tolist()
+
+    if intervals := fields["intervals"]:
+        intervals = intervals | {"theta": {name: of_chosen(values) for name, values in intervals["theta"].items()}}
+    return fields | {name: of_chosen(fields[name]) for name in ("features", "theta")} | {"intervals": intervals}

@@ -22,7 +22,7 @@ _WIDEST_INTERVAL = 3  # times the largest effect: any wider runs off the axis, a
 class Coefficient:
     feature: str
     class_name: str
-    scale: float  # the feature's standard deviation, or 1 for a level
+    scale: float  # the feature's typical change, such as its standard deviation
     value: float  # in the uploaded units, as is the interval
     interval: tuple[float, float] | None
 

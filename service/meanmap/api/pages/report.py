@@ -15,6 +15,7 @@ from meanmap.app.storage import resources
 from meanmap.app.storage.kinds import Kind
 from meanmap.core.classes import class_key
 from meanmap.features.curves import curved_numbers
+from meanmap.features.typical_changes import typical_changes
 from meanmap.supervision.registry import DESCRIPTORS
 
 _PARTS = ("classes", "outline", "theta", "forest", "effects", "bag_fit", "scatters", "heat_map", "curve", "sources")
@@ -35,7 +36,7 @@ def gather_report(session: Session, reference: str) -> Mapping[str, Any]:
         theta = report["theta"] = models.read_theta(session, model.id)
         curved = curved_numbers(stored.encoder)
         drawn = [feature for each in curved for feature in (each.line, *each.splines)]
-        report["forest"] = charts.largest_coefficients(theta, stored.encoder.units.scales, classes, drawn)
+        report["forest"] = charts.largest_coefficients(theta, typical_changes(stored.encoder), classes, drawn)
         report["effects"] = effect_curves(curved, coefficients, classes) if curved else None
     if bag_fit := models.read_exhibit(session, model.id, "bag_fit"):
         report |= {"bag_fit": bag_fit, "scatters": charts.bag_scatters(bag_fit, classes)}

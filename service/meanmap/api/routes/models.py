@@ -1,6 +1,6 @@
 from typing import Annotated, Any, Literal
 
-from fastapi import Body, Response
+from fastapi import Body, Query, Response
 from starlette.concurrency import run_in_threadpool
 
 from meanmap.api.conventions import Create, Wait, add_list_get_and_delete, collection, idempotency_of, json_response
@@ -20,6 +20,7 @@ from meanmap.pipeline.onnx_export import export_onnx
 
 router = collection(Kind.MODEL)
 
+_TOP = "Give only this many features: those that typically move a score most, largest first."
 _EXAMPLE = {"dataset": "ds_5f0c2a9e41b7d3861c04e7aa"}
 
 
@@ -122,9 +123,11 @@ add_list_get_and_delete(router, Kind.MODEL, Model)
 
 
 @router.get("/{ref}/theta", response_model=Theta)
-def get_theta(replica: Here, ref: str) -> Response:
+def get_theta(
+    replica: Here, ref: str, top: Annotated[int | None, Query(ge=1, le=2**31, description=_TOP)] = None
+) -> Response:
     with replica.workspace.transaction() as session:
-        return json_response(models.read_theta(session, ref))
+        return json_response(models.read_theta(session, ref, top))
 
 
 @router.get("/{ref}/export", response_model=Export, responses={200: {"content": {"application/octet-stream": {}}}})

@@ -184,10 +184,11 @@ def sources_for(
     return sources, sources == fitted
 
 
-def read_theta(session: Session, reference: str) -> Json:
+def read_theta(session: Session, reference: str, top: int | None = None) -> Json:
     model_id, model = open_model(session, reference)
     intervals = read_exhibit(session, model_id, "intervals") or results.NO_INTERVALS_IF_IMPORTED
-    return {"model": model_id, **results.theta_fields(model), **intervals}
+    fields = {"model": model_id, **results.theta_fields(model), **intervals}
+    return fields if top is None else results.largest_effects(fields, model, top)
 
 
 def read_exhibit(session: Session, model_id: str, name: str) -> Json | None:

@@ -74,6 +74,12 @@ class TfIdf(SparseTransformer):
     def sparse_names(self) -> Sequence[str]:
         return [f"{self.name}:{term}" for term in self.terms]
 
+    def typical_values(self) -> Floats:
+        """Of each term in a text of average length that has it once. The share of rows with a term is e^(1 − idf)."""
+        squares, shares = np.square(self._idf), np.exp(1 - self._idf)
+        values: Floats = np.sqrt(squares / (shares @ squares + (1 - shares) * squares))
+        return values
+
     @cached_property
     def _positions(self) -> dict[str, int]:
         return {term: position for position, term in enumerate(self.terms)}

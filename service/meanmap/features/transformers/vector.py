@@ -1,5 +1,6 @@
 """A list of numbers of a fixed length, as a standardised feature for each place."""
 
+import math
 from collections.abc import Sequence
 from typing import Any, Literal, Self
 
@@ -42,10 +43,13 @@ class Vector(DenseTransformer):
             scales=scales,
         )
 
+    @property
+    def balancing_factor(self) -> float:
+        return max(math.sqrt(self.width) / BLOCK_NORM, 1)
+
     def balanced(self) -> Self:
         """With at most the row norm of a block of words. A variance of 1 in every place would swamp them."""
-        factor = max(self.width**0.5 / BLOCK_NORM, 1)
-        return self.model_copy(update={"scales": tuple(scale * factor for scale in self.scales)})
+        return self.model_copy(update={"scales": tuple(scale * self.balancing_factor for scale in self.scales)})
 
     def check(self, column: Column) -> None:
         super().check(column)
