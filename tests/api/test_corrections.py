@@ -77,6 +77,44 @@ def test_the_old_dataset_is_unchanged_and_either_can_be_deleted(api):
     assert content(api, new["id"]).compare(before).index.tolist() == [7]
 
 
+def test_rounds_accumulate_in_a_column_that_is_no_random_audit_and_no_feature(sqlite_api):
+    api = sqlite_api
+    original = in_two_parts(api, TRUTH.assign(id=np.arange(120) // 2, checked_label=1), NOISY)
+    first = ok(send(api, original, key="id", labels={"3": "yes", "40": "no"}))
+    assert first["supervision"].get("audit_column") is None
+    assert (first["supervision"]["recheck_column"], first["corrections"]["rows"]) == ("checked_label_", 4)
+    sample = {str(row): TRUTH.churned[row] for row in range(10, 40)}
+    second = ok(send(api, first["id"], labels=sample, random=True))
+    third = ok(send(api, second["id"], key="id", labels={"3": "no", "5": "yes", "59": "yes"}))
+    assert third["supervision"] == second["supervision"] == first["supervision"] | {"audit_column": "audited_label"}
+    assert (third["corrections"]["of"], third["corrections"]["original"]) == (second["id"], original)
+    found = content(api, third["id"])
+    checked, audited = (found[name][found[name] != ""].to_dict() for name in ("checked_label_", "audited_label"))
+    assert checked == {6: "no", 7: "no", 10: "yes", 11: "yes", 80: "no", 81: "no", 118: "yes", 119: "yes"}
+    assert audited == {int(row): label for row, label in sample.items()} | {10: "yes", 11: "yes"}
+
+    model = api.create("models", dataset=third["id"], l2=0.1)
+    assert not {"checked_label_", "audited_label"} & {each["name"] for each in model["inputs"]}
+    assert "corrections_as_feature" in codes(api.create("statistics", dataset=first["id"], supervision=LABELS))
+
+
+def test_an_item_with_a_row_for_each_vote_is_audited_once_and_corrected_in_all_its_rows(sqlite_api):
+    api, flips = sqlite_api, np.random.default_rng(0).random(360) < 0.25
+    votes = TRUTH.loc[TRUTH.index.repeat(3)].reset_index(drop=True).assign(who=["ann", "bo", "cy"] * 120)
+    votes["churned"] = votes.churned.mask(flips, votes.churned.map({"yes": "no", "no": "yes"}))
+    supervision = {"kind": "annotators", "votes": {"key": "id", "annotator": "who", "label": "churned"}}
+    model = api.fit(votes, supervision, l2=0.1)
+    before = content(api, api.create("label-audits", model=model["id"], columns=["id"])["output"])
+    assert sorted(before.id) == TRUTH.id.tolist() and (votes.id[before.row.astype(int)] == before.id.tolist()).all()
+
+    truths = TRUTH.set_index("id").churned[before.id[:20]].to_dict()
+    made = ok(send(api, model["dataset"], key="id", labels=truths))
+    assert content(api, made["id"]).checked_label.tolist() == votes.id.map(truths).fillna("").tolist()
+    refit = api.create("models", dataset=made["id"], like=model["id"])
+    after = content(api, api.create("label-audits", model=refit["id"], columns=["id"])["output"])
+    assert after.set_index("id").suggested[list(truths)].to_dict() == truths and refit["inputs"] == model["inputs"]
+
+
 @pytest.mark.parametrize(
     ("cells", "options", "sent", "classes"),
     [

@@ -9,6 +9,7 @@ import pytest
 import meanmap
 from harness.service import code_and_places, ok
 from meanmap.client import MeanmapError
+from tests.support.exports import made_up_export
 from tests.support.people import LABELS, customers, in_bags
 
 ROWS, NEW = customers(), customers(200, seed=1)
@@ -83,6 +84,16 @@ def test_a_copy_has_another_threshold_and_outlives_its_source(api):
     assert [ok(api.get(f"/v1/models/{each['id']}/export"))["version"] for each in (at, without)] == [2, 1]
     assert api.delete(f"/v1/datasets/{at['dataset']}").status_code == 409
     assert api.get(f"/v1/models/{at['id']}/report").is_success
+
+
+def test_an_imported_network_takes_one_and_keeps_it_in_its_export(sqlite_api):
+    """Its score is max(x0, 0) − 1, so no probability is below 0.269."""
+    layers = [{"weights": [[1.0]], "bias": [0.0]}, {"weights": [[1.0]], "bias": [-1.0]}]
+    network = ok(sqlite_api.post("/v1/models/import", json=made_up_export(1) | {"layers": layers}))
+    copy = ok(sqlite_api.post(f"/v1/models/{network['id']}/threshold", json={"threshold": 0.3}))
+    again = ok(sqlite_api.post("/v1/models/import", json=ok(sqlite_api.get(f"/v1/models/{copy['id']}/export"))))
+    found = sqlite_api.predict(again["id"], pd.DataFrame({"x0": [-5, 0.5]}))
+    assert (found["scores"], found["labels"]) == ([-1, -0.5], ["no", "yes"])
 
 
 def test_what_cannot_have_a_threshold_is_refused_at_once(sqlite_api, plain):
