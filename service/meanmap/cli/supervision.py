@@ -12,7 +12,7 @@ _NEEDS = {
     "audit": "labels",
     "flip": "labels",
     "positive": "labels",
-    **dict.fromkeys(("rechecked", "abstain", "item"), "labels"),
+    **dict.fromkeys(("rechecked", "abstain"), "labels"),
     "votes": "annotator",
     "annotator": "item",
     "prior": "positive",
@@ -80,8 +80,7 @@ def add_flags(command: argparse.ArgumentParser) -> None:
     labels.add_argument("--abstain", action="append", metavar="VALUE", help="a label that means no vote")
 
     votes = command.add_argument_group("with one --labels, for a table with a row for each vote")
-    votes.add_argument("--annotator", metavar="COLUMN", help="who voted")
-    votes.add_argument("--item", metavar="COLUMN", help="what they voted on")
+    votes.add_argument("--annotator", metavar="COLUMN", help="who voted on the --item")
     votes.add_argument("--votes", metavar="FILE", help="that table, if FILE has a row for each item")
 
     bags = command.add_argument_group("with --bags")
@@ -122,13 +121,13 @@ def supervision_of(flags: argparse.Namespace) -> dict[str, Any]:
         shared = flags.report is not None and flag in _OF_REPORTS_TOO
         if getattr(flags, flag) is not None and getattr(flags, needed) is None and not shared:
             raise _misuse(f"--{flag.replace('_', '-')} goes with --{needed.replace('_', '-')}.")
-    columns = {"weight_column": flags.weights, "item_column": flags.item}
+    columns = {"weight_column": flags.weights, "item_column": flags.item if flags.annotator is None else None}
     return _kind(flags) | {field: name for field, name in columns.items() if name is not None}
 
 
 def _kind(flags: argparse.Namespace) -> dict[str, Any]:
-    if flags.item is not None and flags.annotator is None:
-        raise _misuse("--item goes with --annotator.")
+    if flags.annotator is not None and flags.labels is None:
+        raise _misuse("--annotator goes with --labels.")
     if flags.bags is not None:
         return _bags(flags)
     if flags.report is not None:
