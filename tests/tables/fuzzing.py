@@ -1,14 +1,12 @@
-"""Damage sample files at random; each must be read or refused, quickly. `python -m tests.tables.fuzzing SECONDS`."""
+"""Sample files, random damage to them, and all that the service might do with the result."""
 
 import random
-import sys
-import time
-import traceback
 from contextlib import suppress
-from itertools import count
 
 import numpy as np
 
+from meanmap.core.classes import settle_classes
+from meanmap.core.label_values import doubts_about
 from meanmap.core.limits import Limits
 from meanmap.core.problems import Problem
 from meanmap.core.tally import Reading
@@ -26,6 +24,9 @@ SAMPLES = [
         b'{"columns": ["a", "b"], "data": [[1, "x"], [2, "y"]]}',
         b"# a b\n1 2\n3 4\n",
         b"a,b\n1,2\n3,4\n",
+        b'a,b,c\n"2,500-",x\n"9,000+",y\n4000,x\n',
+        b'// note\n{"a": [{"b": ["x", "y"]}], "c": 1}\n{"a": [], "c": 2}\n',
+        b'{"rows": [{"a": [1]}, {"a": [-1, 2]}], "options": {"missing": [-1], "explode": "a"}}',
     ]
     * 5,
 ]
@@ -40,6 +41,7 @@ OPTIONS = [
     *[{}] * 12,
     *({"header_row": 2}, {"data_row": 3}, {"header": False}, {"separator": " "}, {"decimal": ","}, {"missing": ["1"]}),
     *({"format": "json"}, {"format": "svmlight"}, {"encoding": "utf-16"}),
+    *({"explode": "a.b"}, {"explode": ["a", "v"]}, {"pad_rows": True}, {"bounds": True}, {"missing": {"a": ["1"]}}),
 ]
 
 
@@ -69,31 +71,10 @@ def exercise(content, options):
                     tally = dataset.frame.tally(Reading(name, role))
                     entries = np.concatenate([Entries(tally)(table) for table in dataset.frame.tables()])
                     assert np.bincount(entries).tolist() == tally.counts.tolist()
+                    doubts_about(settle_classes(tally.values[0], None, tally.readings[0], Limits()), name)
         encoder = Encoder.from_json(dataset.encoder().to_json())
         stored = dataset.encoded(encoder)
         assert np.isfinite(stored).all()
         assert np.isfinite(encoder.encode_file(content, ReadOptions(**options), Limits())[0].to_array()).all()
         return True
     return False
-
-
-def main(seconds, first_seed=0):
-    deadline, faults = time.monotonic() + seconds, set()
-    for seed in count(first_seed):
-        start = time.process_time()
-        try:
-            exercise(*damaged(seed))
-        except Exception as error:
-            if (place := tuple(traceback.extract_tb(error.__traceback__)[-1][:2])) not in faults:
-                faults.add(place)
-                print(f"seed {seed}: {str(damaged(seed))[:300]}", *traceback.format_exception(error)[-4:], flush=True)
-        if time.process_time() - start > 2:
-            faults.add(seed)
-            print(f"seed {seed} is slow")
-        if time.monotonic() > deadline:
-            print(f"{seed - first_seed + 1:,} files, {len(faults)} kinds of fault")
-            sys.exit(bool(faults))
-
-
-if __name__ == "__main__":
-    main(*map(int, sys.argv[1:]))
