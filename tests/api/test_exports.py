@@ -57,7 +57,7 @@ def test_suppressed_counts_have_two_ways_forward(sqlite_api, mark, ward):
     totals = "ward,yes,no\n" + COUNTS.replace(f"W{ward},{ward + 1},{9 - ward}", f"W{ward},{mark},{mark}")
     supervision = bags(counts=["no", "yes"])
     detail = refused(upload(sqlite_api, ROWS, supervision, totals))["detail"]
-    assert "`missing`" in detail and ("`withheld_below`" in detail or "`data_row`" in detail)
+    assert "`missing`" in detail and "`withheld_below`" in detail
     for options in ({"missing": [mark]}, {"totals": {"missing": {"yes": [mark], "no": [mark]}}}):
         reply = upload(sqlite_api, ROWS, supervision, totals, **options)
         assert f"'W{ward}'" in warnings(reply)["bags_without_totals"]
@@ -107,6 +107,7 @@ def model(sqlite_api):
         {"dataframe_split": {"columns": ["x1", "x0"], "data": [[1.5, 2]]}},
         {"dataframe_records": [{"x0": 2, "x1": 1.5}]},
         {"inputs": {"x0": [2], "x1": [1.5]}},
+        {"inputs": {"x0": 2, "x1": 1.5}},
         {"instances": [{"x0": 2, "x1": 1.5}]},
         {"columns": ["x1", "x0"], "rows": [[1.5, 2]]},
     ],

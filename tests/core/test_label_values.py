@@ -1,9 +1,10 @@
 import json
 
+import numpy as np
 import pytest
 
 from meanmap.core.classes import settle_classes
-from meanmap.core.label_values import doubts_about
+from meanmap.core.label_values import doubts_about, nested_value
 from meanmap.core.limits import Limits
 from meanmap.core.problems import Refusal
 from meanmap.core.tally import Reading
@@ -45,12 +46,14 @@ def test_what_is_no_class_is_refused_unless_it_is_listed(labels, named):
 @pytest.mark.parametrize(
     ("classes", "named"),
     [
-        ([-1, 0, 1], "`missing`"),
+        ([-1, 0, 1], '`missing`, as {"y": [-1]}'),
         (["-100", "0", "1"], "'-100'"),
         (["no", "Skip", "yes"], "'Skip'"),
         ([0, 1 / 3, 2 / 3, 1], "`soft_labels`"),
         (['["Neg"]', '["Pos"]'], "`explode`"),
         (["Neg", "Pos", "Pos#Neg"], "`annotators`"),
+        (["[Neg]", "[Pos]", "[Pos, Neg]"], "`annotators`"),
+        (["{Neg,Neg}", "{Pos,Neg}"], "`annotators`"),
         ([f"r{n}" for n in range(60)], "ids"),
         ([n * 1.5 for n in range(15)], "measurements"),
     ],
@@ -76,3 +79,16 @@ def test_what_may_be_no_class_draws_a_warning(classes, named):
 )
 def test_ordinary_classes_pass_in_silence(classes):
     assert doubts_about(settled(classes), "y", 100) == ()
+
+
+@pytest.mark.parametrize(
+    "value",
+    [["it's", 'a "b"', "c, d"], ["both ' and \"", "a\\b\n"], [{"a": None, "b": [True, -1.5e-09]}, {}], ["None"]],
+)
+def test_what_python_prints_is_read_back(value):
+    assert nested_value(str(value)) == value
+
+
+@pytest.mark.parametrize("value", [["a b", "c"], [1, -20], [0.0, 1.0], [False, True]])
+def test_what_numpy_prints_is_read_back(value):
+    assert nested_value(str(np.array(value))) == value

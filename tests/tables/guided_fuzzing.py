@@ -27,18 +27,21 @@ with atheris.instrument_imports(include=["meanmap"]):
     from tests.tables.fuzzing import OPTIONS, SAMPLES, exercise
 
 LIMITS = Limits(max_expanded_bytes=4 * MIB, max_columns=50)
-IN_FULL = 16  # one input in this many is also stored, exported and encoded, which takes far longer than reading it
+# One input in so many also has its columns typed, or is stored, exported and encoded. Those steps take far longer.
+TYPED, IN_FULL = 4, 32
 FLAGS = ["-timeout=30", "-rss_limit_mb=4096", "-max_len=8192", "-print_final_stats=1"]
 faults = set()
 
 
 def read_or_refuse(content, options):
-    scan = Scan(ReadOptions(**options), LIMITS, len(content))
+    scan, lot = Scan(ReadOptions(**options), LIMITS, len(content)), zlib.crc32(content)
     with suppress(Problem):
         for batch in batches(read_file(content, scan, ""), scan):
             for name, reader in column_readers(batch.names, scan.options).items():
-                survey(name, reader.read(batch.take(name)), 100)
-        if zlib.crc32(content) % IN_FULL == 0:
+                values = batch.take(name)
+                if lot % TYPED == 0:
+                    survey(name, reader.read(values), 100)
+        if lot % IN_FULL == 0:
             exercise(content, options)
 
 

@@ -36,8 +36,9 @@ FLAT = pd.json_normalize(TASKS)
         "\n".join(map(json.dumps, TASKS)),
         parquet(**pd.DataFrame(TASKS).to_dict("list")),
         FLAT.assign(annotations=FLAT.annotations.map(json.dumps)).to_csv(index=False),
+        FLAT.to_csv(index=False),
     ],
-    ids=["request", "array", "lines", "parquet", "csv"],
+    ids=["request", "array", "lines", "parquet", "json in csv", "python in csv"],
 )
 def test_a_path_gives_a_row_for_each_vote(content, monkeypatch):
     monkeypatch.setattr("meanmap.tables.formats.json._TABLE_CELLS", 6)
@@ -122,3 +123,11 @@ def test_a_saved_request_brings_its_options_unless_others_are_stated():
     assert read(file.getvalue()).numbers("a") == [1, None]
     assert read(request, missing=[1]).numbers("a") == [None, -1]
     assert read('{"options": {"page": 1}, "rows": [{"a": -1}]}').numbers("a") == [-1]
+
+
+def test_a_request_to_join_is_no_table():
+    assert "join" in refusal('{"concat": ["ds_1", "ds_2"]}').detail
+
+
+def test_rows_win_over_lists_beside_them():
+    assert read('{"data": {"pages": [7, 8, 9]}, "users": [{"a": 1}, {"a": 2}]}').numbers("a") == [1, 2]

@@ -65,6 +65,7 @@ def test_a_prediction_may_not_omit_an_input():
         ("Orders,by,shop\nshop,n\na,1\nb,2\n", "Line 2 has 2 cells"),
         ("review\ngood value, came early\npoor fit, sent back\nvery good, will keep\n", "`header_row`"),
         ("text\nred,pos\nblue,neg\ngreen,pos\ngrey,neg\n", "`header_row`"),
+        ("text,\nred,pos\nblue,neg\ngreen,pos\ngrey,neg\n", "`header_row`"),
         (",age\nAnn,34\nBob,unknown\nCy,51\nDi,28\nEd,44\n", "`header_row`"),
         ("id,tags|more,a,b\n" + "".join(f"r{n},x|y,{n},1\n" for n in range(5)), "`separator`"),
         ("GEO,NAME,B1\nGeography,Area,Total\n" + "".join(f"14US{n},Tract {n},{n}\n" for n in range(8)), "`data_row`"),
@@ -87,11 +88,19 @@ def test_weak_evidence_is_refused(content, named):
             "id,name,age\nr0,Ann Lee,unknown\n" + "".join(f"r{n},Bo {n}x,{n}\n" for n in range(1, 8)),
             ["id", "name", "age"],
         ),
+        (",Report\nname,age\nAnn,34\nBo,51\n", ["name", "age"]),
+        ("x,y,z,w\tn\n" + "1,2,3,4\t5\n" * 4, ["x,y,z,w", "n"]),
         ("ward,yes,no\nA,*,<10\nB,3,4\nC,5,6\nD,7,8\n", ["ward", "yes", "no"]),
     ],
 )
 def test_strong_evidence_is_enough(content, names):
     assert list(read(content).types) == names
+
+
+@pytest.mark.parametrize("note", ["Reviews, by shop\n", "Exported,2024-01-31\nRows,10\n\n", ""])
+def test_a_note_as_wide_as_a_table_of_words_is_pointed_out(note):
+    rows = "".join(f"{name} liked it,{label}\n" for name, label in zip("ABCDEFGHIJ", "ab" * 5, strict=True))
+    assert ("header_assumed" in read(f"{note}text,label\n{rows}").warnings) == bool(note)
 
 
 INCOMES = [41000, 52000, 63000, 38000]

@@ -6,7 +6,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from meanmap.core.label_values import refuse_other_than_classes
+from meanmap.core.label_values import as_missing, why_not_classes
 from meanmap.core.limits import Limits
 from meanmap.core.matrix import Ints
 from meanmap.core.names import fold, listing, quote, suggestion
@@ -135,8 +135,10 @@ def settle_classes(
 ) -> list[ClassValue]:
     """The values of a column of labels, in the order that the request's `classes` asks for, or else sorted."""
     found = in_order(label for label in labels if label is not None)
-    if order is None or len(order) < len(found):
-        refuse_other_than_classes(found, reading)
+    if len(order or ()) < len(found) and (cause := why_not_classes(found, reading.column)):
+        raise Refusal(
+            "too_many_classes" if len(found) > limits.max_classes else cause.code, cause.detail, reading.place
+        )
     check_classes(found, limits, reading.place)
     if order is None:
         return found
@@ -145,7 +147,7 @@ def settle_classes(
     if unlisted := [class_key(found[at]) for at in sorted(set(range(len(found))) - set(places))]:
         detail = (
             f"The column {quote(reading.column)} also holds {listing(unlisted)}. List every class. If a value means no "
-            f"answer, list it for this column in the option `missing`: {{{quote(reading.column)}: [...]}}."
+            f"answer, list it {as_missing(reading.column, unlisted)}."
         )
         raise Refusal("missing_class", detail, CLASSES)
     classes = [found[at] for at in places]

@@ -7,11 +7,12 @@ import json
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from typing import Any
 
 from meanmap.core.names import fold, listing, quote
-from meanmap.core.problems import Notice, Refusal
-from meanmap.core.tally import ClassValue, Reading
+from meanmap.core.problems import Notice
+from meanmap.core.tally import ClassValue
 
 _FEW = 10  # a scale of grades has no more steps than this, and probabilities to one decimal have 11
 _MANY = 20  # above it, scikit-learn too doubts classes that have under two rows each
@@ -19,8 +20,11 @@ _EXAMINED = 2000
 _IF_CLASSES = "If they really are classes, list them in `classes`."
 
 _NUMBER = re.compile(r"([+-]?(?:[0-9]+[.,]?[0-9]*|\.[0-9]+)(?:e[+-]?[0-9]+)?) ?(%)?", re.IGNORECASE)
-_ITEM = re.compile(r"""'([^']*+)'|"([^"]*+)"|([+-]?[0-9]{1,18}+)(?:\.0*+)?""")
-_PRINTED_LIST = re.compile(rf"\[\s*+(?:(?:{_ITEM.pattern})(?:[\s,]++|(?=\])))++\]")  # by Python or NumPy
+# A value as Python prints it, and the space that NumPy puts between two in place of a comma.
+_PRINTED = re.compile(
+    r"""(?:'(?P<text>(?:[^'\\]++|\\.)*+)'?|"(?:[^"\\]++|\\.)*+"?|(?P<word>[-+.\w]++))(?P<gap>\s++(?=[-\w'"]))?"""
+)
+_CONSTANTS = {"True": "true", "False": "false", "None": "null", "nan": "null"}
 _JOINT = re.compile(r"[#|;,]")
 _CODES_FOR_NONE = {-1, -9, -99, -100, -999, -9999}  # Snorkel's and scikit-learn's, surveys', and PyTorch's
 _WORDS_FOR_NONE = {"abstain", "abstained", "skip", "skipped", "unlabeled", "unlabelled", "no label", "no answer"}
@@ -28,36 +32,44 @@ _WORDS_FOR_NONE |= {"unknown", "unsure", "not sure", "can't tell", "cannot tell"
 
 
 def nested_value(cell: str) -> list[Any] | dict[str, Any] | None:
-    """The list or object that a cell's text spells, if it does."""
+    """The list or object that a cell spells, as JSON or as pandas writes one to CSV."""
     if not (cell := cell.strip()).startswith(("[", "{")):
         return None
-    try:
-        value: list[Any] | dict[str, Any] = json.loads(cell)
-    except (ValueError, RecursionError):
-        if not _PRINTED_LIST.fullmatch(cell):
-            return None
-        return [int(number) if number else single or double for single, double, number in _ITEM.findall(cell)]
-    return value
+    for text in (cell, None):
+        with suppress(ValueError, RecursionError):
+            value: list[Any] | dict[str, Any] = json.loads(text or _PRINTED.sub(_as_json, cell))
+            return value
+    return None
 
 
-def refuse_other_than_classes(values: Sequence[ClassValue], reading: Reading) -> None:
-    """`values` are a column's distinct labels."""
-    column, examined = quote(reading.column), values[:: len(values) // _EXAMINED + 1]
+def _as_json(found: re.Match[str]) -> str:
+    if found["text"] is not None:
+        value = '"' + found["text"].replace("\\'", "'").replace('"', '\\"') + '"'
+    else:
+        value = _CONSTANTS.get(found["word"], found[0].rstrip().removesuffix("."))
+    return value + "," * bool(found["gap"])
+
+
+def why_not_classes(values: Sequence[ClassValue], column: str) -> Notice | None:
+    """The cause for refusing a column's distinct labels, if there is one."""
+    examined = values[:: len(values) // _EXAMINED + 1]
     if len(values) > _FEW and _are_probabilities(examined):
         detail = (
-            f"Column {column} holds {len(values):,} different values between 0 and 1, which look like probabilities. "
-            f"Use the kind `soft_labels`, or `proportion_column` if each is the share of a bag. {_IF_CLASSES}"
+            f"Column {quote(column)} holds {len(values):,} different values between 0 and 1, which look like "
+            "probabilities. Use the kind `soft_labels`, or `proportion_column` if each is the share of a bag. "
+            + _IF_CLASSES
         )
-        raise Refusal("labels_are_probabilities", detail, reading.place)
-    nested = _nested(examined, reading.column)
+        return Notice(code="labels_are_probabilities", detail=detail)
+    nested = _nested(examined, column)
     if nested and (len(nested) < len(examined) or any(len(leaves) != 1 for leaves in nested.values())):
-        path = _path_of_labels(nested, reading.column)
+        path = _path_of_labels(nested, column)
         detail = (
-            f"Column {column} holds lists or objects, such as {quote(max(nested, key=len))}, and not one class for "
-            f"each row. Upload it with the option `explode`: {path!r}, which gives that column with a row for each "
-            f"label. Several people's labels of one item suit the kind `annotators`. {_IF_CLASSES}"
+            f"Column {quote(column)} holds lists or objects, such as {quote(max(nested, key=len))}, and not one "
+            f"class for each row. Upload it with the option `explode`: {path!r}, which gives that column with a row "
+            f"for each label. Several people's labels of one item suit the kind `annotators`. {_IF_CLASSES}"
         )
-        raise Refusal("labels_are_nested", detail, reading.place)
+        return Notice(code="labels_are_nested", detail=detail)
+    return None
 
 
 def doubts_about(
@@ -66,7 +78,7 @@ def doubts_about(
     """For classes that were found in `rows` labels of a column. With `abstain`, the kind has a field of that name."""
     subject, notices = f"Column {quote(column)} gives", []
     if marks := _marks_for_none(classes):
-        remedy = "in `abstain`" if abstain else f"for this column in the option `missing`: {{{quote(column)}: [...]}}"
+        remedy = "in `abstain`" if abstain else as_missing(column, marks)
         detail = f"{subject} the class {listing(marks)}, which often means no answer. If it does, list it {remedy}."
         notices.append(Notice(code="abstention_as_class", detail=f"{detail} Otherwise list all classes in `classes`."))
     if nested := _nested(classes, column):
@@ -86,6 +98,11 @@ def doubts_about(
         return tuple(notices)
     detail = f"{subject} {len(classes):,} classes {cause} {_IF_CLASSES}"
     return (*notices, Notice(code="doubtful_classes", detail=detail))
+
+
+def as_missing(column: str, values: Sequence[ClassValue]) -> str:
+    """Where to list values of a column so that they count as no label, in words."""
+    return f"in the option `missing`, as {json.dumps({column: values[:4]}, ensure_ascii=False)[:200]}"
 
 
 def _number(value: ClassValue) -> float | None:
@@ -110,9 +127,11 @@ def _marks_for_none(classes: Sequence[ClassValue]) -> list[ClassValue]:
 
 
 def _joined(classes: Sequence[ClassValue]) -> list[str]:
-    texts = {fold(value): value for value in classes if isinstance(value, str)}
-    parts = {value: [part.strip() for part in _JOINT.split(text)] for text, value in texts.items()}
-    return [value for value, own in parts.items() if len(own) > 1 and texts.keys() >= set(own)]
+    """Such as `a|b` beside `a` and `b`, or `[a, a]` anywhere. Spark, PostgreSQL and R each have their brackets."""
+    parts = {value: _JOINT.split(fold(value).removeprefix("c(")) for value in classes if isinstance(value, str)}
+    parts = {value: [part.strip(" []{}()'\"") for part in own] for value, own in parts.items()}
+    alone = {own[0] for own in parts.values() if len(own) == 1}
+    return [value for value, own in parts.items() if own[1:] and (alone >= set(own) or len(set(own)) == 1)]
 
 
 def _nested(values: Sequence[ClassValue], column: str) -> dict[str, list[tuple[str, Any]]]:

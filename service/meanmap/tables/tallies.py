@@ -18,7 +18,7 @@ from meanmap.tables.profile import Column, Profile
 from meanmap.tables.spelling.dialect import BOOLEANS, TRUTH_VALUES, Dialect, Levels
 from meanmap.tables.spelling.numbers import read_number, write_number
 from meanmap.tables.weights import WeightColumn
-from meanmap.tables.withheld import check_marks, stands_for_a_count
+from meanmap.tables.withheld import check_marks, looks_withheld
 
 _AS_GIVEN = Dialect(missing=())  # for labels whose gaps and decimal commas have been dealt with
 
@@ -74,7 +74,7 @@ def _check(reading: Reading, column: Column, weights: WeightColumn | None) -> No
             "Correct the cell. If it marks an unknown value, list it in the option `missing` (within the option "
             "`totals` for a file uploaded as `totals`)."
         )
-        if any(map(stands_for_a_count, column.strays.get("number", ()))):
+        if any(map(looks_withheld, column.strays.get("number", ()))):
             remedy += " If it marks a count that was withheld for being small, give the threshold as `withheld_below`."
         raise column.refuse_as("number", remedy, reading.place)
 

@@ -10,15 +10,11 @@ from meanmap.core.tally import Reading
 from meanmap.tables.cells import Cells
 
 _BOUND = re.compile(r"(?:(<|less than|fewer than|under)|<=|≤|[01] ?(?:-|–|to)) ?([0-9]{1,15})", re.IGNORECASE)
+_MARK = re.compile(r"[*†‡]+|[(\[][a-z][)\]]|suppressed|withheld|redacted|masked", re.IGNORECASE)  # such as (D) or [c]
 
 
 def looks_withheld(cell: str) -> bool:
-    return _BOUND.fullmatch(cell) is not None or set(cell) == {"*"}
-
-
-def stands_for_a_count(cell: str) -> bool:
-    """Whether `withheld_below` would accept it. Agencies also write `(D)`, `s` or `Suppressed`."""
-    return looks_withheld(cell) or not any(letter.isdigit() for letter in cell)
+    return bool(_BOUND.fullmatch(cell) or _MARK.fullmatch(cell))
 
 
 def check_marks(cells: Cells, reading: Reading, below: float) -> None:
@@ -32,7 +28,7 @@ def check_marks(cells: Cells, reading: Reading, below: float) -> None:
                     f"Make it {needed}."
                 )
                 raise Refusal("threshold_differs", detail, reading.place, Place(column=reading.column))
-        elif not stands_for_a_count(cell):
+        elif any(letter.isdigit() for letter in cell):
             detail = (
                 f"Column {quote(reading.column)} holds {quote(cell)}, which is no number, nor a mark such as "
                 f"'<{below:g}' or '*'. Correct the cell."

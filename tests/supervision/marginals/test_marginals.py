@@ -175,3 +175,10 @@ def test_a_sample_needs_every_reports_sizes_and_features_cannot_be_chosen():
         meanmap.fit(ROWS[:2000], changed(2, rows=None))
     with pytest.raises(MeanmapError, match="Leave out `features`"):
         meanmap.fit(ROWS, EXACT, features={"exclude": ["hour"]})
+
+
+def test_footers_that_share_a_key_are_ignored():
+    footers = pd.DataFrame({"device": "--", "class_1": [Y.sum(), Y.sum() + 7], "size": len(Y)})
+    model = meanmap.fit(ROWS, without_sizes(changed(2, lambda table: pd.concat([table, footers]))), l2=0.01)
+    assert_allclose(model.predict(ROWS).scores, scores(without_sizes(EXACT)), atol=1e-9)
+    assert "'--'" in str(model.warnings)

@@ -83,7 +83,7 @@ async def predict(request: Request) -> Response:
 def _for_json(served: Served, content: bytes, limits: Limits) -> Response:
     body = quick_json(content)
     rows = body.get("rows")
-    if (rows is None or "columns" in body) and not TABLE_KEYS.isdisjoint(body.keys() - {"rows"}):  # such as MLflow's
+    if (rows is None or len(body) > 1) and any(map(body.get, TABLE_KEYS)):  # another layout, such as MLflow's
         return _for_file(served, content, ReadOptions(), limits, "json")
     if len(body) != 1 or type(rows) is not list or not {dict}.issuperset(map(type, rows)):
         validated(PredictionRequest, body)  # raises, and says what is wrong

@@ -67,6 +67,8 @@ def match_report(report: Reported, rows: Table, noise: float, withheld_below: fl
         )
         raise Refusal("no_matching_cells", detail, report.place("key"))
 
+    _refuse_repeats(report, places < len(theirs))
+
     held, counts = np.zeros(len(cells)), np.full((len(cells), report.counts.shape[1]), np.nan)
     held[: len(theirs)], counts[places] = tally.counts, report.counts
     sizes = _sizes(report, held, places)
@@ -81,6 +83,19 @@ def match_report(report: Reported, rows: Table, noise: float, withheld_below: fl
         detail = f"There is no count in {report} for any cell that has rows. Fill it in, or leave the report out."
         raise Refusal("no_matching_cells", detail, report.place("counts"))
     return matched
+
+
+def _refuse_repeats(report: Reported, has_rows: Mask) -> None:
+    """Even equal lines are refused: they are as likely to be two days' counts as one line written twice.
+
+    Footers may share a key that no row has, unless the rows are a sample, where such a cell counts too.
+    """
+    for at in np.flatnonzero(report.repeated & (has_rows | (report.sizes is not None)))[:1].tolist():
+        detail = (
+            f"The cell {shown(report.cells[at])} has several lines in {report}. Add them up, add the column that tells "
+            "them apart to `key`, or remove them if they are footers."
+        )
+        raise Refusal("duplicate_cell", detail, report.place("key"))
 
 
 def level_of(text: str) -> str:

@@ -1,5 +1,6 @@
 """One report as the user sent it: a table with a row per cell."""
 
+from collections import Counter
 from dataclasses import dataclass
 from typing import Annotated, TypeAlias
 
@@ -7,7 +8,7 @@ import numpy as np
 from pydantic import Field
 
 from meanmap.core.classes import ClassIndex
-from meanmap.core.matrix import Floats
+from meanmap.core.matrix import Floats, Mask
 from meanmap.core.names import listing, quote
 from meanmap.core.problems import Place, Refusal, pointer
 from meanmap.core.spec import Spec
@@ -47,6 +48,7 @@ class Reported:
     counts: Floats  # (cells, K), with NaN where none is given
     counted: list[int]  # the classes that have a column
     sizes: Floats | None  # (cells,), with NaN where none is given
+    repeated: Mask  # (cells,), whether it has several lines, of which one is kept
 
     def __str__(self) -> str:
         return f"report {self.number} (by {listing([reading.column for reading in self.key])})"
@@ -71,10 +73,12 @@ def read_report(
     numbers = np.array(tally.values[len(key) :], dtype=float).T
     counts = np.full((len(numbers), len(classes)), np.nan)
     counts[:, list(by_class)] = numbers[:, : len(by_class)] / scale
-    reported = Reported(
-        number, key, cells_of(tally, len(key)), counts, list(by_class), numbers[:, -1] if size else None
-    )
-    _refuse_repeats(reported, tally.counts)
+    cells = cells_of(tally, len(key))
+    entries, lines = list({cell: entry for entry, cell in enumerate(cells)}.values()), Counter[Cell]()
+    for cell, count in zip(cells, tally.counts.tolist(), strict=True):
+        lines[cell] += round(count)
+    sizes, repeated = numbers[entries, -1] if size else None, np.array(list(lines.values())) > 1
+    reported = Reported(number, key, list(lines), counts[entries], list(by_class), sizes, repeated)
     if (np.abs(counts) > _LARGEST_COUNT).any() or (np.abs(numbers[:, len(by_class) :]) > _LARGEST_COUNT).any():
         detail = f"There is a count above {_LARGEST_COUNT:g} in {reported}. Check its columns, and `count_scale`."
         raise Refusal("impossible_count", detail, reported.place("counts"))
@@ -105,16 +109,3 @@ def _class_readings(
         detail = f"With {len(classes)} classes, a report needs a column for each: {listing(classes)}."
         raise Refusal("totals_need_classes", detail, pointer(*path))
     return by_class
-
-
-def _refuse_repeats(report: Reported, lines: Floats) -> None:
-    """Even equal lines are refused: they are as likely to be two days' counts as one line written twice."""
-    seen: set[Cell] = set()
-    for cell, count in zip(report.cells, lines.tolist(), strict=True):
-        if count > 1 or cell in seen:
-            detail = (
-                f"The cell {shown(cell)} has several lines in {report}. Add them up, or add the column that tells "
-                "them apart to `key`."
-            )
-            raise Refusal("duplicate_cell", detail, report.place("key"))
-        seen.add(cell)

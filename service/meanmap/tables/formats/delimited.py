@@ -107,7 +107,8 @@ def _find_separator(text: str, scan: Scan) -> str:
     for rival in (mark for mark, fit in fits.items() if fit.throughout and mark != best):
         if fits[best].is_doubtful:  # it is merely part of a cell in each row
             return rival
-        if fits[rival].width > fits[best].width + 1:  # decimal commas would give one more at most
+        # Cells seldom hold tabs, and decimal commas would give one more cell at most.
+        if best != "\t" and fits[rival].width > fits[best].width + 1:
             detail = (
                 f"The rows have {fits[best].width} cells if they are separated by {quote(best)}, and "
                 f"{fits[rival].width} if by {quote(rival)}. Set the option `separator`."

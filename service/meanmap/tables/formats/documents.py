@@ -2,20 +2,20 @@
 
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice, product
-from typing import Any, TypeGuard
+from typing import Any
 
 from meanmap.core.json_objects import with_distinct_keys
 from meanmap.core.names import listing, match, quote
 from meanmap.core.problems import Place, Refusal
 from meanmap.core.validation_errors import validated
-from meanmap.tables.formats.scan import Scan
+from meanmap.tables.formats.scan import Scan, unsupported
 from meanmap.tables.formats.values import value_text
 from meanmap.tables.options import ReadOptions
 
 _WRAPPERS = ("rows", "data", "records", "items", "results", "instances", "dataframe_records")
 _ENVELOPES = ("dataframe_split", "inputs", "input_data", "data", "result")  # MLflow's, Azure ML's, and any API's
 _SPLIT = list(product(("columns", "fields", "headers"), ("data", "rows", "values")))
-TABLE_KEYS = frozenset([*_WRAPPERS, *_ENVELOPES, "columns"])
+TABLE_KEYS = ("columns", "instances", "dataframe_records", "dataframe_split", "inputs", "input_data")  # other servers'
 
 without_twins = with_distinct_keys(
     lambda key: Refusal("duplicate_column", f"A JSON object has the key {quote(key)} twice. Rename one of them.")
@@ -56,17 +56,19 @@ def rows_of_document(document: dict[str, Any], scan: Scan) -> Iterable[Any]:
         stated = (document.get("options") or {}) | scan.options.model_dump(exclude_unset=True)
         scan.options, scan.supervision = validated(ReadOptions, stated), document.get("supervision")
         return list(document["rows"])
-    if (rows := _split_rows(document)) is not None:
-        return rows
+    if "concat" in document and document.keys() <= {"concat", "supervision", "options"}:
+        raise unsupported("a request to join datasets", "Send it as the request's body, and not as a file.")
+    enclosed = [each for each in map(document.get, _ENVELOPES) if isinstance(each, dict)]
+    for each in (document, *enclosed):
+        if (rows := _split_rows(each)) is not None:
+            return rows
     values = list(document.values())
     all_lists, all_objects = (set(map(type, values)) == {kind} for kind in (list, dict))
     if all_objects and (rows := _indexed_rows(document)) is not None:
         return rows
     leaves = flat_record(document, 0, scan.limits.max_json_depth)
-    if scan.expected and not all_lists and len(match(scan.expected, leaves)) == len(scan.expected):
+    if not all_lists and _has_inputs(leaves, scan):
         return [document]
-    for inner in filter(_is_in_columns, map(document.get, _ENVELOPES)):
-        return rows_of_document(inner, scan)
     tables = {
         key: value
         for key, value in leaves.items()
@@ -78,6 +80,9 @@ def rows_of_document(document: dict[str, Any], scan: Scan) -> Iterable[Any]:
         if others := [key for key in tables if key != chosen]:
             scan.warn("rows_assumed", f"The rows under {quote(chosen)} were read, and not {listing(others)}.")
         return list(tables[chosen])
+    for each in enclosed:
+        if set(map(type, each.values())) == {list} or _has_inputs(each, scan):
+            return rows_of_document(each, scan)
     if all_lists:
         if not in_columns:
             raise Refusal("ragged_row", "The columns differ in length. Give each the same number of values.")
@@ -91,20 +96,16 @@ def rows_of_document(document: dict[str, Any], scan: Scan) -> Iterable[Any]:
     return [document]
 
 
+def _has_inputs(row: dict[str, Any], scan: Scan) -> bool:
+    return 0 < len(scan.expected) == len(match(scan.expected, row))
+
+
 def _is_request(document: dict[str, Any]) -> bool:
     """Whether it is the JSON form of an upload, which was saved and is now sent as a file."""
     supervision, options = document.get("supervision"), document.get("options") or {}
     if not (isinstance(document.get("rows"), list) and isinstance(options, dict)):
         return False
     return isinstance(supervision, dict) or bool(options and options.keys() <= ReadOptions.model_fields.keys())
-
-
-def _is_in_columns(value: Any) -> TypeGuard[dict[str, Any]]:
-    """Whether it is a table in the split layout, or one with a list for each column."""
-    if not isinstance(value, dict):
-        return False
-    lists = [each for each in value.values() if isinstance(each, list) and each and dict not in map(type, each)]
-    return _split_rows(value) is not None or (len(lists) == len(value) and len(set(map(len, lists))) == 1)
 
 
 def _split_rows(document: dict[str, Any]) -> Iterable[Any] | None:

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
+from itertools import chain
 
 from meanmap.core.names import fold, listing, match, quote
 from meanmap.core.problems import Place, Refusal, pointer
@@ -100,7 +101,7 @@ class _Body:
     def could_be_header(self, row: Record) -> bool:
         """Whether a row has a name of its own for each column, but perhaps for an index."""
         names = [_at(row, column) for column in self.used if column or _at(row, 0)]
-        return len(set(names) - {""}) == len(names) > 0
+        return len(set(names) - {""}) == len(names) > 1
 
     def looks_like_data(self, row: Record) -> bool:
         if not self.numeric:  # only words: a header's do not turn up again below it, unless the whole line does
@@ -143,6 +144,8 @@ def find_layout(records: Sequence[Record], scan: Scan) -> Layout:
     first_line = header.line + 1 + count_lines("".join(header.cells).encode()) if header else (below or rows)[0].line
     if header and not (options.data_row or options.header_row) and _is_second_header(below, body, scan):
         first_line = below[1].line
+    elif header and not (options.data_row or options.header_row or scan.expected or body.numeric):
+        _warn_of_a_later_header(header, below, body, scan)
     first_line = max(first_line, options.data_row or 0)
     scan.read_as.header, scan.read_as.data_row = header is not None, first_line
     if header is None:
@@ -239,9 +242,7 @@ def _find_header(rows: Sequence[Record], body: _Body, scan: Scan) -> Record | No
         return None
     if skipped:
         above = quote(" ".join(skipped[0].cells).strip())
-        set_apart = header.line - 1 not in filled_lines
-        is_clear = body.numeric or body.stands_out(header) or len(skipped[-1].cells) >= body.width
-        if not set_apart and (body.could_be_header(skipped[-1]) or not is_clear):
+        if not _is_clearly_below_a_title(header, skipped[-1], body, set_apart=header.line - 1 not in filled_lines):
             detail = (
                 f"Line {header.line} may be the header, with a title above it ({above}), or it may be data. Set the "
                 "option `header_row` to the line that names the columns, and `separator` if it is not "
@@ -254,6 +255,16 @@ def _find_header(rows: Sequence[Record], body: _Body, scan: Scan) -> Record | No
         )
         scan.warn("lines_skipped", detail)
     return header
+
+
+def _is_clearly_below_a_title(header: Record, above: Record, body: _Body, *, set_apart: bool) -> bool:
+    if body.could_be_header(above) and not set_apart:
+        return False
+    if body.numeric:  # it was found not to look like their rows
+        return True
+    if recurring := [column for column in body.judged if _at(header, column) and body.recurs(header, column)]:
+        return recurring == body.judged  # as when two files were joined
+    return set_apart or len(above.cells) >= body.width or body.stands_out(header) > 0
 
 
 def _is_second_header(below: Sequence[Record], body: _Body, scan: Scan) -> bool:
@@ -269,10 +280,7 @@ def _is_second_header(below: Sequence[Record], body: _Body, scan: Scan) -> bool:
         detail = f"Line {row.line} looks like units and was skipped. If it is data, set the option `data_row`."
         scan.warn("units_skipped", detail)
         return True
-    stated = scan.options.missing or ()
-    marks = {fold(mark) for marks in (stated.values() if isinstance(stated, dict) else [stated]) for mark in marks}
-    named = [column for column in body.numeric if _is_word(cell := _at(row, column)) and not looks_withheld(cell)]
-    named = [column for column in named if fold(_at(row, column)) not in marks]
+    named = [column for column in body.numeric if _is_word(cell := _at(row, column)) and not _is_mark(cell, scan)]
     unlike = len(named) > 1 or (named and body.stands_out(row) == len(body.judged) > 1)
     if unlike and not any(body.recurs(row, column) for column in named):
         detail = (
@@ -282,3 +290,21 @@ def _is_second_header(below: Sequence[Record], body: _Body, scan: Scan) -> bool:
         )
         raise Refusal("ambiguous_header", detail, Place(line=row.line))
     return False
+
+
+def _warn_of_a_later_header(header: Record, below: Sequence[Record], body: _Body, scan: Scan) -> None:
+    """Among words alone, a note as wide as the table passes for its header. Too little shows that for a refusal."""
+    for row in below[:3] if len(below) >= 8 else ():
+        if body.stands_out(row) == len(body.judged) > max(1, body.stands_out(header)):
+            detail = (
+                f"Line {header.line} was taken as the header, though line {row.line} looks more like one. "
+                "If that is wrong, set the option `header_row`."
+            )
+            scan.warn("header_assumed", detail)
+
+
+def _is_mark(cell: str, scan: Scan) -> bool:
+    """Whether a word stands in place of a value, in any column."""
+    stated = scan.options.missing or ()
+    spellings = chain.from_iterable(stated.values()) if isinstance(stated, dict) else stated
+    return looks_withheld(cell) or fold(cell) in map(fold, spellings)
