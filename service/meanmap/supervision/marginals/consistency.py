@@ -48,7 +48,8 @@ class _Margin:
         sums = np.zeros((len(reports), len(levels), reports[0].counts.shape[1] + 3))
         for total, each, own in zip(sums, reports, codes, strict=True):
             stated = np.column_stack([each.counts, each.sizes, np.full(len(own), each.noise_share)])
-            np.add.at(total, own, np.column_stack([np.where(each.stated[:, None], stated, 0), ~each.stated]))
+            counted = each.stated & ((each.held > 0) | (each.report.sizes is not None))  # and so no footer
+            np.add.at(total, own, np.column_stack([np.where(counted[:, None], stated, 0), ~each.stated]))
         names = [f"where {quote(column)} is {shown((level,))}" if column else "in all" for level in levels]
         return cls(reports, names, sums[..., :-3], sums[..., -3], sums[..., -2], 1.0 * (sums[..., -1] == 0))
 

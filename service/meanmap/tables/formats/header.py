@@ -295,7 +295,7 @@ def _is_second_header(below: Sequence[Record], body: _Body, scan: Scan) -> bool:
 def _warn_of_a_later_header(header: Record, below: Sequence[Record], body: _Body, scan: Scan) -> None:
     """Among words alone, a note as wide as the table passes for its header. Too little shows that for a refusal."""
     for row in below[:3] if len(below) >= 8 else ():
-        if body.stands_out(row) == len(body.judged) > max(1, body.stands_out(header)):
+        if body.stands_out(row) == len(body.judged) > 1:
             detail = (
                 f"Line {header.line} was taken as the header, though line {row.line} looks more like one. "
                 "If that is wrong, set the option `header_row`."
