@@ -114,6 +114,7 @@ def test_no_preflight_is_granted(keyless):
     assert reply.status_code == 403 and "access-control-allow-origin" not in reply.headers
 
 
+@pytest.mark.faults
 def test_the_operator_can_open_it_to_all_but_other_pages_and_an_untrusted_proxy_is_not_believed(tmp_path):
     migrated_workspace(data_dir=tmp_path / "data")
     with service(tmp_path, "api", allow_unauthenticated=True, trusted_proxies="127.0.0.9") as api:

@@ -117,6 +117,7 @@ def test_a_large_file_is_read_in_a_process_that_reports_its_refusal(api):
     assert refused(api.post("/v1/datasets", content=text + "1,2,3,4,5\n"))["errors"][0]["line"] == 30_002
 
 
+@pytest.mark.faults
 def test_uploads_are_limited_and_a_dropped_one_leaves_nothing(tmp_path):
     migrated_workspace(data_dir=tmp_path / "data")
     with service(tmp_path, "api", max_upload_bytes=1000, max_body_bytes=100, max_concurrent_uploads=1) as api:

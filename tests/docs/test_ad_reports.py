@@ -9,6 +9,7 @@ from meanmap.exchange.errors import MeanmapError
 from tests.docs.markdown import ROOT, blocks, run_page
 
 
+@pytest.mark.faults
 def test_the_how_to(sqlite_served, tmp_path, monkeypatch, capsys):
     *_, answer = run_page("docs/ad-reports.md", sqlite_served, tmp_path)
     assert np.array(json.loads(answer)["probabilities"])[:, 1] == pytest.approx([0.14, 0.04], abs=0.01)

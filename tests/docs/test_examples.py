@@ -17,6 +17,7 @@ def test_positives_and_a_supplied_mu(served, tmp_path):
     assert labels("examples/README.md", served, tmp_path) == [["yes", "no"], ["bought", "left"]]
 
 
+@pytest.mark.faults
 def test_parties(served, tmp_path):
     assert labels("docs/parties.md", served, tmp_path) == [["yes", "no"]]
 

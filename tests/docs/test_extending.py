@@ -6,6 +6,8 @@ import shutil
 import subprocess
 import sys
 
+import pytest
+
 from harness.processes import environment
 from tests.docs.markdown import ROOT, blocks
 
@@ -54,6 +56,7 @@ print(json.dumps(found))
 """
 
 
+@pytest.mark.faults
 def test_a_new_kind_and_a_new_architecture_need_only_their_folder_and_registry(tmp_path):
     package = shutil.copytree(ROOT / "service/meanmap", tmp_path / "service/meanmap")
     (tmp_path / "migrations").symlink_to(ROOT / "migrations")

@@ -2,9 +2,12 @@ import json
 import subprocess
 import sys
 
+import pytest
+
 from tests.docs.markdown import ROOT, blocks, run_page
 
 
+@pytest.mark.faults
 def test_the_examples_run_and_the_saved_model_is_imported(served, tmp_path):
     (fitting := tmp_path / "fitting").mkdir()
     (fitting / "examples").symlink_to(ROOT / "examples")

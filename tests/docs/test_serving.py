@@ -12,6 +12,7 @@ from tests.support.people import LABELS, customers
 PAGE = "docs/serving.md"
 
 
+@pytest.mark.faults
 def test_the_examples_run_and_every_way_of_scoring_agrees(sqlite_served, tmp_path):
     api = sqlite_served
     _, rows, file, history, batch, imported = run_page(PAGE, api, tmp_path)
