@@ -14,7 +14,7 @@ from meanmap.supervision.marginals.noise import CellNoise
 
 _LEAST_NATS = 3.0  # as for held-out labels
 # In standard deviations for a fixed θ. That of a θ which follows the noise is up to twice as large.
-_CLEARLY, _PERHAPS = 5.0, 3.0
+_CLEARLY, _FAINTLY, _PERHAPS = 10.0, 5.0, 3.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,6 +57,12 @@ class ReportEvidence(Evidence):
                 f"Its log-loss on fresh labels should be lower by about {np.mean(gains):.2g} per row."
             )
             return Finding(code="gain_over_constant", level="good", detail=detail)
+        if gained and np.mean(slopes) > _FAINTLY * deviation:
+            detail = (
+                "The model predicts the reports better than a constant rate does, but their noise hides much of what "
+                "they could teach. It needs less noise, or larger cells."
+            )
+            return Finding(code="faint_gain", level="caution", detail=detail)
         if gained and np.mean(slopes) > _PERHAPS * deviation:
             detail = "The model predicts the reports better than a constant rate does, but noise might explain that."
             return Finding(code="no_gain_over_constant", level="caution", detail=detail)
