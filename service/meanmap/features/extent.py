@@ -47,8 +47,8 @@ class Extent:
 
     def screen(self, values: Floats) -> list[Notice]:
         """The warnings for a dense block, whose wild values are then tamed in place."""
-        far = ((values < self._low) | (values > self._high)).any(axis=0)
-        notices = []
+        far = np.asarray(((values < self._low) | (values > self._high)).any(axis=0))
+        notices: list[Notice] = []
         for slot, item in self._slots if far.any() else ():
             if far[slot.dense].any():
                 notices += self.notices(slot, values[:, slot.dense])

@@ -173,7 +173,7 @@ def _sketch(values: Floats) -> Floats:
         return distinct
     from_an_end = (_RANK_STEP ** np.arange(np.log(count) / np.log(_RANK_STEP))).astype(np.int64) - 1
     even = np.linspace(0, count - 1, _EVEN_RANKS).astype(np.int64)
-    return distinct[np.unique(np.concatenate([from_an_end, even, count - 1 - from_an_end]))]
+    return np.unique(distinct[np.concatenate([from_an_end, even, count - 1 - from_an_end])])
 
 
 def _count_part(
