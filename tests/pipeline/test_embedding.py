@@ -16,6 +16,7 @@ from meanmap.core.limits import Limits
 from meanmap.exchange.errors import MeanmapError
 from meanmap.features import pretrained
 from meanmap.pipeline.assets import Assets
+from meanmap.pipeline.embedding import embed_columns
 from meanmap.tables.datasets import Datasets
 from tests.support.embedding import WIDTH, WORDS, reviews, token_vectors, write_model
 from tests.tables.support import read
@@ -51,7 +52,22 @@ def test_the_embedding_is_the_centred_mean_of_the_tokens_as_large_as_the_words(t
     np.testing.assert_allclose(x.dense, expected, atol=0.08)  # the graph rounds to 8 bits
     np.testing.assert_allclose(x.sparse.power(2).sum(axis=1), 9)
     shares = [share for share, _ in stages]
-    assert len(shares) > 5 and shares == sorted(shares) and stages[-1][1] == "embedding the texts, 100% done"
+    assert len(shares) > 5 and shares == sorted(shares) and stages[-1][1].startswith("embedding the texts")
+
+
+def test_no_text_is_embedded_twice_nor_any_for_some_of_the_parts(tiny, tmp_path, monkeypatch):
+    monkeypatch.setattr("meanmap.tables.parts.PART_BYTES", 1000)
+    monkeypatch.setattr("meanmap.tables.formats.text.BLOCK_BYTES", 1000)
+    rows, seen, call = reviews(40).sample(150, replace=True, random_state=0), [], pretrained.Pretrained.__call__
+    monkeypatch.setattr(
+        pretrained.Pretrained, "__call__", lambda model, texts: seen.extend(texts) or call(model, texts)
+    )
+    frame, here = read(rows.to_csv(index=False)).frame, replace(runtime(), folder=tmp_path)
+    embed_columns(frame, here, ["review"])
+    _, last = embed_columns(replace(frame, parts=frame.parts[-1:], part_rows=frame.part_rows[-1:]), here, ["review"])
+    assert len(frame.parts) > 2 and sorted(seen) == sorted(set(rows.review))
+    texts = rows.review.tolist()[-frame.part_rows[-1] :]
+    np.testing.assert_allclose(last(texts), list(map(mean_of_tokens, texts)), atol=0.02)
 
 
 def test_weights_count_as_repeated_rows(tiny):

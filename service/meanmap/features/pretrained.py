@@ -80,7 +80,7 @@ class _Runner:
         self._inputs = [each.name for each in self._session.get_inputs()]
         outputs = [each.name for each in self._session.get_outputs()]
         self._output = "sentence_embedding" if "sentence_embedding" in outputs else outputs[0]
-        self.width = len(self.embed("a"))
+        self.width = len(self.embed("a " * _MOST_TOKENS))  # which also shows that the graph takes the longest input
 
     def embed(self, text: str) -> Vectors:
         ids = np.array([self._tokenizer.encode(text).ids or [0]], np.int64)

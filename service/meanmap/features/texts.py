@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from hashlib import blake2b
 from itertools import count, islice
-from typing import Self, TypeVar
+from typing import Self, TypeAlias, TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -28,6 +28,7 @@ _FEWEST_ROWS = 2  # the terms of a single row are most of all the terms, and add
 _FEW_TERMS = 1000  # a few dozen sentences, in which hardly any term recurs
 _MOST_WORDS = 2**31  # more than any sample can have
 
+Hashes: TypeAlias = NDArray[np.uint64]
 Number = TypeVar("Number", int, Ints)
 
 
@@ -37,7 +38,7 @@ def distinct_texts(cells: Cells) -> tuple[list[str], Ints]:
     return cells.coded.dictionary.take(codes.dictionary).to_pylist(), codes.indices.to_numpy()
 
 
-def text_hashes(texts: Iterable[str]) -> NDArray[np.uint64]:
+def text_hashes(texts: Iterable[str]) -> Hashes:
     digests = (blake2b(text.encode(errors="replace"), digest_size=8).digest() for text in texts)
     return np.frombuffer(b"".join(digests), "<u8")
 
@@ -47,7 +48,7 @@ class TextSample:
     """In order of their hashes, so the first few are a random sample too."""
 
     texts: pa.Array
-    hashes: NDArray[np.uint64]
+    hashes: Hashes
     weights: Floats  # of all the rows that have each text
 
     @classmethod
@@ -61,7 +62,7 @@ class TextSample:
         return self._bounded(texts, hashes, np.concatenate([self.weights, other.weights]))
 
     @classmethod
-    def _bounded(cls, texts: pa.Array, hashes: NDArray[np.uint64], weights: Floats) -> Self:
+    def _bounded(cls, texts: pa.Array, hashes: Hashes, weights: Floats) -> Self:
         hashes, first, places = np.unique(hashes, return_index=True, return_inverse=True)
         sizes = pc.binary_length(texts).to_numpy()[first]
         # The text that crosses the budget stays, so that a merge lets in nothing that follows a text that was cut.

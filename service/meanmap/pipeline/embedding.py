@@ -1,7 +1,7 @@
 """Embedding a dataset's texts once, for all the runs that read it.
 
-Its distinct texts are taken in order of appearance, in chunks. A chunk's vectors are kept under a hash of its texts, so
-an interrupted job resumes, and a dataset that differs only in its labels shares them.
+Each part's distinct texts are taken in order of appearance, in chunks. A chunk's vectors are kept under a hash of its
+texts, so an interrupted job resumes, and a dataset that has the same part, or differs only in its labels, shares them.
 """
 
 from collections.abc import Sequence
@@ -9,13 +9,12 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
-from numpy.typing import NDArray
 
-from meanmap.core.matrix import Ints
+from meanmap.core.matrix import Floats, Ints, Mask
 from meanmap.core.problems import Refusal, pointer
 from meanmap.features.encoder import Encoder
 from meanmap.features.pretrained import Embedder, Fetch, Pin, Pretrained, Vectors
-from meanmap.features.texts import distinct_texts, text_hashes
+from meanmap.features.texts import Hashes, distinct_texts, text_hashes
 from meanmap.pipeline.assets import Assets
 from meanmap.pipeline.model import Model
 from meanmap.pipeline.runtime import Runtime
@@ -34,19 +33,30 @@ class _Embedded:
 
     width: int
     chunks: Sequence[Fetch]
-    hashes: NDArray[np.uint64]  # in rising order
+    hashes: Hashes  # in rising order
     places: Ints  # of each: its chunk's number · _CHUNK_TEXTS + its row there
 
     def __call__(self, texts: Sequence[str]) -> Vectors:
-        hashes = text_hashes(texts)
-        found = np.searchsorted(self.hashes, hashes)
-        assert np.array_equal(self.hashes[found], hashes), "these texts are of another dataset"
-        chunks, rows = np.divmod(self.places[found], _CHUNK_TEXTS)
-        vectors = np.empty((len(texts), self.width), np.float32)
+        vectors, found = self.look_up(text_hashes(texts))
+        assert found.all(), "these texts are of another dataset"
+        return vectors
+
+    def look_up(self, hashes: Hashes) -> tuple[Vectors, Mask]:
+        """Their vectors, and which of those were found."""
+        at = np.searchsorted(self.hashes, hashes)
+        found = at < np.searchsorted(self.hashes, hashes, side="right")
+        chunks, rows = np.divmod(self.places[at[found]], _CHUNK_TEXTS)
+        vectors, targets = np.empty((len(hashes), self.width), _STORED), np.flatnonzero(found)
         for number in np.unique(chunks):
             own = chunks == number
-            vectors[own] = np.frombuffer(self.chunks[number](), _STORED).reshape(-1, self.width)[rows[own]]
-        return vectors
+            vectors[targets[own]] = np.frombuffer(self.chunks[number](), _STORED).reshape(-1, self.width)[rows[own]]
+        return vectors, found
+
+    def extended(self, chunks: Sequence[Fetch], hashes: Hashes) -> "_Embedded":
+        """With one more part's chunks, of which all but the last are full."""
+        places = np.concatenate([self.places, len(self.chunks) * _CHUNK_TEXTS + np.arange(len(hashes))])
+        hashes, first = np.unique(np.concatenate([self.hashes, hashes]), return_index=True)
+        return _Embedded(self.width, [*self.chunks, *chunks], hashes, places[first])
 
 
 def embed_columns(
@@ -54,30 +64,29 @@ def embed_columns(
 ) -> tuple[Pin, Embedder]:
     """By the pinned model, or else by the one that new fits use."""
     model, map_tasks = runtime.assets.pretrained(pin), runtime.part_mapper(frame)
-    width, cells_in_all = model.width, frame.profile.rows * len(columns)
+    known, done = _Embedded(model.width, [], np.zeros(0, np.uint64), np.zeros(0, np.int64)), 0.0
 
-    def embed(texts: list[str], done: float, cells_per_text: float) -> bytes:
-        tasks, pieces = [texts[at : at + _TASK_TEXTS] for at in range(0, len(texts), _TASK_TEXTS)], []
-        for vectors in map_tasks(model, tasks):
-            pieces.append(vectors.astype(_STORED).tobytes())
-            share = (done := done + len(vectors) * cells_per_text) / cells_in_all
+    def embed(texts: list[str], hashes: Hashes, shares: Floats) -> bytes:
+        """`shares` says how much of the whole is done once each text is."""
+        vectors, found = known.look_up(hashes)  # an earlier part may have had some
+        new = np.flatnonzero(~found)
+        tasks = [new[start : start + _TASK_TEXTS] for start in range(0, len(new), _TASK_TEXTS)]
+        for task, made in zip(tasks, map_tasks(model, [[texts[at] for at in each] for each in tasks]), strict=True):
+            vectors[task], share = made, float(shares[task[-1]])
             runtime.progress(SHARE_OF_PROGRESS * share, f"embedding the texts, {share:.0%} done")
-        return b"".join(pieces)
+        return vectors.tobytes()
 
-    chunks, known, places, done = list[Fetch](), np.zeros(0, np.uint64), list[Ints](), 0
-    for name in columns:
-        for table in frame.tables():
-            texts, _ = distinct_texts(columns_of(table, [name])[0])
-            hashes = text_hashes(texts)
-            new = np.flatnonzero(~np.isin(hashes, known))
-            for start in range(0, len(new), _CHUNK_TEXTS):
-                own, cells_per_text = new[start : start + _CHUNK_TEXTS], table.num_rows / len(new)
-                make = partial(embed, [texts[at] for at in own], done + start * cells_per_text, cells_per_text)
-                places.append(len(chunks) * _CHUNK_TEXTS + np.arange(len(own)))
-                chunks.append(runtime.assets.vectors(model.pin.key(hashes[own].tobytes().hex()), make, runtime.folder))
-            known, done = np.concatenate([known, hashes[new]]), done + table.num_rows
-    order = np.argsort(known)
-    return model.pin, _Embedded(width, chunks, known[order], np.concatenate(places)[order])
+    for table in frame.tables():
+        for cells in columns_of(table, columns):
+            texts, _ = distinct_texts(cells)
+            hashes, step, chunks = text_hashes(texts), len(cells) / sum(frame.part_rows) / len(columns), []
+            shares = done + step * np.arange(1, len(texts) + 1) / len(texts)
+            for start in range(0, len(texts), _CHUNK_TEXTS):
+                own = slice(start, start + _CHUNK_TEXTS)
+                key, make = hashes[own].tobytes().hex(), partial(embed, texts[own], hashes[own], shares[own])
+                chunks.append(runtime.assets.vectors(model.pin.key(key), make, runtime.folder))
+            known, done = known.extended(chunks, hashes), done + step
+    return model.pin, known
 
 
 def ready_for(frame: Frame, encoder: Encoder, runtime: Runtime) -> Encoder:

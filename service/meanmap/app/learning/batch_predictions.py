@@ -26,7 +26,7 @@ from meanmap.tables import open_part
 from meanmap.tables.frame import Frame
 
 _ROWS_ENCODED_AT_ONCE = 100_000  # with many crosses, a row's features are far larger than its cells
-_RAW_BYTES_AT_ONCE = 2**24  # and so are an image's pixels
+_WIDE_BYTES_AT_ONCE = 2**24  # and so are an image's pixels and a text's embedding
 
 
 class BatchPredictionRequest(Spec):
@@ -98,7 +98,8 @@ def _score(model: Model, matching: Matching | None, keep: list[str], single: tup
     kept = dict(zip(keep, part.select(keep, 0).columns, strict=True)) if keep else {}
 
     raw = model.encoder.raw
-    length = _ROWS_ENCODED_AT_ONCE if raw is None else _RAW_BYTES_AT_ONCE // raw.blank.nbytes
+    row_bytes = sum(8 * each.dense_width for each in model.encoder.embedded) if raw is None else raw.blank.nbytes
+    length = _WIDE_BYTES_AT_ONCE // row_bytes if row_bytes else _ROWS_ENCODED_AT_ONCE
 
     def scored(start: int) -> pa.Table:
         rows = table.slice(start, length)

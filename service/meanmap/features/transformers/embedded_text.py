@@ -68,7 +68,9 @@ class EmbeddedText(TfIdf):
     def embed_column(self, cells: Cells) -> Floats:
         """Likewise, but centred and scaled."""
         texts, codes = distinct_texts(cells)
-        encoded: Floats = (self.embed_values(texts, cells.dialect) - self.centres) / self.scale
+        encoded = self.embed_values(texts, cells.dialect)
+        encoded -= self.centres
+        encoded /= self.scale
         return encoded[codes]
 
 
