@@ -33,7 +33,8 @@ def design_effect(batch: Batch) -> float:
     if len(shares) == 1:  # nothing says how alike an item's rows are, so they are taken as copies
         return max(1.0, float(sizes @ sizes) / batch.weight)
     between = counts.data @ counts.data - 2 * sizes @ (counts @ shares) + (sizes @ sizes) * (shares @ shares)
-    return max(1.0, float(between / (batch.weight * (1 - shares @ shares))))
+    effect = float(between / (batch.weight * (1 - shares @ shares)))
+    return max(1.0, round(effect, 9))  # rounded, so that items of one row give exactly 1
 
 
 def sums_by_item(batch: Batch, values: Floats) -> Floats:
