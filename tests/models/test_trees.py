@@ -88,7 +88,7 @@ def test_rows_that_do_not_fit_in_memory_are_sampled_with_a_warning(monkeypatch):
     x, y = rings(3000)
     arrays = Arrays(x, LABELS, y=y)
     outcome = pipeline.fit(arrays.datasets, arrays.sources, Recipe(architecture=TREES), runtime())
-    assert "rows_sampled" in [each.code for each in outcome.warnings] and outcome.fit.held_out.units < 1000
+    assert "rows_sampled" in [each.code for each in outcome.warnings] and outcome.fit.held_out.units < 1200
     assert np.mean((outcome.model.predictor.scores(outcome.statistic.study.rows.collect().x)[:, 0] > 0) == y) > 0.9
 
 

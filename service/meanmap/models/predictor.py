@@ -49,6 +49,11 @@ class Predictor(ABC):
         """
         return None
 
+    @property
+    def effort(self) -> float:
+        """About how many times as long as a linear model's it takes to answer a request for many rows."""
+        return 1
+
     def contributions(self, x: Matrix, output: int) -> tuple[float, csr_array] | None:
         """One of the scores as a base plus what each feature adds, (m, d − 1); None if it cannot be taken apart."""
         return None

@@ -79,7 +79,8 @@ async def run_inference(request: Request) -> Response:
         replica_of(request).workspace.limits,
     )
     is_numeric = json_length and served.model.encoder.numeric_width is not None
-    if coding or served.model.encoder.slow or len(content) > (_SMALL_BINARY_BODY if is_numeric else SMALL_BODY):
+    work = len(content) * served.model.predictor.effort
+    if coding or served.model.encoder.slow or work > (_SMALL_BINARY_BODY if is_numeric else SMALL_BODY):
         return await replica_of(request).score_aside(infer, *arguments)
     return infer(*arguments)
 

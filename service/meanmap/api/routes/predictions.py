@@ -75,7 +75,7 @@ async def predict(request: Request) -> Response:
         options = validated(ReadOptions, options_in(request, limits))
         return await replica.score_aside(_for_file, served, content, options, limits, hint)
     leave_unused(request.scope, "The options say how to read a file, and a JSON request takes none.")
-    if len(content) > SMALL_BODY or served.model.encoder.slow:
+    if len(content) * served.model.predictor.effort > SMALL_BODY or served.model.encoder.slow:
         return await replica.score_aside(_for_json, served, content, limits)
     return _for_json(served, content, limits)
 

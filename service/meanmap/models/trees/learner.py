@@ -16,7 +16,7 @@ from meanmap.models.trees.inputs import MOST_SPARSE, TreeInputs
 from meanmap.models.trees.predictor import TreesPredictor
 from meanmap.models.trees.shape import MOST_TREES, Shape, information_share
 from meanmap.optim.cross_validation import CrossValidation
-from meanmap.optim.l2_search import SAMPLE_ROWS, FoldFits
+from meanmap.optim.l2_search import FoldFits
 from meanmap.optim.objective import Objective, Solving
 from meanmap.optim.options import Options
 from meanmap.optim.solvers.solution import Convergence, Penalty, thinned
@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from meanmap.models.trees.boosting import Boosted
 
 _LINEAR_SHARE = 0.2  # of the progress bar
+_FEWEST_ROWS = 1000  # are taken however little room there seems to be
 _STEP_ONE_ROUNDS = 100  # trees that estimate noise need only show where the labels are in no doubt
 # Per row: copies of its features (the sample, its folds and one fold's training rows), and bytes for each of
 # LightGBM's columns and for each score, over all the ensembles.
@@ -129,7 +130,7 @@ def _affordable(rows: Rows, objective: Objective, setting: Setting, seed: int) -
     )
     features = 12 * rows.entries / rows.count + 24
     per_row = _COPIES * features + _COLUMN_BYTES * columns + _SCORE_BYTES * objective.outputs
-    size = max(int(setting.room / per_row), min(SAMPLE_ROWS, rows.count) // 10)
+    size = max(int(setting.room / per_row), _FEWEST_ROWS)
     if size >= rows.count:
         return rows.collect()
     return rows.sample(size, seed) if objective.unit is Unit.ROW else sample_groups(rows, size / rows.count, seed)

@@ -13,6 +13,7 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.sparse import csr_array, vstack
 
 from meanmap.core.links import Link
@@ -24,6 +25,7 @@ from meanmap.models.predictor import Arrays, Predictor, linear_contributions
 DEEPEST = 16
 _CELLS_AT_ONCE = 2**16  # rows × trees; the arrays of one step then stay in the cache
 _INPUTS_AT_ONCE = 2**21  # rows × inputs
+_TREES_PER_EFFORT = 300  # take about as long as reading a row from JSON and answering for it
 _POSITIONS = ("term_inputs", "term_features", "roots", "inputs", "children")
 
 
@@ -110,6 +112,10 @@ class TreesPredictor(Predictor):
         to_scores = np.tile(np.eye(outputs := self.theta.shape[1]), (len(self.roots) // outputs, 1))
         return graph("Add", linear, graph("MatMul", graph("Gather", self.values, nodes), to_scores))
 
+    @property
+    def effort(self) -> float:
+        return 1 + len(self.roots) / _TREES_PER_EFFORT
+
     def outline(self) -> str:
         leaves = (len(self.children) + len(self.roots)) // 2
         return f"A linear score plus {len(self.roots):,} boosted trees, with {leaves:,} leaves in all."
@@ -140,10 +146,19 @@ class TreesPredictor(Predictor):
     def _descend(self, inputs: Floats, roots: Ints) -> Iterator[Ints]:
         """The node that each row has reached in each tree, (m, T), after each step."""
         flat, starts = inputs.ravel(), np.arange(0, inputs.size, inputs.shape[1])[:, None]
-        (children, thresholds), nodes = self._steps, roots
+        nodes = roots[None]
         for _ in range(max(self.depth, 1)):
-            nodes = children.take(nodes) + (flat.take(self.inputs.take(nodes) + starts) > thresholds.take(nodes))
+            at = self._records.take(nodes)
+            places = at["input"] if len(inputs) == 1 else at["input"] + starts
+            nodes = at["child"] + (flat.take(places) > at["threshold"])
             yield nodes
+
+    @cached_property
+    def _records(self) -> NDArray[np.void]:
+        """All that a step needs of a node, side by side. Reading from memory is most of what a step costs."""
+        records = np.empty(len(self.inputs), [("threshold", np.float64), ("input", np.int32), ("child", np.int32)])
+        (records["child"], records["threshold"]), records["input"] = self._steps, self.inputs
+        return records
 
     @cached_property
     def _steps(self) -> tuple[Ints, Floats]:
