@@ -130,7 +130,7 @@ def test_a_model_that_trusted_its_labels_can_be_audited_too(api):
 
 
 def test_a_network_gets_a_verdict_and_an_audit(torch_installed, api):  # noqa: F811
-    made = api.fit(NOISY, RATES, architecture={"name": "mlp", "hidden": [8]})
+    made = api.fit(NOISY, RATES, architecture={"name": "mlp", "hidden": [8], "batch_size": 64})
     assert (made["verdict"]["level"], made["verdict"]["bound"]) == ("sound", None)
     output = output_of(api, api.create("label-audits", model=made["id"]))
     assert average_precision_score(output.given.to_numpy() != TRUTH.churned[output.row], output.probability_wrong) > 0.4
