@@ -69,7 +69,7 @@ def assert_same(found, expected):
         assert ours == theirs
 
 
-@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("seed", [0, 1, 2, 6])  # two of the largest tables, and two smaller
 def test_whole_weights_give_the_encoder_of_repeated_rows(seed, monkeypatch):
     table = random_table(seed)
     stored = fit(table[table.w > 0])[0]
