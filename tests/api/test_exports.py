@@ -96,6 +96,12 @@ def test_a_json_request_sent_as_a_file_keeps_its_supervision(sqlite_api):
     assert refused(upload(sqlite_api, request.replace(b"labels", b"lables")))["errors"][0]["pointer"] == "/supervision"
 
 
+@pytest.mark.parametrize("between", ["\r", ",\n", "\n// a note\n", "\n\n# a note\n"])
+def test_json_lines_as_a_raw_body(sqlite_api, between):
+    content = between.join(['{"a": NaN, "b": 1}', '{"a": 2, "b": 3}'])
+    assert ok(sqlite_api.post("/v1/datasets", content=content))["rows"] == 2
+
+
 @pytest.fixture(scope="module")
 def model(sqlite_api):
     return "/v1/models/" + ok(sqlite_api.post("/v1/models/import", json=made_up_export()))["id"]

@@ -70,7 +70,8 @@ def test_a_wrong_path_is_refused_and_the_right_one_named():
 
 def test_exploding_keeps_to_the_limit_on_expansion():
     rows = [{"text": "x" * 10_000, "votes": [1] * 1000}]
-    assert refusal(rows, Limits(max_expanded_bytes=10**6), explode="votes").code == "expanded_too_large"
+    for limits in (Limits(max_expanded_bytes=10**6), Limits(max_body_bytes=10**6, max_expansion_ratio=10)):
+        assert refusal(rows, limits, explode="votes").code == "expanded_too_large"
 
 
 SPLIT = {"columns": ["a", "b"], "data": [[1, "x"], [2, "y"]]}

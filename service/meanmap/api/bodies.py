@@ -20,7 +20,7 @@ from meanmap.api.replica import replica_of
 from meanmap.core.json_objects import with_distinct_keys
 from meanmap.core.limits import Limits
 from meanmap.core.names import quote
-from meanmap.core.problems import Place, Problem, Refusal, TooLarge
+from meanmap.core.problems import Place, Refusal, TooLarge
 
 # Below this many bytes, work is done on the event loop: a thread would cost more than it.
 SMALL_BODY = 32 * 1024
@@ -28,6 +28,7 @@ SMALL_BODY = 32 * 1024
 SILENCE_SECONDS = 120
 
 _OBJECT = re.compile(rb'\s*\{(\s*"rows"\s*:\s*\[)?')
+_FIRST_OF_LINES = re.compile(rb"\s*+([^\r\n]*+)\s++(?:[{#]|//)")
 _without_repeats = with_distinct_keys(
     lambda key: Refusal("repeated_key", f"The key {quote(key)} appears twice in one JSON object. Give it once.")
 )
@@ -101,15 +102,15 @@ def _limit(request: Request, setting: str) -> int:
 def sniff(head: bytes, *, json_lines: bool = False) -> Literal["rows", "object", "file"]:
     """Whether a body opens as a JSON object with `rows` first, as another JSON object, or as a file.
 
-    With `json_lines`, a whole object on the first line and another below it make a file. That parses the line.
+    With `json_lines`, a whole object on the first line makes a file if another or a comment follows. That parses the
+    line, as leniently as the reader of files will.
     """
     if not (opening := _OBJECT.match(_without_bom(head))):
         return "file"
-    if json_lines:
-        first, _, rest = head.partition(b"\n")
-        with suppress(Problem):
-            if _OBJECT.match(rest) and quick_json(first) is not None:
-                return "file"
+    if json_lines and (first := _FIRST_OF_LINES.match(head)):
+        with suppress(ValueError, RecursionError):
+            json.loads(first[1].rstrip(b", \t"))
+            return "file"
     return "rows" if opening[1] else "object"
 
 

@@ -19,7 +19,7 @@ _MANY = 20  # above it, scikit-learn too doubts classes that have under two rows
 _EXAMINED = 2000
 _IF_CLASSES = "If they really are classes, list them in `classes`."
 
-_NUMBER = re.compile(r"([+-]?(?:[0-9]+[.,]?[0-9]*|\.[0-9]+)(?:e[+-]?[0-9]+)?) ?(%)?", re.IGNORECASE)
+_NUMBER = re.compile(r"([+-]?(?:[0-9]++[.,]?[0-9]*+|\.[0-9]++)(?:e[+-]?[0-9]+)?) ?(%)?", re.IGNORECASE)
 # A value as Python prints it, and the space that NumPy puts between two in place of a comma.
 _PRINTED = re.compile(
     r"""(?:'(?P<text>(?:[^'\\]++|\\.)*+)'?|"(?:[^"\\]++|\\.)*+"?|(?P<word>[-+.\w]++))(?P<gap>\s++(?=[-\w'"]))?"""

@@ -31,6 +31,7 @@ def exploded(tables: Iterable[pa.Table], scan: Scan) -> Iterator[pa.Table]:
             yield table
             continue
         paths, seen = [stated] if isinstance(stated, str) else stated, dict[str, None]()
+        scan.size = scan.size or table.nbytes  # so that the limit on expansion holds for a request's rows too
         for batch in batches(chain([table], tables), scan):
             outer = {name: batch.take(name) for name in batch.names}
             for piece in _explode(outer, batch.start, batch.rows, paths, scan):
