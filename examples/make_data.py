@@ -118,6 +118,38 @@ def referendum(random, precincts=120):
     table.assign(yes=yes, no=people.sum(axis=1) - yes).to_csv(HERE / "precincts.csv")
 
 
+TOPICS = {
+    "billing": "invoice refund payment receipt overcharged price tax subscription discount card",
+    "delivery": "parcel courier late tracking address missing shipped doorstep delayed customs",
+    "repair": "broken screen battery charger cracked noise leaking restart faulty warranty",
+}
+FILLER = "hello please my the order help again today thanks about still with is not our new urgent question"
+
+
+def tickets(random, count=500):
+    """A labelling tool's export, and each ticket's true topic in a random order.
+
+    Two of six annotators label each ticket. Annotator 6 mostly guesses, and all of them take a charger or a warranty
+    for a matter of billing.
+    """
+    names, accuracies, tasks, answers = list(TOPICS), [0.93, 0.9, 0.9, 0.85, 0.8, 0.4], [], []
+    for number in range(1, count + 1):
+        topic = random.choice(names)
+        words = [*random.choice(TOPICS[topic].split(), 2), *random.choice(FILLER.split(), 4)]
+        seems = "billing" if {"charger", "warranty"} & set(words) else topic
+        annotations = []
+        for who in random.choice(len(accuracies), 2, replace=False):
+            label = seems if random.random() < accuracies[who] else random.choice([*sorted({*names} - {seems})])
+            result = [{"from_name": "topic", "type": "choices", "value": {"choices": [label]}}]
+            seconds = round(random.gamma(4, 2), 1)
+            annotations.append({"completed_by": int(who) + 1, "lead_time": seconds, "result": result})
+        tasks.append({"id": number, "data": {"text": " ".join(random.permutation(words))}, "annotations": annotations})
+        answers.append({"id": number, "correct_label": topic})
+    lines = (json.dumps(task, separators=(",", ":")) for task in tasks)
+    (HERE / "tickets.json").write_text("[\n" + ",\n".join(lines) + "\n]\n")
+    pd.DataFrame(answers).iloc[random.permutation(count)].to_csv(HERE / "tickets_answers.csv", index=False)
+
+
 if __name__ == "__main__":
     election(np.random.default_rng(1))
     churn(np.random.default_rng(2))
@@ -127,3 +159,4 @@ if __name__ == "__main__":
     visitors(np.random.default_rng(6))
     referendum(np.random.default_rng(7))
     ads(np.random.default_rng(9))
+    tickets(np.random.default_rng(10))

@@ -5,7 +5,13 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[1]
-OPTIONAL = {"cleanlab", "lightgbm", "matplotlib", "pulearn"}  # only benchmarks need these, so no extra installs them
+OPTIONAL = {
+    "cleanlab",
+    "lightgbm",
+    "matplotlib",
+    "pulearn",
+    "snorkel",
+}  # only benchmarks need these, so no extra installs them
 
 
 def sources(folder):

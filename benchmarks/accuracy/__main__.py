@@ -3,7 +3,7 @@
     python -m benchmarks.accuracy --data DIR [section ...]
 
 DIR holds one CSV file a dataset, with the label last. docs/accuracy-labels.md names the files and their sources.
-The peers, and the chart of `networks`, need `pip install cleanlab lightgbm pulearn matplotlib`.
+The peers, and the chart of `networks`, need `pip install cleanlab lightgbm pulearn snorkel matplotlib`.
 """
 
 import argparse
@@ -18,6 +18,7 @@ SECTIONS = (
     "noise",
     "two_classes",
     "crowd",
+    "votes",
     "positives",
     "supplied_mu",
     "peers",

@@ -4,7 +4,7 @@ import argparse
 import signal
 from collections.abc import Callable, Iterable
 
-from benchmarks.speed import cluster, district, jobs, reports, scale, serving, solves, text, trees, weights
+from benchmarks.speed import cluster, district, jobs, reports, scale, serving, solves, text, trees, votes, weights
 from benchmarks.speed.figures import Figure, markdown, note
 
 SECTIONS: dict[str, Callable[[], Iterable[Figure]]] = {
@@ -16,6 +16,7 @@ SECTIONS: dict[str, Callable[[], Iterable[Figure]]] = {
     "noise": jobs.unknown_noise,
     "bags": jobs.bags,
     "weights": weights.weighted_rows,
+    "votes": votes.many_votes,
     "serving": serving.predictions,
     "trees": trees.boosted_trees,
     "rows": scale.rows,

@@ -1,4 +1,3 @@
-import ast
 import io
 import json
 
@@ -41,13 +40,25 @@ def test_elections(sqlite_served, tmp_path):
 
 
 def test_crowd_labels(sqlite_served, tmp_path):
-    _, _, audit, predictions = run_page("docs/how-to/crowd-labels.md", sqlite_served, tmp_path)
-    rates, *suspects = map(ast.literal_eval, audit.splitlines())
-    assert (rates["yes"]["no"], rates["no"]["yes"]) == pytest.approx((0.3, 0.1), abs=0.08)
-    given = pd.read_csv(ROOT / "examples/customers_audited.csv").churned
-    assert len(suspects) == 10
-    assert all(given[each["row"]] == each["given"] != each["suggested"] for each in suspects)
-    assert pd.read_csv(io.StringIO(predictions), index_col="id").label.to_dict() == {"A1": "yes", "A2": "no"}
+    first, sources, _, _, last, predictions = run_page("docs/how-to/crowd-labels.md", sqlite_served, tmp_path)
+    name, _, accuracy = sources.splitlines()[0].split()
+    assert name == "6" and float(accuracy) == pytest.approx(0.4, abs=0.08)
+    rechecked = pd.read_csv(tmp_path / "rechecked.csv")
+    assert len(rechecked) == 30 and (rechecked.given != rechecked.correct_label).mean() > 0.8
+    assert pd.read_csv(io.StringIO(predictions), index_col="id").label.to_dict() == {"A1": "repair", "A2": "billing"}
+
+    texts = [{"data.text": task["data"]["text"]} for task in json.loads((ROOT / "examples/tickets.json").read_text())]
+    truth = pd.read_csv(ROOT / "examples/tickets_answers.csv").sort_values("id").correct_label
+    before, after = (
+        sqlite_served.post(
+            f"/v1/models/{model}/predict", json={"rows": [*texts, {"data.text": "my charger is not new"}]}
+        ).json()["labels"]
+        for model in (first, last)
+    )
+    assert before[-1] == "billing" and (truth == after[:-1]).mean() > (truth == before[:-1]).mean() + 0.04
+    assert "repaired" in [
+        each["code"] for each in sqlite_served.get(f"/v1/models/{last}").json()["verdict"]["findings"]
+    ]
 
 
 def test_alias(tmp_path):

@@ -58,7 +58,7 @@ def add_alias(flags: argparse._ActionsContainer) -> None:
 def hand_over(client: "Client", model: "Model", alias: str | None) -> None:
     """Print a new model's id, say whether to trust it, and move the alias to it."""
     print(model.id, flush=True)
-    say(_account(model))
+    say(_account(model, client.annotators(model) if "sources" in (model.get("diagnostics") or {}) else []))
     if alias is None:
         return
     if model.verdict and model.verdict["level"] == "unreliable":
@@ -79,7 +79,7 @@ def _request(flags: argparse.Namespace) -> dict[str, Any]:
     return request | flagged
 
 
-def _account(model: "Model") -> str:
+def _account(model: "Model", sources: list[dict[str, Any]]) -> str:
     def wrapped(label: str, text: str, hang: int = 9) -> str:
         width = min(shutil.get_terminal_size((100, 0)).columns, 120)
         return textwrap.fill(text, width, initial_indent=label.ljust(9), subsequent_indent=" " * hang)
@@ -93,6 +93,9 @@ def _account(model: "Model") -> str:
     if tried := [each["architecture"] for each in model["selection"] or () if "architecture" in each][1:]:
         chosen = model["architecture"]["name"]
         lines.append(wrapped("Chosen:", f"{chosen}, after trying {' and '.join(tried)} against linear."))
+    if len(sources) > 1:
+        worst = (f"{each['name']!r} ({each['accuracy']:.0%} of {each['votes']:,} votes)" for each in sources[:3])
+        lines.append(wrapped("Sources:", f"{len(sources):,}. The least accurate seem to be {', '.join(worst)}."))
     if verdict := model.verdict:
         lines.append(wrapped("Verdict:", f"{verdict['level']}. {verdict['summary']}"))
         for finding in verdict["findings"]:

@@ -102,7 +102,8 @@ def test_the_targets_are_exactly_unbiased_over_every_pattern_of_votes(classes, s
     votes, groups = Votes.grouped(cast, list("abc"[:sources]), classes, unchecked)
     likelihoods = np.empty((len(patterns), classes))
     likelihoods[groups] = np.prod([matrix.T[own] for matrix, own in zip(matrices, patterns.T, strict=True)], axis=0)
-    weights = 1e9 * likelihoods @ draws.dirichlet(np.full(classes, 20))
+    prior = draws.dirichlet(np.full(classes, 20))
+    weights = 1000 * likelihoods @ prior
     np.testing.assert_allclose(
-        likelihoods.T @ Consensus.of(votes, likelihoods, weights).targets, np.eye(classes), atol=1e-3
+        likelihoods.T @ Consensus.of(votes, likelihoods, prior, weights).targets, np.eye(classes), atol=1e-6
     )

@@ -15,7 +15,7 @@ import numpy as np
 from meanmap.core.matrix import Floats
 from meanmap.supervision.annotators.votes import Votes
 
-_PRIOR_STEPS = 30  # of EM for π alone
+_SCALINGS = 20
 _LEAST_SIGNAL = 0.02  # M's least eigenvalue, so that a class of which the votes say nothing does not blow μ up
 
 
@@ -25,12 +25,16 @@ class Consensus:
     targets: Floats  # (G, K)
 
     @classmethod
-    def of(cls, votes: Votes, likelihoods: Floats, weights: Floats) -> Self:
+    def of(cls, votes: Votes, likelihoods: Floats, class_prior: Floats, weights: Floats) -> Self:
         """`weights` are the rows in each group."""
-        posterior = votes.shares
-        for _ in range(_PRIOR_STEPS):
-            posterior = likelihoods * (weights @ posterior + 1)  # one more row of each class keeps it alive
-            posterior /= posterior.sum(axis=1, keepdims=True)
+        # The likelihoods of rules leave out their silence, so each class's is known only up to a factor. It is the
+        # one under which the posterior averages to the prior (Sinkhorn's iteration), and for other sources is about 1.
+        factors = class_prior
+        for _ in range(_SCALINGS):
+            posterior = likelihoods * factors / (likelihoods @ factors)[:, None]
+            factors = (
+                factors * class_prior / np.maximum(np.average(posterior, axis=0, weights=weights), 1e-6 * class_prior)
+            )
         unchecked, identity = weights * (votes.checked.classes < 0), np.eye(votes.classes)
         joint = posterior.T @ (posterior * unchecked[:, None]) + 1e-9 * identity
         blur = joint / joint.sum(axis=1, keepdims=True)

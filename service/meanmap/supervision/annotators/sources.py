@@ -31,6 +31,7 @@ class Sources:
     matrices: Floats  # (J, K, K), [source, true, voted]
     accuracies: Floats  # (J,), the share of its votes that are right
     likelihoods: Floats  # (G, K), of each group's votes under each true class, scaled to sum to 1
+    class_prior: Floats  # (K,)
 
     @classmethod
     def fitted(cls, votes: Votes, rows: Floats) -> Self:
@@ -52,10 +53,11 @@ class Sources:
         matrices = _normalised(counts + _VOTES_PER_ROW * priors)
 
         evidence, rules = matrices.copy(), votes.one_sided
-        base_rates = _normalised(rows.sum(axis=0) + 1)[counts[rules].sum(axis=1).argmax(axis=1)]
+        class_prior = _normalised(rows.sum(axis=0) + 1)  # one more row of each class keeps it alive
+        base_rates = class_prior[counts[rules].sum(axis=1).argmax(axis=1)]
         evidence[rules] = _of_rules(priors[rules], accuracies[rules], base_rates)
         logs = votes.counts @ np.log(evidence).transpose(0, 2, 1).reshape(-1, votes.classes)
-        return cls(matrices, accuracies, softmax(logs, _WIDEST_GAP))
+        return cls(matrices, accuracies, softmax(logs, _WIDEST_GAP), class_prior)
 
 
 def _of_rules(priors: Floats, accuracies: Floats, base_rates: Floats) -> Floats:

@@ -147,10 +147,10 @@ class HeldOutVotes(RowSupervision):
         votes, weights = self.votes, self.group_weights
         if not is_verifiable(votes, weights):
             return Estimate.from_targets(rows, Targets(votes.shares))
-        sources, prior = Sources.fitted(votes, votes.first_guess * weights[:, None]), weights @ votes.shares
+        sources = Sources.fitted(votes, votes.first_guess * weights[:, None])
         for _ in range(_EM_STEPS):
-            expected = _posterior(prior + 1, votes.with_checked(sources.likelihoods)) * weights[:, None]
-            sources, prior = Sources.fitted(votes, expected), expected.sum(axis=0)
+            expected = _posterior(sources.class_prior, votes.with_checked(sources.likelihoods)) * weights[:, None]
+            sources = Sources.fitted(votes, expected)
         return _estimate(votes, sources, weights, rows)
 
     def design(self, estimate: Estimate) -> Design:
@@ -181,7 +181,7 @@ def _refined(votes: Votes, sources: Sources, predicted: Batch) -> Sources:
 
 
 def _estimate(votes: Votes, sources: Sources, weights: Floats, rows: Rows) -> Estimate:
-    consensus = Consensus.of(votes, votes.with_checked(sources.likelihoods), weights)
+    consensus = Consensus.of(votes, votes.with_checked(sources.likelihoods), sources.class_prior, weights)
     extras = {
         _LIKELIHOODS: sources.likelihoods,
         _BLUR: consensus.blur,

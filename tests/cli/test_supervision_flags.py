@@ -57,3 +57,26 @@ def test_flags_spell_the_published_layouts(flags, expected):
 def test_a_flag_that_would_do_nothing_is_refused(flags):
     with pytest.raises(Refusal, match="meanmap fit --help"):
         described(flags)
+
+
+@pytest.mark.parametrize(
+    ("flags", "expected"),
+    [
+        (
+            "--labels a --labels b --abstain -1 --audit c",
+            {"columns": ["a", "b"], "abstain": ["-1"], "audit_column": "c"},
+        ),
+        ("--labels a --annotator w --item i", {"votes": {"key": "i", "annotator": "w", "label": "a"}}),
+        ("--labels a --rechecked c", {"column": "a", "recheck_column": "c"}),
+        ("--soft-labels p", {"column": "p"}),
+        ("--soft-labels yes=p --soft-labels no=q", {"columns": {"yes": "p", "no": "q"}}),
+    ],
+)
+def test_the_flags_for_votes_and_soft_labels(flags, expected):
+    assert described(flags) == expected
+
+
+@pytest.mark.parametrize("flags", ["--labels a --labels b --flip x=0.1", "--labels a --annotator w"])
+def test_flags_for_votes_that_do_not_go_together_are_refused(flags):
+    with pytest.raises(Refusal, match="--"):
+        described(flags)
