@@ -51,7 +51,7 @@ def accuracy(model, name):
 
 
 def classes(count, of=2):
-    return np.random.default_rng(0).integers(of, size=count)
+    return np.random.default_rng(7).integers(of, size=count)
 
 
 @needs_torch
