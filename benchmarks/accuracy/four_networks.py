@@ -61,7 +61,9 @@ def accuracies(train, test, rate, request):
 
 
 def main():
-    parser = argparse.ArgumentParser(prog="python -m benchmarks.accuracy.four_networks", description=__doc__.splitlines()[0])
+    parser = argparse.ArgumentParser(
+        prog="python -m benchmarks.accuracy.four_networks", description=__doc__.splitlines()[0]
+    )
     parser.add_argument("--data", type=Path, required=True, help="the folder of datasets")
     parser.add_argument("--seeds", type=int, default=1, help="how many splits to average over")
     parser.add_argument("--rows", type=int, help="the most training rows; all by default")

@@ -153,7 +153,9 @@ def estimate(
         loaded = load(datasets, sources, runtime, earlier.encoder if earlier else None, recipe.architecture)
     supervision, encoder, rows = loaded.supervision, loaded.encoder, loaded.rows
     setting = Setting(columns_of(encoder), runtime.room_for_rows())
-    classifier = classifier_for(resolve(recipe, supervision), setting) if supervision.uses_classifier else None
+    # The features of pixels or of words in order are a mere summary, so no linear fit can stand in for the network.
+    needs_classifier = supervision.uses_classifier or encoder.raw is not None
+    classifier = classifier_for(resolve(recipe, supervision), setting) if needs_classifier else None
     context = Context(
         encoder.units, recipe.seed, classifier, between(runtime.progress, 0.1, 0.5), setting.columns, setting.room
     )

@@ -9,7 +9,7 @@ from meanmap.supervision.cross_fit import LinearCrossFit, OutOfFold
 from meanmap.supervision.labels.noise.confident_rows import anchor_points, confident_joint
 from meanmap.supervision.labels.noise.discovery import corrected_with
 from meanmap.supervision.labels.noise.refit import clean_log_likelihood, refit
-from meanmap.supervision.labels.noise.two_classes import hidden_positive_share, two_class_transition
+from meanmap.supervision.labels.noise.two_classes import _Bins, hidden_positive_share, two_class_transition
 
 POSITIVE = np.array([0.1, 0.2, 0.3, 0.5, 0.6, 0.8, 0.9, 0.95])
 PREDICTED = OutOfFold(np.c_[1 - POSITIVE, POSITIVE], np.array([0, 1, 0, 0, 1, 1, 0, 1]), np.ones(8))
@@ -61,3 +61,10 @@ def test_a_weighted_row_counts_as_its_copies(classes, estimator):
     np.testing.assert_allclose(
         estimator(OutOfFold(probabilities, labels, 1.0 * copies)), estimator(repeated), atol=1e-6
     )
+
+
+def test_a_curve_that_is_one_on_every_bin_is_not_rounded_past_it():
+    """Weights of a tenth sum to less than their dot product with ones does, and the log of 1 − share was NaN."""
+    for size in range(2, 40):
+        bins = _Bins(np.full(size, 3.0), np.full(size, 0.1), np.zeros(size))
+        assert np.isfinite(bins.log_posterior(np.full(4, 3.4), np.full(4, -3.5), np.zeros(1), np.ones(1))).all()

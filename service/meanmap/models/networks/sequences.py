@@ -32,7 +32,7 @@ class _OnWords(OneColumnLearner):
     """The share of a text's words that each training step leaves out."""
     epochs: Epochs = 200
     """The most passes over the rows. Training stops sooner once held-out supervision no longer improves."""
-    learning_rate: LearningRate = 0.004
+    learning_rate: LearningRate = 0.005
     batch_size: BatchSize | None = None
     """The rows in a step: 16 to 64 by default, by the size of the data. A bag is never split."""
 
@@ -84,6 +84,10 @@ class Lstm(_OnWords):
     """An LSTM over the learnt vectors of one text column's words. Training needs a worker with PyTorch."""
 
     name: Literal["lstm"]
+    dimensions: _Width = 32
+    """The length of each word's vector."""
+    dropout: Dropout = 0.3
+    """The share of a text's words that each training step leaves out."""
     units: _Width = 32
     """The length of the LSTM's state."""
 

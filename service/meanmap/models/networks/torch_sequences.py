@@ -4,10 +4,12 @@ import torch
 from torch import nn
 
 from meanmap.models.networks.sequence_predictors import LstmPredictor, WordEmbeddingPredictor
-from meanmap.models.networks.torch_module import Body, TorchModule
+from meanmap.models.networks.torch_module import Body, TorchModule, adam
 from meanmap.models.predictor import Arrays
 
-_FIRST_DEVIATION = 0.05  # of a word's vector; at PyTorch's 1, a rare word would stay mostly noise
+# Of a word's vector. At PyTorch's 1, a rare word would stay mostly noise. On smaller inputs than the second, an LSTM
+# is nearly linear, and is slow to find that the order of words matters.
+_FIRST_DEVIATION, _FIRST_DEVIATION_FOR_LSTM = 0.05, 0.3
 _ONNX_GATES = [0, 3, 1, 2]  # PyTorch's order is input, forget, cell and output
 
 
@@ -22,7 +24,7 @@ class Words(Body):
         super().__init__()
         self.features, self.dropout = units or dimensions, dropout
         self.embedding = nn.Embedding(words + 1, dimensions, padding_idx=0)
-        self.embedding.weight.data *= _FIRST_DEVIATION
+        self.embedding.weight.data *= _FIRST_DEVIATION_FOR_LSTM if units else _FIRST_DEVIATION
         self.lstm = nn.LSTM(dimensions, units) if units else None
 
     def forward(self, ids: torch.Tensor, random: torch.Generator | None = None) -> torch.Tensor:
@@ -35,6 +37,11 @@ class Words(Body):
         if self.lstm is not None:
             outputs = self.lstm(outputs)[0] * (ids > 0)[..., None]
         return outputs.sum(dim=0) / count.sqrt()
+
+    def optimisers(self, learning_rate: float, decay: float) -> list[torch.optim.Optimizer]:
+        """The LSTM's own few weights do not decay, or they could reach zero before it has learnt anything."""
+        of_lstm = [] if self.lstm is None else [adam(self.lstm.parameters(), learning_rate, 0)]
+        return [adam(self.embedding.parameters(), learning_rate, decay), *of_lstm]
 
     def arrays(self) -> dict[str, torch.Tensor]:
         arrays = {"embedding": self.embedding.weight[1:]}

@@ -21,7 +21,7 @@ from meanmap.core.rows import Rows
 from meanmap.optim.estimate import Estimate, Targets
 from meanmap.supervision.base import Baseline
 from meanmap.supervision.context import Context
-from meanmap.supervision.cross_fit import LinearCrossFit
+from meanmap.supervision.cross_fit import ClassifierCrossFit, CrossFit, LinearCrossFit
 from meanmap.supervision.design import INDEPENDENT_ROWS, Design
 from meanmap.supervision.labels.channel import Channel
 from meanmap.supervision.labels.noise.discovery import corrected_with
@@ -58,7 +58,7 @@ class PositiveSupervision(LabelSupervision):
     def estimate(self, rows: Rows, context: Context) -> Estimate:
         if self.prior is not None:
             return self._given(rows, self.prior)
-        prior = self._estimated_prior(rows, context.seed)
+        prior = self._estimated_prior(rows, context)
         detail = (
             f"The share of positives was estimated, as {prior:.1%}. Such estimates run high where the classes overlap, "
             "and the probabilities scale with it. Give 'prior' if you know it."
@@ -140,12 +140,17 @@ class PositiveSupervision(LabelSupervision):
         table = np.array([[unlabelled, 0], [-prior * labelled, prior * labelled]])
         return Targets(table[self._order, self._order], group_weights=np.array([unlabelled, 0])[self._order])
 
-    def _estimated_prior(self, rows: Rows, seed: int) -> float:
+    def _estimated_prior(self, rows: Rows, context: Context) -> float:
         # Each side is sampled at its own rate, which leaves the share of positives among the unlabelled as it is.
-        rates = (_SAMPLE_ROWS / self.counts)[self._order]
+        rates, seed = (_SAMPLE_ROWS / self.counts)[self._order], context.seed
         sample = rows.collect(lambda batch: batch.thinned(rates[batch.groups], seed))
         sample = replace(sample, groups=(sample.groups == self.positive).astype(np.int64))
+        models: CrossFit = (
+            LinearCrossFit(sample, 2, seed)
+            if context.classifier is None
+            else ClassifierCrossFit(context.classifier, sample, seed, context.progress, calls=1)
+        )
         with single_threaded_blas():
-            hidden = hidden_positive_share(corrected_with(np.eye(2), LinearCrossFit(sample, 2, seed)))
+            hidden = hidden_positive_share(corrected_with(np.eye(2), models))
         seen = self.counts[1] / self.counts.sum() if self.sampling == "single_sample" else 0
         return float(seen + (1 - seen) * hidden)

@@ -39,7 +39,7 @@ class _Bins:
         clean = expit(np.exp(log_sharpness)[..., None] * (self.scores - middle[..., None]))
         noisy = np.clip(floor[..., None] + (ceiling - floor)[..., None] * clean, 1e-12, 1 - 1e-12)
         log_likelihood = np.log(noisy) @ self.positives + np.log(1 - noisy) @ (self.counts - self.positives)
-        share = clean @ self.counts / self.counts.sum()
+        share = np.minimum(clean @ self.counts / self.counts.sum(), 1)  # rounding can take it past
         balance = 2 * np.log(share * (1 - share) + 1e-300)
         density: Floats = log_likelihood + balance - ((log_sharpness - _USUAL_SHARPNESS) / _SHARPNESS_SPREAD) ** 2 / 2
         return density
