@@ -4,7 +4,20 @@ import argparse
 import signal
 from collections.abc import Callable, Iterable
 
-from benchmarks.speed import cluster, district, jobs, reports, scale, serving, solves, text, trees, votes, weights
+from benchmarks.speed import (
+    cluster,
+    district,
+    images,
+    jobs,
+    reports,
+    scale,
+    serving,
+    solves,
+    text,
+    trees,
+    votes,
+    weights,
+)
 from benchmarks.speed.figures import Figure, markdown, note
 
 SECTIONS: dict[str, Callable[[], Iterable[Figure]]] = {
@@ -19,6 +32,7 @@ SECTIONS: dict[str, Callable[[], Iterable[Figure]]] = {
     "votes": votes.many_votes,
     "serving": serving.predictions,
     "trees": trees.boosted_trees,
+    "resnet": images.resnet,
     "rows": scale.rows,
     "bag-count": scale.bag_count,
     "reports": reports.many_reports,

@@ -11,12 +11,18 @@ import pytest
 import meanmap
 from harness.kinds import SIMULATIONS
 from harness.labels import corrupt, stated
+from meanmap.core.limits import Limits
 from meanmap.core.matrix import Matrix
-from meanmap.core.problems import Refusal
+from meanmap.core.problems import Refusal, TooLarge
 from meanmap.exchange.errors import MeanmapError
+from meanmap.features.encoder import Encoder
+from meanmap.features.statistics import Statistics
+from meanmap.features.transformers.pixels import Pixels
 from meanmap.models.networks import batches
 from meanmap.models.networks.resnet_predictor import Layout
 from meanmap.pipeline import loading
+from meanmap.tables.cells import Cells
+from meanmap.tables.survey import survey
 from tests.support.pictures import file_of, stripes
 from tests.support.rings import torch_installed  # noqa: F401
 
@@ -169,3 +175,19 @@ def test_an_import_whose_parts_do_not_fit_is_refused(name, spoil, tmp_path):
     with pytest.raises(MeanmapError) as caught:
         meanmap.load(tmp_path / "model.json")
     assert caught.value.code in ("invalid_export", "invalid_encoder")
+
+
+def test_a_request_may_hold_no_more_pixels_than_its_body_may_hold_bytes():
+    encoder = Encoder.from_json(stored("resnet")["export"]["encoder"])
+    encoder.check_count(10, limits := Limits(max_body_bytes=10 * 8 * 8 * 3))
+    with pytest.raises(TooLarge, match="at most 10 rows"):
+        encoder.check_count(11, limits)
+
+
+@pytest.mark.parametrize(
+    ("shape", "asked", "expected"),
+    [((28, 28), None, (28, 28)), ((3, 20), None, (8, 20)), ((100, 400), None, (32, 128)), ((100, 100), 16, (16, 16))],
+)
+def test_the_model_takes_the_typical_shape_within_the_size_that_is_asked(shape, asked, expected):
+    column = survey("x", Cells(pa.array([file_of(np.zeros(shape, np.uint8))] * 2)), 0)
+    assert Pixels.fit(Statistics(column, "image", image_size=asked)).size == expected

@@ -15,6 +15,7 @@ from meanmap.core.limits import Limits
 from meanmap.core.problems import Refusal
 from meanmap.tables import Frame, Profile, ReadOptions, export_csv, export_parquet, parts, read_table
 from meanmap.tables.images import BadImage, measure, pixels
+from meanmap.tables.pieces import Pieces
 from tests.support.pictures import file_of, in_base64, stripes, zipped
 
 PIXELS = stripes([0, 1, 2])
@@ -166,3 +167,8 @@ def test_a_zip_may_have_no_table_or_name_its_own_column(read):
 def test_a_zip_that_is_unclear_is_refused(read, tables, message):
     with pytest.raises(Refusal, match=message):
         read(zipped({"cat/a.png": FILES[0], "dog/a.png": FILES[1]} | tables))
+
+
+def test_the_client_sends_the_images_of_a_zip_as_bytes(tmp_path):
+    (path := tmp_path / "new.zip").write_bytes(zipped({f"{row}.png": each for row, each in enumerate(FILES)}))
+    assert pa.concat_tables(Pieces(path, {}, ["image"]))["image"].to_pylist() == FILES
