@@ -179,3 +179,17 @@ def test_an_audit_puts_flipped_labels_first(client):
     model = client.fit(frame, {"kind": "noise_rates", "column": "y", "rates": {True: 0.1, False: 0.1}}, l2=0.01)
     suspects = client.audit(model).to_pandas()
     assert set(suspects.row[:40]) == set(np.flatnonzero(flipped))
+
+
+def test_a_model_is_exported_as_onnx_or_refused_by_column(client):
+    import onnxruntime
+
+    frame = pd.DataFrame(
+        {"x": np.arange(40.0), "day": "2024-01-0" + pd.Series([*"1234"] * 10), "y": np.arange(40) // 20}
+    )
+    labels = {"kind": "labels", "column": "y"}
+    session = onnxruntime.InferenceSession(client.export_onnx(client.fit(frame[["x", "y"]], labels, l2=0.1)))
+    assert session.run(["label"], {"x": np.array([[0.0], [39.0]])})[0].tolist() == ["0", "1"]
+    with pytest.raises(MeanmapError, match="column 'day'") as caught:
+        client.export_onnx(client.fit(frame, labels, l2=0.1))
+    assert (caught.value.code, caught.value.status) == ("not_exportable", 409)

@@ -14,6 +14,8 @@ from PIL import Image
 from meanmap.core.limits import Limits
 from meanmap.core.problems import Refusal
 from meanmap.tables import Frame, Profile, ReadOptions, export_csv, export_parquet, parts, read_table
+from meanmap.tables.formats import columnar
+from meanmap.tables.formats.scan import Scan
 from meanmap.tables.images import BadImage, measure, pixels
 from meanmap.tables.pieces import Pieces
 from tests.support.pictures import file_of, in_base64, stripes, zipped
@@ -172,3 +174,10 @@ def test_a_zip_that_is_unclear_is_refused(read, tables, message):
 def test_the_client_sends_the_images_of_a_zip_as_bytes(tmp_path):
     (path := tmp_path / "new.zip").write_bytes(zipped({f"{row}.png": each for row, each in enumerate(FILES)}))
     assert pa.concat_tables(Pieces(path, {}, ["image"]))["image"].to_pylist() == FILES
+
+
+def test_a_batch_of_a_large_row_group_holds_only_its_own_images(monkeypatch):
+    monkeypatch.setattr(columnar, "PART_BYTES", 20_000)
+    content = parquet(photo=[FILES[0] + b"%2000d" % row for row in range(100)])
+    sizes = [table.nbytes for table in columnar.read_parquet(content, Scan(ReadOptions(), Limits()))]
+    assert max(sizes) < 20_000 < sum(sizes)

@@ -17,6 +17,7 @@ from meanmap.tables.parts import PART_BYTES
 
 _LZ4, _ZSTD = 0x184D2204, 0xFD2FB528
 _DELTAS = {"DELTA_BYTE_ARRAY", "DELTA_LENGTH_BYTE_ARRAY"}
+_BULKY_CELL_BYTES, _BULKY_ROWS = 1024, 64  # few rows at once, as their cells cannot be measured before they are read
 _DECLARED_CATEGORY = b"meanmap.category"  # in a field's metadata, where `exchange.data` puts it
 
 
@@ -50,17 +51,25 @@ def read_parquet(source: Path | bytes, scan: Scan) -> Iterator[pa.Table]:
         chunks = [group.column(leaf) for group, leaf in product(groups, leaves)]
         text = [chunk for chunk in chunks if chunk.physical_type == "BYTE_ARRAY"]
         delta = {chunk.path_in_schema for chunk in text if not _DELTAS.isdisjoint(chunk.encodings)}
+        bulky = {chunk.path_in_schema for chunk in text if _is_bulky(chunk)}
         parquet = pq.ParquetFile(
             file,
             metadata=metadata,
-            read_dictionary=list({chunk.path_in_schema for chunk in text} - delta),  # pyarrow has none for deltas
+            read_dictionary=list(
+                {chunk.path_in_schema for chunk in text} - delta - bulky
+            ),  # pyarrow has none for deltas
             buffer_size=2**16,
             pre_buffer=False,
             coerce_int96_timestamp_unit="us",  # nanoseconds reach only from 1677 to 2262
         )
         rows = min(metadata.num_rows * PART_BYTES // (2 * max(size, 8 * values, 1)), _rows_within_budget(text, scan))
-        for batch in parquet.iter_batches(batch_size=max(1, min(rows, 2**20))):
+        for batch in parquet.iter_batches(batch_size=max(1, min(rows, _BULKY_ROWS if bulky else 2**20))):
             yield _table(batch, scan)
+
+
+def _is_bulky(chunk: pq.ColumnChunkMetaData) -> bool:
+    """Such as images. Read as a dictionary, each batch would also hold every earlier cell of its row group."""
+    return bool(chunk.total_uncompressed_size > max(PART_BYTES, _BULKY_CELL_BYTES * chunk.num_values))
 
 
 def _rows_within_budget(text: list[pq.ColumnChunkMetaData], scan: Scan) -> int:
