@@ -95,12 +95,13 @@ def term_keys(texts: Iterable[Iterable[int]], *, pairs: bool) -> tuple[NDArray[n
 
     A word's key is its number. Keys are several times quicker to count and look up than the text of each pair.
     """
-    numbers, ends = array("q"), []
+    numbers, lengths = array("q"), list[int]()
     for text in texts:
+        before = len(numbers)
         numbers.extend(text)
-        ends.append(len(numbers))
+        lengths.append(len(numbers) - before)
     words = np.frombuffer(numbers, np.int64)
-    owners = np.repeat(np.arange(len(ends), dtype=np.int32), np.diff(np.array(ends, np.int64), prepend=0))
+    owners = np.repeat(np.arange(len(lengths), dtype=np.int32), lengths)
     if not pairs:
         return owners, words
     first = np.flatnonzero(owners[:-1] == owners[1:])
