@@ -1,5 +1,7 @@
 """Additive and tree models through the service, and explanations."""
 
+import json
+
 import pytest
 
 from harness.service import ok, refused
@@ -40,7 +42,7 @@ def test_contributions_add_up_to_the_score_and_the_report_ranks_columns(api, arc
 def test_a_linear_explanation_is_each_term_and_lists_the_largest(api):
     model = ok(api.post("/v1/models/import", json=made_up_export(22)))["id"]
     path, row = f"/v1/models/{model}/explain", {f"x{number}": number + 1 for number in range(22)}
-    [found] = ok(api.post(path, json={"rows": [row]}))["explanations"]
+    [found] = ok(api.post(path, content=json.dumps({"rows": [row]})))["explanations"]  # with no type, as curl sends it
     assert [(each["name"], each["contribution"]) for each in found["columns"]] == list(row.items())[:1:-1]
     assert (found["base"], found["others"], found["class"]) == (0, 3, "yes")
 

@@ -21,17 +21,17 @@ class EffectCurve:
     lines: dict[str, list[float]]  # the effect at each value, by class
     knots: Sequence[float]
     across: Axis
+    up: Axis
 
 
 @dataclass(frozen=True)
 class EffectCurves:
     curves: list[EffectCurve]
-    up: Axis  # shared, so that a flat curve looks flat
     out_of: int
 
 
 def effect_curves(numbers: Sequence[CurvedNumber], theta: Floats, classes: Sequence[str]) -> EffectCurves:
-    """The steepest first. Each is drawn at evenly spaced ranks, so its mean is about that over the rows, and is 0."""
+    """The steepest first. Each is drawn at evenly spaced ranks, and centred on its mean there."""
     measured = []
     for number in numbers:
         values = np.interp(np.linspace(0, 1, _POINTS), np.linspace(0, 1, len(number.knots)), number.knots)
@@ -42,6 +42,8 @@ def effect_curves(numbers: Sequence[CurvedNumber], theta: Floats, classes: Seque
     for number, values, effects in sorted(measured, key=lambda each: -each[2].std())[:_MOST_CURVES]:
         steepest = np.sort(np.argsort(-effects.std(axis=0), kind="stable")[:MOST_LINES])
         lines = {names[output]: effects[:, output].tolist() for output in steepest}
-        curves.append(EffectCurve(number.name, values.tolist(), lines, number.knots, Axis.over(number.knots)))
-    heights = [height for curve in curves for line in curve.lines.values() for height in (min(line), max(line))]
-    return EffectCurves(curves, Axis.over(heights), len(numbers))
+        up = Axis.over(
+            [-1, 1, *effects[:, steepest].ravel().tolist()]
+        )  # never narrower, so that a flat curve looks flat
+        curves.append(EffectCurve(number.name, values.tolist(), lines, number.knots, Axis.over(number.knots), up))
+    return EffectCurves(curves, len(numbers))

@@ -1,17 +1,18 @@
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Body, Response
+from fastapi import Body, Response
 from pydantic import Field
 
-from meanmap.api.conventions import json_response
+from meanmap.api.conventions import collection, json_response
 from meanmap.api.replica import Here
 from meanmap.api.views import View
+from meanmap.app.storage.kinds import Kind
 from meanmap.core.problems import Notice
 from meanmap.core.spec import Spec
 from meanmap.core.tally import ClassValue
 from meanmap.pipeline import explaining
 
-router = APIRouter(tags=["models"])
+router = collection(Kind.MODEL)
 
 _EXAMPLE = {"rows": [{"age": 44, "plan": "plus"}]}
 
@@ -53,7 +54,7 @@ class Explanations(View):
     warnings: list[Notice]
 
 
-@router.post("/v1/models/{ref}/explain", response_model=Explanations)
+@router.post("/{ref}/explain", response_model=Explanations)
 async def explain(replica: Here, ref: str, body: Annotated[ExplanationRequest, Body(examples=[_EXAMPLE])]) -> Response:
     """What moved each row's score, for a linear, additive or tree model. It needs the scope `read`."""
     explaining.check_rows_to_explain(len(body.rows))
