@@ -138,3 +138,19 @@ def test_an_unknown_query_parameter_draws_a_warning(sqlite_api, model):
         assert "warning" not in sqlite_api.get(path).headers
     query = {"supervision": json.dumps({"kind": "labels", "column": "ward"}), "separator": ","}
     assert not warnings(sqlite_api.post("/v1/datasets", params=query, content=ROWS))
+
+
+def test_a_labelling_tools_export_reaches_annotators_as_it_is(sqlite_api):
+    def task(number):
+        votes = [(worker, ["Neg", "Pos"][(number + (worker == number % 7)) % 2]) for worker in range(number % 4)]
+        results = [{"completed_by": worker, "result": [{"value": {"choices": [label]}}]} for worker, label in votes]
+        return {"id": number, "data": {"size": number % 9}, "annotations": results}
+
+    export, path = json.dumps(list(map(task, range(40)))), "annotations.result.value.choices"
+    assert (
+        f"`explode`: '{path}'"
+        in refused(upload(sqlite_api, export, {"kind": "labels", "column": "annotations"}))["detail"]
+    )
+    votes = {"key": "id", "annotator": "annotations.completed_by", "label": path}
+    made = ok(upload(sqlite_api, export, {"kind": "annotators", "votes": votes}, explode=path))
+    assert made["rows"] == 60 + 10  # the votes, and the tasks that have none
