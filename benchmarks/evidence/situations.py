@@ -80,7 +80,7 @@ def annotators(*error_rates):
 
 
 def soft_labels(rows, random):
-    """The true posterior of a source that sees the class through Gaussian noise."""
+    """From a source that sees the class through Gaussian noise. It cannot see the features, so it is too timid."""
     one_hot = np.eye(classes(rows))[rows.y]
     odds = one_hot.mean(axis=0) * np.exp(1.5 * (1.5 * one_hot + random.normal(size=one_hot.shape)))
     shares = pd.DataFrame(odds / odds.sum(axis=1, keepdims=True), rows.index).add_prefix("p")
@@ -200,7 +200,7 @@ ORDINARY = {
     "half the positives": positives(0.5),
     "a tenth of the positives": positives(0.1),
     "half the positives, no prior": positives(0.5, prior_given=False),
-    "soft labels": soft_labels,
+    "timid soft labels": soft_labels,
     "random bags of 64": random_bags(64),
     "bags that follow a feature": bags_along_a_feature,
     "a supplied μ": supplied_mu,

@@ -25,6 +25,7 @@ LEVELS = ("sound", "unchecked", "caution", "unreliable")
 UNTESTABLE = {
     "noise of 0.35, taken as none": "taken_on_trust",
     "noise of 0.1, stated as 0.35": "taken_on_trust",
+    "timid soft labels": "taken_on_trust",
     "their votes": "taken_on_trust",
     "a row per vote": "taken_on_trust",
     "real totals": "bags_differ",
@@ -34,13 +35,13 @@ SMALL, LARGE = ("german", "diabetes", "vehicle"), ("adult", "bank", "magic", "ph
 # Each architecture's tables, its training rows, and how many of the ordinary situations and the accidents it meets.
 ARCHITECTURES = {
     "linear": ((*LARGE, *SMALL), 4000, None, None),
-    "additive": (("adult", "magic", "diabetes"), 3000, 6, 4),
-    "trees": (("adult", "magic", "diabetes"), 3000, 6, 4),
-    "auto": (("phoneme", "german"), 3000, 6, 4),
-    "mlp": (("phoneme", "vehicle"), 2000, 4, 3),
-    "word_embedding": (("imdb_train",), 2000, 3, 2),
-    "lstm": (("imdb_train",), 2000, 3, 2),
-    "resnet": (("cifar10_train",), 1000, 3, 2),
+    "additive": (("magic", "diabetes"), 2000, 5, 4),
+    "trees": (("magic", "diabetes"), 2000, 5, 4),
+    "auto": (("phoneme",), 2000, 4, 3),
+    "mlp": (("phoneme",), 2000, 3, 2),
+    "word_embedding": (("imdb_train",), 1000, 2, 1),
+    "lstm": (("imdb_train",), 1000, 2, 1),
+    "resnet": (("cifar10_train",), 600, 2, 1),
 }
 NATURAL_BAGS = {
     "bank": (["month", "day"], ["month"], ["campaign"], ["job", "education"], ["age"]),

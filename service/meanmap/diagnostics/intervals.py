@@ -4,8 +4,8 @@ A fit to n clean labels has an excess objective of tr(H⁻¹M)/2n, with H the cl
 row's gradient. Ours has tr(H·Cov θ)/2. The effective number of labels is the n at which the two agree. It sees no
 bias, and runs high on separable data and on few bags, so it is rough.
 
-That is a quadratic in the error of a row's scores, and a probability can only be so wrong. So each row's part is
-capped, or one small group of which nothing is known would make all the supervision look worthless.
+A sandwich explodes in a direction that one bag decides alone, which would make all the totals look worthless. So no
+variance is taken as larger than that of the prior which the penalty stands for.
 """
 
 from dataclasses import dataclass
@@ -27,8 +27,6 @@ from meanmap.training import Fitted
 CONFIDENCE = 0.95
 
 _FEWEST_ROWS, _ROWS_PER_FEATURE = 30, 3
-_MOST_EXCESS = 3.0  # per row and class but one: an error of 3.5 in the log-odds of an even chance
-_SMALL_EXCESS, _DRAWS = 0.05, 16  # below the first, the cap is not worth computing
 _TARGET = "They are about the θ that endless data would give at this `l2`, so they leave out the penalty's shrinkage."
 
 
@@ -98,26 +96,17 @@ def _effective_labels(study: Study, fit: Fitted, theta: Floats, ridge: Ridge, er
     if targets.group_weights is not None:
         shares = shares * targets.group_weights[sample.groups]
     scores, outputs = x @ theta, theta.shape[1]
-    curvature = FactoredLoss(loss, targets.table.shape[1]).curvature(scores, sample)
-    hessian = noise = curvature.times(shares).hessian(x)
+    hessian = noise = FactoredLoss(loss, targets.table.shape[1]).curvature(scores, sample).times(shares).hessian(x)
     if loss.link != "logistic":
         variances = Curvature.of_probabilities(LINKS[loss.link](scores)[:, -outputs:])
         noise = variances.times(shares * 4 * loss.a**2).hessian(x)
     penalised = hessian + np.diag(np.repeat([ridge.l2] * (len(theta) - 1) + [0], outputs))
-    excess, doubt = np.vdot(penalised, error.covariance), error.covariance
-    # Where the penalty decides, θ is steady and yet not known.
-    if fit.objective.is_likelihood and (unknown := np.vdot(hessian, error.inverse_hessian) / size) > excess:
-        excess, doubt = unknown, error.inverse_hessian / size
-    if _SMALL_EXCESS < excess < np.inf:
-        by_row = _excess_by_row(x, curvature, doubt)
-        excess *= shares @ np.minimum(by_row, _MOST_EXCESS * (targets.table.shape[1] - 1)) / (shares @ by_row)
+    excess = np.vdot(penalised, error.covariance)
+    if fit.objective.is_likelihood:
+        if error.covariance.trace() > (widest := max(1 / (fit.l2 * size), 1)):
+            variances, axes = np.linalg.eigh(error.covariance)
+            excess = np.vdot(penalised, (axes * np.minimum(variances, widest)) @ axes.T)
+        # Where the penalty decides, θ is steady and yet not known.
+        excess = max(excess, np.vdot(hessian, error.inverse_hessian) / size)
     worth = np.vdot(ridge.inverse(hessian), noise) / excess
     return min(round(float(f"{worth:.2g}")), round(size)) if np.isfinite(worth) else None
-
-
-def _excess_by_row(x: Floats, curvature: Curvature, covariance: Floats) -> Floats:
-    """Each row's part in tr(H·Cov θ), (m,), from random errors in θ."""
-    variances, axes = np.linalg.eigh(covariance)
-    errors = np.random.default_rng(0).choice([-1, 1], (_DRAWS, len(axes))) * np.sqrt(variances.clip(0)) @ axes.T
-    by_row: Floats = np.mean([curvature.along(x @ error.reshape(x.shape[1], -1)) for error in errors], axis=0)
-    return by_row
