@@ -3,7 +3,7 @@
     python -m benchmarks.accuracy.four_networks --data DIR [--rows 2000 --epochs 4 --images mnist5k]
 
 This is the figure of G. Patrini's talk on weakly supervised learning. It redraws docs/four-networks.svg, which needs
-`pip install matplotlib`. At full size it takes about an hour of one core for each seed.
+`pip install matplotlib`. At full size it takes well over half an hour of one core for each seed.
 """
 
 import argparse

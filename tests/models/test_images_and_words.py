@@ -77,7 +77,7 @@ def test_each_correction_undoes_noise_that_defeats_the_plain_network(name):
 def test_it_learns_from_every_kind_of_supervision_that_has_rows(name, kind):
     y, rows_for = classes(800), "word_embedding" if name == "lstm" else name  # forty totals cannot show word order
     supervision, columns = SIMULATIONS[kind][0](np.eye(2)[y], y)
-    architecture = {"name": name, **SMALL[name], "epochs": 4}
+    architecture = {"name": name, **SMALL[name]} | ({} if kind == "proportions" else {"epochs": 4})
     model = meanmap.fit(pa.table({"x": cells(rows_for, y), **columns}), supervision, architecture=architecture)
     assert accuracy(model, rows_for) > 0.95 and "check_failed" not in {
         each["code"] for each in model.verdict["findings"]
