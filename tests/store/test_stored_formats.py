@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 from harness.service import ok, service
+from meanmap.features.transformers import TRANSFORMERS, HashedText
 from tests.support.in_process import in_process
 
 FIXTURES = sorted((Path(__file__).parent / "fixtures").iterdir())
@@ -65,7 +66,9 @@ def test_every_resource_can_be_read(opened):
 
 
 @pytest.mark.parametrize("source", ["dataset", "statistic"])
-def test_a_refit_from_the_stored_rows_or_the_stored_statistic_gives_the_same_model(opened, source):
+def test_a_refit_from_the_stored_rows_or_the_stored_statistic_gives_the_same_model(opened, source, monkeypatch):
+    if source == "dataset":  # a new fit would otherwise give text a vocabulary, which those versions did not
+        monkeypatch.setitem(TRANSFORMERS, "text", HashedText)
     api, expected = opened
     for name, stored in expected["models"].items():
         refit = api.create("models", **{source: ok(api.get(f"/v1/models/{name}"))[source]}, **stored["pinned"] or {})
