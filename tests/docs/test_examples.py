@@ -32,7 +32,8 @@ def test_choosing_an_architecture_and_explaining_a_row(served, tmp_path):
     [printed] = run_page("docs/models.md", served, tmp_path)
     answer = json.loads(printed.splitlines()[-1])
     [explanation] = answer["explanations"]
-    assert (explanation["label"], explanation["columns"][0]["name"]) == ("faulty", "length")
+    moves = {column["name"]: column["contribution"] for column in explanation["columns"]}
+    assert (explanation["label"], explanation["class"]) == ("faulty", "sound") and moves["length"] < 0 < moves["width"]
     with Client(served.url) as client:
         assert client.explain(answer["model"], pd.DataFrame({"length": [52], "width": [20]})) == [explanation]
 

@@ -69,6 +69,12 @@ def test_a_row_scores_the_same_alone_in_a_file_and_after_an_export(model, tmp_pa
     assert alone == pytest.approx(model.predict(TEST).scores[:8], abs=1e-12)
 
 
+def test_a_curves_contribution_is_about_zero_on_average(model):
+    explained = model.explain(TRAIN[:500])
+    ages = [column["contribution"] for each in explained for column in each["columns"] if column["name"] == "age"]
+    assert abs(np.mean(ages)) < np.std(ages) / 5
+
+
 def test_a_weight_counts_as_repeated_rows():
     table = TRAIN[:300].assign(n=np.random.default_rng(0).integers(0, 4, 300))
     weighted = meanmap.fit(table, LABELS | {"weight_column": "n"}, architecture=ADDITIVE, l2=0.01)

@@ -9,6 +9,8 @@ from meanmap.features.columns import columns_of
 from meanmap.features.encoder import Encoder
 from meanmap.features.transformers.splines import SPLINES, Knots, Splines, spline_features
 
+_POINTS = 49
+
 
 @dataclass(frozen=True)
 class CurvedNumber:
@@ -18,6 +20,11 @@ class CurvedNumber:
     knots: Knots
     line: int  # the feature that is the standardised number itself
     splines: range
+
+    @property
+    def typical_values(self) -> Floats:
+        """At evenly spaced ranks, so that a mean over these is about that over the training rows."""
+        return np.interp(np.linspace(0, 1, _POINTS), np.linspace(0, 1, len(self.knots)), self.knots)
 
     def effects(self, values: Floats, theta: Floats) -> Floats:
         """What each of m values, in the uploaded units, adds to the scores, (m, k)."""

@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from meanmap.core.classes import ClassIndex
 from meanmap.core.matrix import Floats, Ints, Matrix
@@ -30,10 +31,11 @@ def explain(model: Model, x: Matrix, of_class: ClassValue | None = None) -> list
     grouping, explanations = _Grouping(model), [dict[str, Any]() for _ in range(len(x))]
     for index in np.unique(wanted).tolist():
         rows, sign = np.flatnonzero(wanted == index), -1 if two and index == 0 else 1
-        if (found := model.predictor.contributions(x[rows], 0 if two else index)) is None:
+        output = 0 if two else index
+        if (found := model.predictor.contributions(x[rows], output)) is None:
             detail = "A network's score cannot be taken apart by column. Its `importance` ranks them over all rows."
             raise Conflict("not_explainable", detail)
-        base, moves = found
+        base, moves = _centred(model, *found, output)
         scores = predicted.scores[rows] if two else predicted.scores[rows, index]
         for row, score, start, stop in zip(rows, scores, moves.indptr[:-1], moves.indptr[1:], strict=True):
             explanations[row] = {
@@ -44,6 +46,16 @@ def explain(model: Model, x: Matrix, of_class: ClassValue | None = None) -> list
                 **grouping.of(moves.indices[start:stop], sign * moves.data[start:stop]),
             }
     return explanations
+
+
+def _centred(model: Model, base: float, moves: csr_array, output: int) -> tuple[float, csr_array]:
+    """Splines have no natural zero, so each curve's mean goes into the base. It then reads as in the report."""
+    if (theta := model.predictor.coefficients) is None or not (curves := curved_numbers(model.encoder)):
+        return base, moves
+    means = np.zeros((1, moves.shape[1]))
+    for curve in curves:
+        means[0, curve.line] = curve.effects(curve.typical_values, theta)[:, output].mean()
+    return base + float(means.sum()), moves - csr_array(np.ones((moves.shape[0], 1))) @ csr_array(means)
 
 
 class _Grouping:

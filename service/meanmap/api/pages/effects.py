@@ -11,7 +11,6 @@ from meanmap.features.curves import CurvedNumber
 
 MOST_LINES = 4  # classes in one chart; page.css has a colour for each
 _MOST_CURVES = 48
-_POINTS = 49
 
 
 @dataclass(frozen=True)
@@ -34,7 +33,7 @@ def effect_curves(numbers: Sequence[CurvedNumber], theta: Floats, classes: Seque
     """The steepest first. Each is drawn at evenly spaced ranks, and centred on its mean there."""
     measured = []
     for number in numbers:
-        values = np.interp(np.linspace(0, 1, _POINTS), np.linspace(0, 1, len(number.knots)), number.knots)
+        values = number.typical_values
         effects = number.effects(values, theta)
         effects -= effects.mean(axis=1, keepdims=True) if len(classes) > 2 else 0
         measured.append((number, values, effects - effects.mean(axis=0)))

@@ -18,19 +18,19 @@ from meanmap.core.spec import Spec
 from meanmap.optim.objective import Objective
 
 MOST_TREES = 60_000  # over all folds and classes; a row takes about a millisecond to pass through 30,000
-_USUAL_ROUNDS = 500
+_USUAL_ROUNDS = 400
 # These were chosen on the magic and phoneme data, where accuracy hardly depended on them and the number of rounds did.
 # A split at a random threshold gains little, so even clean labels need more than LightGBM's usual rate of 0.1.
-_RATE, _LOWEST_RATE, _HIGHEST_RATE = 0.1, 0.25, 0.9
+_RATE, _LOWEST_RATE, _HIGHEST_RATE = 0.1, 0.3, 0.9
 _LEAVES = range(12, 31)
 _LEAF_ROWS = 20
 
 
 class Shape(Spec):
     rounds: Annotated[int, Field(ge=1, le=10_000)] | None = None
-    """The most rounds of boosting: 500 by default, or fewer with many classes. It mostly stops sooner."""
+    """The most rounds of boosting: 400 by default, or fewer with many classes. It mostly stops sooner."""
     learning_rate: Annotated[float, Field(ge=1e-3, le=1)] | None = None
-    """By default 0.25 for clean labels, and up to 0.9 for weaker supervision."""
+    """By default 0.3 for clean labels, and up to 0.9 for weaker supervision."""
     leaves: Annotated[int, Field(ge=2, le=256)] | None = None
     """The most in a tree: 12 to 31 by default, by how much the supervision tells."""
     leaf_rows: Annotated[int, Field(ge=1, le=10**9)] | None = None
@@ -39,7 +39,7 @@ class Shape(Spec):
     @property
     def depth(self) -> int:
         """A row takes as many steps as the deepest tree has, so depth is what serving costs."""
-        return math.ceil(math.log2(self.leaves or _LEAVES.stop)) + 2
+        return max(math.ceil(math.log2(self.leaves or _LEAVES.stop)) + 1, 6)
 
     def resolved(self, information: float, rows: float, trees_per_round: int) -> Self:
         leaves = round(math.sqrt(information * rows) / 4)
