@@ -2,8 +2,10 @@
 
 descriptor    `kind: annotators`; `ballots` reads its wide and long forms
 votes         the votes as a sparse matrix, with a row for each distinct pattern
-sources       a transition matrix for each source, by EM
-supervision   the bound form: step 1, the likelihood and the consensus
+sources       a transition matrix for each source
+label_model   EM, for those matrices and the likelihood of each pattern
+consensus     unbiased targets, and so μ
+supervision   the bound form
 evidence      what can be said of the sources
 soft_labels   `kind: soft_labels`
 """

@@ -3,25 +3,25 @@
 Step 2 then maximises the likelihood of the votes, Σ_i log Σ_k p_k(x_i)·Π_j T_j[k, v_ij], with the matrices fixed.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
-from scipy.sparse import csr_array
 
 from meanmap.core.batch import Batch
-from meanmap.core.folds import FOLDS, Unit
+from meanmap.core.folds import Unit
 from meanmap.core.matrix import Floats, Ints, Mask, Matrix
 from meanmap.core.problems import Notice
 from meanmap.core.rows import Rows
 from meanmap.optim.estimate import Estimate, Targets
 from meanmap.optim.l2_search import FEWEST_UNITS_TO_SEARCH
-from meanmap.optim.objective import PRIOR_PRECISION
+from meanmap.optim.objective import PRIOR_PRECISION, RowObjective
 from meanmap.optim.validation import UnitLosses, Validation
 from meanmap.supervision.annotators.consensus import Consensus
 from meanmap.supervision.annotators.evidence import ACCURACIES, MATRICES, VoteEvidence, is_verifiable
-from meanmap.supervision.annotators.sources import Sources
+from meanmap.supervision.annotators.label_model import LabelModel, share_of_rules
+from meanmap.supervision.annotators.sources import Sources, normalised
 from meanmap.supervision.annotators.votes import Votes
 from meanmap.supervision.base import Baseline
 from meanmap.supervision.checked import Checked
@@ -31,11 +31,11 @@ from meanmap.supervision.design import INDEPENDENT_ROWS, Design
 from meanmap.supervision.evidence import Evidence
 from meanmap.supervision.methods import Method, backward_correction, likelihood
 from meanmap.supervision.reference import Reference, ScoredRows, agreement
+from meanmap.supervision.repair import CrossEntropy
 from meanmap.supervision.row_likelihood import RowLikelihood
 from meanmap.supervision.rowwise import Auditable, RowSupervision
 
 _LIKELIHOODS, _BLUR = "likelihoods", "blur"  # in `Estimate.extras`
-_EM_STEPS = 20  # by when the accuracies have settled to about a point
 _MOST_SCORES = 2**24  # rows times classes that EM holds in memory; of more it takes a sample
 _LEAST_PROBABILITY = 1e-30
 
@@ -78,17 +78,21 @@ class VoteSupervision(Auditable):
         return self.unvoted
 
     def estimate(self, rows: Rows, context: Context) -> Estimate:
-        weights = self.group_weights
-        sources = Sources.fitted(self.votes, self.votes.first_guess * weights[:, None])
-        if rows.count >= FEWEST_UNITS_TO_SEARCH:
-            first = _estimate(self.votes, sources, weights, rows)
-            validation = Validation(
-                Unit.ROW, len(weights), partial(self.held_out_losses, estimate=first), partial(self._objective, first)
-            )
-            predictions = Predictions.fitted(rows, validation, context)
-            predicted = rows.keep(lambda batch: batch.with_x(predictions.of(batch)))
-            sources = _refined(self.votes, sources, predicted.sample(_MOST_SCORES // len(self.classes), context.seed))
-        return _estimate(self.votes, sources, weights, rows)
+        votes, weights = self.votes, self.group_weights
+        first = _estimate(votes, LabelModel.first_guess(votes, weights), weights, rows)
+        if rows.count < FEWEST_UNITS_TO_SEARCH:
+            return first
+        losses = partial(self.held_out_losses, estimate=first)
+        objective_on: Callable[[Rows], RowObjective] = partial(self._objective, first)
+        if share_of_rules(
+            votes, weights
+        ):  # the likelihood would learn the rules by heart, and add no opinion to theirs
+            guess = votes.first_guess
+            objective_on = partial(CrossEntropy.of, lambda batch: guess[batch.groups])
+        predictions = Predictions.fitted(rows, Validation(Unit.ROW, len(votes), losses, objective_on), context)
+        predicted = rows.keep(lambda batch: batch.with_x(predictions.of(batch)))
+        model = LabelModel.with_classifier(votes, predicted.sample(_MOST_SCORES // votes.classes, context.seed))
+        return _estimate(votes, model, weights, rows)
 
     def reestimate(self, rows: Rows, context: Context, whole: Estimate) -> Estimate:
         """The matrices are kept, since held-out losses compare only under the same ones."""
@@ -120,7 +124,7 @@ class VoteSupervision(Auditable):
 
     def beliefs(self, probabilities: Floats, batch: Batch, estimate: Estimate) -> tuple[Floats, Floats]:
         before = np.maximum(probabilities, _LEAST_PROBABILITY)
-        return before, _posterior(before, self.votes.with_checked(estimate.extras[_LIKELIHOODS])[batch.groups])
+        return before, normalised(before * self.votes.with_checked(estimate.extras[_LIKELIHOODS])[batch.groups])
 
     def reveals_noise(self, estimate: Estimate) -> bool:
         """Votes that disagree can still be weighed, even where their accuracy cannot be told."""
@@ -147,11 +151,7 @@ class HeldOutVotes(RowSupervision):
         votes, weights = self.votes, self.group_weights
         if not is_verifiable(votes, weights):
             return Estimate.from_targets(rows, Targets(votes.shares))
-        sources = Sources.fitted(votes, votes.first_guess * weights[:, None])
-        for _ in range(_EM_STEPS):
-            expected = _posterior(sources.class_prior, votes.with_checked(sources.likelihoods)) * weights[:, None]
-            sources = Sources.fitted(votes, expected)
-        return _estimate(votes, sources, weights, rows)
+        return _estimate(votes, LabelModel.from_votes(votes, weights), weights, rows)
 
     def design(self, estimate: Estimate) -> Design:
         return _DESIGN if estimate.extras else Design("The votes are taken as they are, with no allowance for errors.")
@@ -164,26 +164,11 @@ class HeldOutVotes(RowSupervision):
         return replace(super().reference(scored), agreement=agreed)
 
 
-def _refined(votes: Votes, sources: Sources, predicted: Batch) -> Sources:
-    """EM, with each row's class probabilities in place of its features."""
-    rows = np.arange(len(predicted))
-    into_groups = csr_array((predicted.row_weights, (predicted.groups, rows)), (len(votes), len(rows)))
-    for _ in range(_EM_STEPS):
-        posterior = _posterior(predicted.x.dense, votes.with_checked(sources.likelihoods)[predicted.groups])
-        sources = Sources.fitted(votes, expected := into_groups @ posterior)
-    # A repair is judged by the audited rows, so their votes are weighed by matrices that have not seen their classes.
-    audited = np.flatnonzero(votes.checked.audited >= 0)
-    for held in (audited[fold::FOLDS] for fold in range(min(FOLDS, len(audited)))):
-        others = expected.copy()
-        others[held] *= 1e-9
-        sources.likelihoods[held] = Sources.fitted(votes, others).likelihoods[held]
-    return sources
-
-
-def _estimate(votes: Votes, sources: Sources, weights: Floats, rows: Rows) -> Estimate:
-    consensus = Consensus.of(votes, votes.with_checked(sources.likelihoods), sources.class_prior, weights)
+def _estimate(votes: Votes, model: LabelModel, weights: Floats, rows: Rows) -> Estimate:
+    sources = Sources.fitted(votes, model.expected)
+    consensus = Consensus.of(votes, votes.with_checked(model.likelihoods), model.class_prior, weights)
     extras = {
-        _LIKELIHOODS: sources.likelihoods,
+        _LIKELIHOODS: model.likelihoods,
         _BLUR: consensus.blur,
         MATRICES: sources.matrices,
         ACCURACIES: sources.accuracies,
@@ -194,9 +179,3 @@ def _estimate(votes: Votes, sources: Sources, weights: Floats, rows: Rows) -> Es
         "noise_identified": is_verifiable(votes, weights) or bool((votes.checked.audited >= 0).any()),
     }
     return replace(Estimate.from_targets(rows, Targets(consensus.targets)), extras=extras, diagnostics={**diagnostics})
-
-
-def _posterior(prior: Floats, likelihoods: Floats) -> Floats:
-    joint = prior * likelihoods
-    posterior: Floats = joint / joint.sum(axis=1, keepdims=True)
-    return posterior

@@ -94,6 +94,11 @@ class Votes:
         constant: Mask = self.one_sided & (self.by_source(np.ones(len(self))).sum(axis=1) > _NEARLY_ALL * len(self))
         return constant
 
+    @property
+    def rules(self) -> Mask:
+        """(J,): the rest of them."""
+        return self.one_sided & ~self.constant
+
     def with_checked(self, by_class: Floats) -> Floats:
         """(G, K), with each checked group's row replaced by its one-hot true class."""
         true = self.checked.classes[:, None]
