@@ -78,7 +78,7 @@ def choose(study: Study, recipe: Recipe, progress: Progress) -> Contest:
     common, folds = able[-1][1], None  # whatever suits the most flexible suits them all
     assert common.loss is not None
     method, loss = _method(common, study.supervision), loss_named(common.loss, common.rho)
-    if (validation := study.validation(method, loss)) is not None:
+    if (validation := study.validation(method, loss)) is not None and not validation.rewards_copying:
         sample = search_sample(study.rows, validation, recipe.seed, CONTEST_ROWS)
         folds = CrossValidation.of(study.objective(method, loss), sample, validation, recipe.seed)
     setting = Setting(study.context.columns, study.context.room)

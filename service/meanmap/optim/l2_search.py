@@ -29,6 +29,7 @@ SAMPLE_GROUPS = 200
 FEWEST_UNITS = 10  # to hold any out
 # Fewer distinct units than this mostly show which of them is odd, and a search on so few bags did worse than none.
 FEWEST_UNITS_TO_SEARCH = 20
+_LIGHTEST_IF_COPYING = -2  # on six sets of labelling rules, a lighter penalty was never more accurate
 
 FoldObjectives: TypeAlias = Sequence[tuple[Fold, LinearObjective]]  # each with the objective of its training rows
 
@@ -87,9 +88,10 @@ def search_folds(
 
     free = options.l2 == "auto" and objective.search_margin is not None
     worthwhile = free and _distinct(sample, validation.unit) >= FEWEST_UNITS_TO_SEARCH
+    powers = range(_LIGHTEST_IF_COPYING, POWERS.stop) if validation.rewards_copying else POWERS
     # Weak supervision is slow to show overconfidence, so a lighter penalty always has to win clearly.
     chosen = grid_search(
-        losses_at, heavier=objective.search_margin or 0.0, lighter=1.0, powers=POWERS if worthwhile else range(1)
+        losses_at, heavier=objective.search_margin or 0.0, lighter=1.0, powers=powers if worthwhile else range(1)
     )
     constant = UnitLosses.join([validation.constant_losses(own, fold.held) for fold, own in folds])
     tried = {centre * STEP**power: losses[power].mean for power in sorted(losses)}

@@ -68,6 +68,7 @@ class Validation:
     groups: int  # G
     losses: Callable[[Floats, Batch], UnitLosses]  # of clean-class probabilities (m, K), for a batch of whole units
     objective_on: Callable[[Rows], LinearObjective]  # from some of the units alone; it may raise `Refusal`
+    rewards_copying: bool = False  # as in `UnitSupervision`
 
     def constant_losses(self, objective: LinearObjective, held: Batch) -> UnitLosses:
         losses = self.losses(np.tile(objective.constant, (len(held), 1)), held)

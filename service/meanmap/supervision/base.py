@@ -118,6 +118,14 @@ class UnitSupervision(Supervision):
     def scorer(self, scored: ScoredRows) -> Scorer:
         """How to judge the probabilities of a model that has not seen it, and of any other on the same rows."""
 
+    @property
+    def rewards_copying(self) -> bool:
+        """Whether the labels are a function of the features, as those of rules are.
+
+        Held-out ones then favour the most flexible model, which copies the rules and learns least beyond them.
+        """
+        return False
+
     def baseline(self, estimate: Estimate) -> Baseline | None:
         """None if there is nothing to correct."""
         return None

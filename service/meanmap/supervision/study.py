@@ -46,6 +46,7 @@ class Study:
             len(supervision.group_weights),
             lambda probabilities, held: supervision.held_out_losses(probabilities, held, estimate),
             lambda rows: self.on(rows).objective(method, loss),
+            supervision.rewards_copying,
         )
 
     @cached_property

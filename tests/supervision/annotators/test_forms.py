@@ -47,9 +47,11 @@ def test_every_form_of_the_same_votes_gives_the_same_model(wide):
         ),
         meanmap.fit(per_vote, {"kind": "annotators", "votes": LONG} | audit, l2=0.01),
     ]
-    for model in others:
+    for model, tolerance in zip(others, (1e-6, 1e-6, 0.01), strict=True):  # the last has other rows, so other folds
         assert model["rows"] == 200 and {each["name"] for each in model["inputs"]} == {"x0", "x1", "x2", "x3"}
-        np.testing.assert_allclose(model.predict(wide).scores, expected.predict(wide).scores, atol=0.02)
+        np.testing.assert_allclose(
+            model.predict(wide).probabilities, expected.predict(wide).probabilities, atol=tolerance
+        )
         assert [each["votes"] for each in model.annotators()["data"]] == [160] * 3
     assert "'seconds'" in next(each["detail"] for each in others[-1].warnings if each["code"] == "columns_of_votes")
     assert others[-1].verdict["level"] == "sound"

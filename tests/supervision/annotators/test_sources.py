@@ -107,3 +107,15 @@ def test_the_targets_are_exactly_unbiased_over_every_pattern_of_votes(classes, s
     np.testing.assert_allclose(
         likelihoods.T @ Consensus.of(votes, likelihoods, prior, weights).targets, np.eye(classes), atol=1e-6
     )
+
+
+def test_the_class_with_the_broader_rules_does_not_swallow_the_other():
+    """Made-up reviews: each word is twice or four times as common in its own class, and six words are rules."""
+    draws = np.random.default_rng(0)
+    y = draws.integers(2, size=3000)
+    own = y[:, None] == np.arange(40) % 2
+    x = draws.random(own.shape) < np.where(np.arange(40) % 2, np.where(own, 0.3, 0.15), np.where(own, 0.16, 0.04))
+    rules = {f"word_{word}": np.where(x[:, word], word % 2, -1) for word in range(6)}
+    outcome = voted(x / 2.5, **rules).fit()
+    predicted = decide(outcome.fit.predictor.scores(Matrix(x / 2.5)))
+    assert min(np.mean(predicted[y == each] == each) for each in (0, 1)) > 1 / 3

@@ -35,7 +35,7 @@ Reading: TypeAlias = Callable[
 ]  # from the expected rows of each group and class to log L, (G, K)
 
 _STEPS = 20  # by when the accuracies have settled to about a point
-_STEPS_WITH_RULES = 5  # neither reading is the true model, so EM drifts if it is left to run
+_STEPS_WITH_RULES = 4  # neither reading is the true model, so EM drifts if it is left to run
 _MANY_BY_RULES = 0.1  # of the votes; fewer are mostly those of workers who happened to see one class
 _FIRINGS_BEFOREHAND = 2.0  # rows of each class, on which a rule fires at its overall rate
 _WIDEST_GAP = 50.0  # in log-likelihood between two classes, so that none is ruled out altogether
@@ -88,10 +88,12 @@ class LabelModel:
         return normalised(self.expected.sum(axis=0) + 1)
 
     def _improved(self, votes: Votes, reading: Reading, e_step: Callable[["LabelModel"], Floats], steps: int) -> Self:
-        model = self
+        def m_step(expected: Floats) -> Self:
+            return type(self)(softmax(reading(votes, expected), _WIDEST_GAP), expected)
+
+        model = m_step(self.expected)
         for _ in range(steps):
-            model = replace(model, likelihoods=softmax(reading(votes, model.expected), _WIDEST_GAP))
-            model = replace(model, expected=e_step(model))
+            model = m_step(e_step(model))
         return model
 
     def _blind(self, votes: Votes, reading: Reading) -> Self:

@@ -74,12 +74,18 @@ class VoteSupervision(Auditable):
     def uses_classifier(self) -> bool:
         return True
 
+    @property
+    def rewards_copying(self) -> bool:
+        return share_of_rules(self.votes, self.group_weights) > 1 / 2
+
     def unsupervised_entries(self) -> Mask:
         return self.unvoted
 
     def estimate(self, rows: Rows, context: Context) -> Estimate:
         votes, weights = self.votes, self.group_weights
-        first = _estimate(votes, LabelModel.first_guess(votes, weights), weights, rows)
+        by_agreement = is_verifiable(votes, weights) and not share_of_rules(votes, weights)
+        start = LabelModel.from_votes if by_agreement else LabelModel.first_guess
+        first = _estimate(votes, start(votes, weights), weights, rows)
         if rows.count < FEWEST_UNITS_TO_SEARCH:
             return first
         losses = partial(self.held_out_losses, estimate=first)
