@@ -103,9 +103,27 @@ paths:
         description: A sheet's name, or its position from 1.
         schema:
           type: string
+      - name: pad_rows
+        in: query
+        description: True if a row may leave out its last cells, which are then missing.
+        schema:
+          type: string
+      - name: explode
+        in: query
+        description: A path such as `annotations.result`, or several. Each element of every list along it becomes a row.
+        schema:
+          type: string
       - name: missing
         in: query
-        description: The spellings of a missing value, in place of the usual ones. An empty cell is always missing.
+        description: 'The spellings of a missing value, for the file or by column, in place of the usual ones.
+
+
+          An empty cell is always missing.'
+        schema:
+          type: string
+      - name: bounds
+        in: query
+        description: Whether `2,500-` and `250,000+` are the ends of a range, and count as 2500 and 250000; also by column.
         schema:
           type: string
       - name: types
@@ -611,14 +629,42 @@ paths:
         description: A sheet's name, or its position from 1.
         schema:
           type: string
+      - name: pad_rows
+        in: query
+        description: True if a row may leave out its last cells, which are then missing.
+        schema:
+          type: string
+      - name: explode
+        in: query
+        description: A path such as `annotations.result`, or several. Each element of every list along it becomes a row.
+        schema:
+          type: string
       - name: missing
         in: query
-        description: The spellings of a missing value, in place of the usual ones. An empty cell is always missing.
+        description: 'The spellings of a missing value, for the file or by column, in place of the usual ones.
+
+
+          An empty cell is always missing.'
+        schema:
+          type: string
+      - name: bounds
+        in: query
+        description: Whether `2,500-` and `250,000+` are the ends of a range, and count as 2500 and 250000; also by column.
         schema:
           type: string
       - name: types
         in: query
         description: ''
+        schema:
+          type: string
+      - name: totals
+        in: query
+        description: The same options, for the table that is uploaded as `totals`.
+        schema:
+          type: string
+      - name: supervision
+        in: query
+        description: JSON text.
         schema:
           type: string
       responses:
@@ -744,6 +790,63 @@ paths:
       security:
       - key:
         - read
+  /v1/datasets/{id}/corrections:
+    post:
+      tags:
+      - datasets
+      summary: Correct Dataset
+      description: Make a copy of a dataset that holds labels which someone has checked, and whose supervision uses them.
+      operationId: correct_dataset
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Id
+      - name: Idempotency-Key
+        in: header
+        required: false
+        schema:
+          anyOf:
+          - type: string
+            maxLength: 255
+          - type: 'null'
+          description: The same key and body give the same resource.
+          title: Idempotency-Key
+        description: The same key and body give the same resource.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/Corrections'
+              examples:
+              - key: id
+                labels:
+                  c-17: 'yes'
+      responses:
+        '201':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Dataset'
+        4XX:
+          description: Refused.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Failure'
+        5XX:
+          description: Storage is down or full.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Failure'
+      security:
+      - key:
+        - write
   /v1/datasets/{id}:
     get:
       tags:
@@ -1094,6 +1197,59 @@ paths:
       security:
       - key:
         - read
+  /v1/statistics/{id}/annotators:
+    get:
+      tags:
+      - statistics
+      summary: List Annotators
+      description: Each worker, rule or model that voted, the least accurate first. `starting_after` is a source's name.
+      operationId: list_annotators
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Id
+      - name: limit
+        in: query
+        required: false
+        schema:
+          type: integer
+          maximum: 1000
+          minimum: 1
+          default: 1000
+          title: Limit
+      - name: starting_after
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Starting After
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Annotators-Output'
+        4XX:
+          description: Refused.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Failure'
+        5XX:
+          description: Storage is down or full.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Failure'
+      security:
+      - key:
+        - read
   /v1/models:
     post:
       tags:
@@ -1246,6 +1402,61 @@ paths:
       security:
       - key:
         - write
+  /v1/models/{ref}/threshold:
+    post:
+      tags:
+      - models
+      summary: Change Threshold
+      description: Make a copy of a model of two classes that has another threshold. Nothing is fitted again.
+      operationId: change_threshold
+      parameters:
+      - name: ref
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Ref
+      - name: Idempotency-Key
+        in: header
+        required: false
+        schema:
+          anyOf:
+          - type: string
+            maxLength: 255
+          - type: 'null'
+          description: The same key and body give the same resource.
+          title: Idempotency-Key
+        description: The same key and body give the same resource.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/ThresholdRequest'
+              examples:
+              - threshold: 0.3
+      responses:
+        '201':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Model'
+        4XX:
+          description: Refused.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Failure'
+        5XX:
+          description: Storage is down or full.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Failure'
+      security:
+      - key:
+        - write
   /v1/models/{ref}:
     get:
       tags:
@@ -1335,6 +1546,18 @@ paths:
         schema:
           type: string
           title: Ref
+      - name: top
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: integer
+            maximum: 2147483648
+            minimum: 1
+          - type: 'null'
+          description: 'Give only this many features: those that typically move a score most, largest first.'
+          title: Top
+        description: 'Give only this many features: those that typically move a score most, largest first.'
       responses:
         '200':
           description: Successful Response
@@ -1362,6 +1585,7 @@ paths:
       tags:
       - models
       summary: Export Model
+      description: JSON is for an import or `meanmap.load`. ONNX is one graph from the columns to the predictions.
       operationId: export_model
       parameters:
       - name: ref
@@ -1370,6 +1594,16 @@ paths:
         schema:
           type: string
           title: Ref
+      - name: format
+        in: query
+        required: false
+        schema:
+          enum:
+          - json
+          - onnx
+          type: string
+          default: json
+          title: Format
       responses:
         '200':
           description: Successful Response
@@ -1377,6 +1611,7 @@ paths:
             application/json:
               schema:
                 $ref: '#/components/schemas/Export'
+            application/octet-stream: {}
         4XX:
           description: Refused.
           content:
@@ -1583,6 +1818,52 @@ paths:
       security:
       - key:
         - write
+  /v1/models/{ref}/explain:
+    post:
+      tags:
+      - models
+      summary: Explain
+      description: What moved each row's score, for a linear, additive or tree model. It needs the scope `read`.
+      operationId: explain
+      parameters:
+      - name: ref
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Ref
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/ExplanationRequest'
+              examples:
+              - rows:
+                - age: 44
+                  plan: plus
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Explanations'
+        4XX:
+          description: Refused.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Failure'
+        5XX:
+          description: Storage is down or full.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Failure'
+      security:
+      - key:
+        - read
   /v1/batch-predictions:
     post:
       tags:
@@ -2577,7 +2858,7 @@ paths:
       tags:
       - models
       summary: Get Report
-      description: 'One page that needs no other file: the verdict, the coefficients, the fit to the supervision, the convergence.'
+      description: 'One page that needs no other file: the verdict, what each column does, and the fit to the supervision.'
       operationId: get_report
       parameters:
       - name: ref
@@ -2610,6 +2891,18 @@ paths:
         - read
 components:
   schemas:
+    Additive:
+      properties:
+        name:
+          type: string
+          const: additive
+          title: Name
+      additionalProperties: false
+      type: object
+      required:
+      - name
+      title: Additive
+      description: The score is a sum of a smooth curve for each number, and is linear in the other columns.
     Alias:
       properties:
         name:
@@ -2684,6 +2977,260 @@ components:
       - name
       title: AnchorPoints
       description: Read each class's noise from the prediction for one row that is surely of that class.
+    Annotator:
+      properties:
+        name:
+          type: string
+          title: Name
+        votes:
+          type: integer
+          title: Votes
+        accuracy:
+          anyOf:
+          - type: number
+          - type: 'null'
+          title: Accuracy
+          description: The estimated share of its votes that are right. Null for a single source with no audit, which cannot
+            tell.
+        matrix:
+          anyOf:
+          - additionalProperties:
+              additionalProperties:
+                type: number
+              type: object
+            type: object
+          - type: 'null'
+          title: Matrix
+          description: '`matrix[true][voted]`, among the rows on which it voted.'
+        audited_votes:
+          type: integer
+          title: Audited Votes
+          description: Its votes on the rows of `audit_column`.
+        audited_right:
+          type: integer
+          title: Audited Right
+      type: object
+      required:
+      - name
+      - votes
+      - accuracy
+      - matrix
+      - audited_votes
+      - audited_right
+      title: Annotator
+    Annotators:
+      additionalProperties: false
+      description: Several sources vote on each row's class. Each may be wrong in its own way, and may abstain.
+      examples:
+      - abstain:
+        - -1
+        columns:
+        - ann
+        - bo
+        - rule_7
+        kind: annotators
+      properties:
+        kind:
+          const: annotators
+          title: Kind
+          type: string
+        weight_column:
+          anyOf:
+          - type: string
+          - type: 'null'
+          default: null
+          description: A column of counts. A row of weight n counts as n rows, and a row of weight 0 as none. It is never
+            a feature.
+          title: Weight Column
+        item_column:
+          anyOf:
+          - type: string
+          - type: 'null'
+          default: null
+          description: 'Rows with the same value here are about one item, such as a patient, and are held out together in
+            every check.
+
+            It is never a feature. It applies where each row has its own label or votes.'
+          title: Item Column
+        audit_column:
+          anyOf:
+          - type: string
+          - type: 'null'
+          default: null
+          description: A column with the true class of some rows, picked at random, and empty elsewhere.
+          title: Audit Column
+        recheck_column:
+          anyOf:
+          - type: string
+          - type: 'null'
+          default: null
+          description: The same for rows that were picked in any other way, such as for looking wrong.
+          title: Recheck Column
+        columns:
+          anyOf:
+          - items:
+              type: string
+            minItems: 1
+            type: array
+          - type: 'null'
+          default: null
+          description: A column of votes for each source. Give this or `votes`.
+          title: Columns
+        votes:
+          anyOf:
+          - $ref: '#/components/schemas/VoteTable'
+          - type: 'null'
+          default: null
+        abstain:
+          anyOf:
+          - items:
+              anyOf:
+              - type: boolean
+              - type: integer
+              - type: number
+              - type: string
+            type: array
+          - type: 'null'
+          default: null
+          description: The values that mean no vote. An empty cell always does.
+          title: Abstain
+        classes:
+          anyOf:
+          - items:
+              anyOf:
+              - type: boolean
+              - type: integer
+              - type: number
+              - type: string
+            type: array
+          - type: 'null'
+          default: null
+          description: 'The classes in order; with two, the second is y = +1. A vote for any other is refused. By default
+            they are all
+
+            that got a vote, sorted.'
+          title: Classes
+      required:
+      - kind
+      title: Annotators
+      type: object
+    Annotators-Input:
+      properties:
+        kind:
+          type: string
+          const: annotators
+          title: Kind
+        weight_column:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Weight Column
+          description: A column of counts. A row of weight n counts as n rows, and a row of weight 0 as none. It is never
+            a feature.
+        item_column:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Item Column
+          description: 'Rows with the same value here are about one item, such as a patient, and are held out together in
+            every check.
+
+            It is never a feature. It applies where each row has its own label or votes.'
+        audit_column:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Audit Column
+          description: A column with the true class of some rows, picked at random, and empty elsewhere.
+        recheck_column:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Recheck Column
+          description: The same for rows that were picked in any other way, such as for looking wrong.
+        columns:
+          anyOf:
+          - items:
+              type: string
+            type: array
+            minItems: 1
+          - type: 'null'
+          title: Columns
+          description: A column of votes for each source. Give this or `votes`.
+        votes:
+          anyOf:
+          - $ref: '#/components/schemas/VoteTable'
+          - type: 'null'
+        abstain:
+          anyOf:
+          - items:
+              anyOf:
+              - type: boolean
+              - type: integer
+              - type: number
+              - type: string
+            type: array
+          - type: 'null'
+          title: Abstain
+          description: The values that mean no vote. An empty cell always does.
+        classes:
+          anyOf:
+          - items:
+              anyOf:
+              - type: boolean
+              - type: integer
+              - type: number
+              - type: string
+            type: array
+          - type: 'null'
+          title: Classes
+          description: 'The classes in order; with two, the second is y = +1. A vote for any other is refused. By default
+            they are all
+
+            that got a vote, sorted.'
+      additionalProperties: false
+      type: object
+      required:
+      - kind
+      title: Annotators
+      description: Several sources vote on each row's class. Each may be wrong in its own way, and may abstain.
+      examples:
+      - abstain:
+        - -1
+        columns:
+        - ann
+        - bo
+        - rule_7
+        kind: annotators
+    Annotators-Output:
+      properties:
+        data:
+          items:
+            $ref: '#/components/schemas/Annotator'
+          type: array
+          title: Data
+        has_more:
+          type: boolean
+          title: Has More
+        classes:
+          items:
+            anyOf:
+            - type: boolean
+            - type: integer
+            - type: number
+            - type: string
+          type: array
+          title: Classes
+        assumes:
+          type: string
+          title: Assumes
+      type: object
+      required:
+      - data
+      - has_more
+      - classes
+      - assumes
+      title: Annotators
     Audit:
       properties:
         name:
@@ -2696,6 +3243,19 @@ components:
       - name
       title: Audit
       description: Count the errors among the rows that have a value in `audit_column`.
+    Auto:
+      properties:
+        name:
+          type: string
+          const: auto
+          title: Name
+      additionalProperties: false
+      type: object
+      required:
+      - name
+      title: Auto
+      description: '`linear`, unless `additive` or `trees` clearly explains held-out supervision better. `selection` says
+        why.'
     Automatic:
       properties:
         name:
@@ -2872,9 +3432,12 @@ components:
             - $ref: '#/components/schemas/MeanOperator'
             - $ref: '#/components/schemas/Peers'
             - $ref: '#/components/schemas/Marginals'
+            - $ref: '#/components/schemas/Annotators-Input'
+            - $ref: '#/components/schemas/SoftLabels'
             discriminator:
               propertyName: kind
               mapping:
+                annotators: '#/components/schemas/Annotators-Input'
                 labels: '#/components/schemas/Labels'
                 marginals: '#/components/schemas/Marginals'
                 mean_operator: '#/components/schemas/MeanOperator'
@@ -2882,6 +3445,7 @@ components:
                 peers: '#/components/schemas/Peers'
                 positive_unlabeled: '#/components/schemas/PositiveUnlabeled'
                 proportions: '#/components/schemas/Proportions'
+                soft_labels: '#/components/schemas/SoftLabels'
                 transition_matrix: '#/components/schemas/TransitionMatrix'
                 unknown_noise: '#/components/schemas/UnknownNoise'
           - type: 'null'
@@ -2953,6 +3517,26 @@ components:
       - levels
       title: CategoryColumn
       description: An indicator for each level.
+    ColumnContribution:
+      properties:
+        name:
+          type: string
+          title: Name
+        contribution:
+          type: number
+          title: Contribution
+        features:
+          items:
+            $ref: '#/components/schemas/FeatureContribution'
+          type: array
+          title: Features
+          description: The five words of a text, or places of a vector, that added most. Empty for other columns.
+      type: object
+      required:
+      - name
+      - contribution
+      - features
+      title: ColumnContribution
     ColumnSummary:
       properties:
         name:
@@ -2968,6 +3552,7 @@ components:
           - text
           - vector
           - sparse
+          - image
           title: Type
         missing:
           type: integer
@@ -3055,6 +3640,123 @@ components:
       - iterations
       - objective
       title: Convergence
+    Corrected:
+      properties:
+        of:
+          type: string
+          title: Of
+          description: The dataset that this is a copy of.
+        original:
+          type: string
+          title: Original
+          description: The one before any round of corrections.
+        column:
+          type: string
+          title: Column
+          description: Where the checked labels are.
+        rows:
+          type: integer
+          title: Rows
+          description: How many got one in this round.
+        random:
+          type: boolean
+          title: Random
+      type: object
+      required:
+      - of
+      - original
+      - column
+      - rows
+      - random
+      title: Corrected
+    CorrectionTable:
+      properties:
+        dataset:
+          type: string
+          title: Dataset
+        label:
+          type: string
+          title: Label
+          description: Its column of true classes. A row where that is empty was not checked.
+          default: correct_label
+        key:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Key
+          description: Its column of ids. By default that is named as in the dataset, or is `row` for row numbers.
+      additionalProperties: false
+      type: object
+      required:
+      - dataset
+      title: CorrectionTable
+    Corrections:
+      properties:
+        key:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Key
+          description: The dataset's column of ids. An id may cover several rows. By default the ids are row numbers, from
+            0.
+        labels:
+          anyOf:
+          - additionalProperties:
+              anyOf:
+              - type: boolean
+              - type: integer
+              - type: number
+              - type: string
+            type: object
+            minProperties: 1
+          - type: 'null'
+          title: Labels
+          description: The true class, by id.
+        table:
+          anyOf:
+          - $ref: '#/components/schemas/CorrectionTable'
+          - type: 'null'
+          description: The same as an uploaded table.
+        random:
+          type: boolean
+          title: Random
+          description: Whether the rows were picked at random. Only then do they measure the noise.
+          default: false
+        supervision:
+          anyOf:
+          - oneOf:
+            - $ref: '#/components/schemas/Labels'
+            - $ref: '#/components/schemas/Proportions'
+            - $ref: '#/components/schemas/NoiseRates'
+            - $ref: '#/components/schemas/TransitionMatrix'
+            - $ref: '#/components/schemas/UnknownNoise'
+            - $ref: '#/components/schemas/PositiveUnlabeled'
+            - $ref: '#/components/schemas/MeanOperator'
+            - $ref: '#/components/schemas/Peers'
+            - $ref: '#/components/schemas/Marginals'
+            - $ref: '#/components/schemas/Annotators-Input'
+            - $ref: '#/components/schemas/SoftLabels'
+            discriminator:
+              propertyName: kind
+              mapping:
+                annotators: '#/components/schemas/Annotators-Input'
+                labels: '#/components/schemas/Labels'
+                marginals: '#/components/schemas/Marginals'
+                mean_operator: '#/components/schemas/MeanOperator'
+                noise_rates: '#/components/schemas/NoiseRates'
+                peers: '#/components/schemas/Peers'
+                positive_unlabeled: '#/components/schemas/PositiveUnlabeled'
+                proportions: '#/components/schemas/Proportions'
+                soft_labels: '#/components/schemas/SoftLabels'
+                transition_matrix: '#/components/schemas/TransitionMatrix'
+                unknown_noise: '#/components/schemas/UnknownNoise'
+          - type: 'null'
+          title: Supervision
+          description: What is known of the labels so far. The dataset's own by default.
+      additionalProperties: false
+      type: object
+      title: Corrections
+      description: Exactly one of `labels` and `table`. Include the labels that were checked and found right.
     Dataset:
       properties:
         id:
@@ -3087,7 +3789,7 @@ components:
           anyOf:
           - $ref: '#/components/schemas/ReadAs'
           - type: 'null'
-          description: Every decision made in reading the file. Null for a joined dataset.
+          description: Every decision made in reading the file. Null for a joined or corrected dataset.
         concat:
           anyOf:
           - items:
@@ -3095,6 +3797,10 @@ components:
             type: array
           - type: 'null'
           title: Concat
+        corrections:
+          anyOf:
+          - $ref: '#/components/schemas/Corrected'
+          - type: 'null'
       type: object
       required:
       - id
@@ -3105,6 +3811,7 @@ components:
       - supervision
       - read_as
       - concat
+      - corrections
       title: Dataset
     DatasetRequest:
       additionalProperties: false
@@ -3114,6 +3821,7 @@ components:
           anyOf:
           - discriminator:
               mapping:
+                annotators: '#/components/schemas/Annotators'
                 labels: '#/components/schemas/Labels'
                 marginals: '#/components/schemas/Marginals'
                 mean_operator: '#/components/schemas/MeanOperator'
@@ -3121,6 +3829,7 @@ components:
                 peers: '#/components/schemas/Peers'
                 positive_unlabeled: '#/components/schemas/PositiveUnlabeled'
                 proportions: '#/components/schemas/Proportions'
+                soft_labels: '#/components/schemas/SoftLabels'
                 transition_matrix: '#/components/schemas/TransitionMatrix'
                 unknown_noise: '#/components/schemas/UnknownNoise'
               propertyName: kind
@@ -3134,6 +3843,8 @@ components:
             - $ref: '#/components/schemas/MeanOperator'
             - $ref: '#/components/schemas/Peers'
             - $ref: '#/components/schemas/Marginals'
+            - $ref: '#/components/schemas/Annotators'
+            - $ref: '#/components/schemas/SoftLabels'
           - type: 'null'
           default: null
           description: The default for every request that names this dataset.
@@ -3150,8 +3861,12 @@ components:
             header_row: null
             data_row: null
             sheet: null
+            pad_rows: false
+            explode: null
             missing: null
+            bounds: null
             types: {}
+            totals: null
         rows:
           anyOf:
           - items:
@@ -3311,6 +4026,12 @@ components:
             type: array
           - type: 'null'
           title: Classes
+        threshold:
+          anyOf:
+          - type: number
+          - type: 'null'
+          title: Threshold
+          description: The model's own, at which its answers were measured.
         metrics:
           anyOf:
           - $ref: '#/components/schemas/Metrics'
@@ -3326,6 +4047,20 @@ components:
           - type: 'null'
           title: Confusion
           description: '`confusion[true][predicted]`, as shares of all the rows, corrected alike.'
+        precision_recall:
+          anyOf:
+          - items:
+              $ref: '#/components/schemas/Point'
+            type: array
+          - type: 'null'
+          title: Precision Recall
+          description: 'With two classes: about 50 points of the curve from the highest threshold down, corrected and withheld
+            alike.'
+        best_f1:
+          anyOf:
+          - $ref: '#/components/schemas/Point'
+          - type: 'null'
+          description: The point with the best F1 of all thresholds. It was chosen on these rows, so they flatter it a little.
         assumes:
           anyOf:
           - type: string
@@ -3387,8 +4122,11 @@ components:
       - supervision
       - rows
       - classes
+      - threshold
       - metrics
       - confusion
+      - precision_recall
+      - best_f1
       - assumes
       - agreement
       - accuracy_bounds
@@ -3419,9 +4157,12 @@ components:
             - $ref: '#/components/schemas/MeanOperator'
             - $ref: '#/components/schemas/Peers'
             - $ref: '#/components/schemas/Marginals'
+            - $ref: '#/components/schemas/Annotators-Input'
+            - $ref: '#/components/schemas/SoftLabels'
             discriminator:
               propertyName: kind
               mapping:
+                annotators: '#/components/schemas/Annotators-Input'
                 labels: '#/components/schemas/Labels'
                 marginals: '#/components/schemas/Marginals'
                 mean_operator: '#/components/schemas/MeanOperator'
@@ -3429,6 +4170,7 @@ components:
                 peers: '#/components/schemas/Peers'
                 positive_unlabeled: '#/components/schemas/PositiveUnlabeled'
                 proportions: '#/components/schemas/Proportions'
+                soft_labels: '#/components/schemas/SoftLabels'
                 transition_matrix: '#/components/schemas/TransitionMatrix'
                 unknown_noise: '#/components/schemas/UnknownNoise'
           - type: 'null'
@@ -3446,6 +4188,94 @@ components:
       - model
       - dataset
       title: EvaluationRequest
+    Explanation:
+      properties:
+        label:
+          anyOf:
+          - type: boolean
+          - type: integer
+          - type: number
+          - type: string
+          title: Label
+        class:
+          anyOf:
+          - type: boolean
+          - type: integer
+          - type: number
+          - type: string
+          title: Class
+          description: The class that `score` is for.
+        score:
+          type: number
+          title: Score
+        base:
+          type: number
+          title: Base
+        columns:
+          items:
+            $ref: '#/components/schemas/ColumnContribution'
+          type: array
+          title: Columns
+          description: The 20 that moved the score most, the largest first.
+        others:
+          type: number
+          title: Others
+          description: What the remaining columns added.
+      type: object
+      required:
+      - label
+      - class
+      - score
+      - base
+      - columns
+      - others
+      title: Explanation
+      description: '`base`, the columns'' contributions and `others` add up to `score`.'
+    ExplanationRequest:
+      properties:
+        rows:
+          items:
+            additionalProperties: true
+            type: object
+          type: array
+          minItems: 1
+          title: Rows
+          description: As in a prediction, and at most 1,000.
+        class:
+          anyOf:
+          - type: boolean
+          - type: integer
+          - type: number
+          - type: string
+          - type: 'null'
+          title: Class
+          description: Whose score to explain. By default the second of two classes, or else each row's predicted class.
+      additionalProperties: false
+      type: object
+      required:
+      - rows
+      title: ExplanationRequest
+    Explanations:
+      properties:
+        model:
+          type: string
+          title: Model
+        explanations:
+          items:
+            $ref: '#/components/schemas/Explanation'
+          type: array
+          title: Explanations
+        warnings:
+          items:
+            $ref: '#/components/schemas/Notice'
+          type: array
+          title: Warnings
+      type: object
+      required:
+      - model
+      - explanations
+      - warnings
+      title: Explanations
     Export:
       properties:
         format:
@@ -3489,29 +4319,30 @@ components:
             minItems: 1
           - type: 'null'
           title: Layers
-          description: In version 1, which is what every `linear` and `mlp` model is exported as.
+          description: In version 1, which is what a `linear` or `mlp` model is exported as, unless it has a threshold.
         architecture:
           anyOf:
           - type: string
           - type: 'null'
           title: Architecture
-          description: In version 2, which is for models that are no stack of dense layers.
+          description: In version 2, which is for whatever version 1 cannot hold.
         arrays:
           anyOf:
           - additionalProperties:
-              anyOf:
-              - items:
-                  type: number
-                type: array
-              - items:
-                  items:
-                    type: number
-                  type: array
-                type: array
+              items: {}
+              type: array
             type: object
           - type: 'null'
           title: Arrays
-          description: 'In version 2: what that architecture needs, by name.'
+          description: 'In version 2: what that architecture needs, by name, as nested lists of numbers.'
+        threshold:
+          anyOf:
+          - type: number
+            exclusiveMaximum: 1.0
+            exclusiveMinimum: 0.0
+          - type: 'null'
+          title: Threshold
+          description: 'In version 2: the second class is predicted where its probability is at least this.'
       additionalProperties: false
       type: object
       required:
@@ -3557,6 +4388,19 @@ components:
       - detail
       title: Failure
       description: 'A problem as data: an answer''s body (RFC 9457), or the `error` of a job.'
+    FeatureContribution:
+      properties:
+        name:
+          type: string
+          title: Name
+        contribution:
+          type: number
+          title: Contribution
+      type: object
+      required:
+      - name
+      - contribution
+      title: FeatureContribution
     Features:
       properties:
         include:
@@ -3582,6 +4426,7 @@ components:
             - text
             - vector
             - sparse
+            - image
           type: object
           title: Types
         crosses:
@@ -3596,10 +4441,192 @@ components:
           - type: 'null'
           title: Crosses
           description: Each adds an indicator for every combination of these columns' levels. They are read as categories.
+        embed:
+          anyOf:
+          - items:
+              type: string
+            type: array
+          - type: 'null'
+          title: Embed
+          description: Add a pretrained sentence embedding of each of these columns to its words. They are read as text.
+        image_size:
+          anyOf:
+          - type: integer
+            maximum: 256.0
+            minimum: 8.0
+          - type: 'null'
+          title: Image Size
+          description: Larger images are shrunk to the area of a square of this side, which is 64 by default.
       additionalProperties: false
       type: object
       title: Features
       description: By default, every column that the supervision does not use.
+    FileOptions:
+      additionalProperties: false
+      description: Overrides for what is otherwise detected in one file.
+      properties:
+        format:
+          anyOf:
+          - enum:
+            - csv
+            - json
+            - parquet
+            - arrow
+            - xlsx
+            - svmlight
+            - numpy
+            type: string
+          - type: 'null'
+          default: null
+          title: Format
+        encoding:
+          anyOf:
+          - type: string
+          - type: 'null'
+          default: null
+          description: Such as `utf-8`, `utf-16` or `cp1250`.
+          title: Encoding
+        separator:
+          anyOf:
+          - type: string
+          - type: 'null'
+          default: null
+          description: One character, or `tab` or `space`.
+          title: Separator
+        decimal:
+          anyOf:
+          - enum:
+            - .
+            - ','
+            type: string
+          - additionalProperties:
+              enum:
+              - .
+              - ','
+              type: string
+            type: object
+          - type: 'null'
+          default: null
+          description: The decimal mark, for the file or by column.
+          title: Decimal
+        date_order:
+          anyOf:
+          - enum:
+            - day_first
+            - month_first
+            type: string
+          - additionalProperties:
+              enum:
+              - day_first
+              - month_first
+              type: string
+            type: object
+          - type: 'null'
+          default: null
+          description: How to read 01/02/2024, for the file or by column.
+          title: Date Order
+        header:
+          anyOf:
+          - type: boolean
+          - type: 'null'
+          default: null
+          description: False if no line names the columns.
+          title: Header
+        header_row:
+          anyOf:
+          - maximum: 10000
+            minimum: 1
+            type: integer
+          - type: 'null'
+          default: null
+          description: The line that names the columns, from 1.
+          title: Header Row
+        data_row:
+          anyOf:
+          - maximum: 10000
+            minimum: 1
+            type: integer
+          - type: 'null'
+          default: null
+          description: The line at which the data starts, from 1.
+          title: Data Row
+        sheet:
+          anyOf:
+          - type: string
+          - minimum: 1
+            type: integer
+          - type: 'null'
+          default: null
+          description: A sheet's name, or its position from 1.
+          title: Sheet
+        pad_rows:
+          default: false
+          description: True if a row may leave out its last cells, which are then missing.
+          title: Pad Rows
+          type: boolean
+        explode:
+          anyOf:
+          - maxLength: 1000
+            minLength: 1
+            type: string
+          - items:
+              maxLength: 1000
+              minLength: 1
+              type: string
+            maxItems: 16
+            minItems: 1
+            type: array
+          - type: 'null'
+          default: null
+          description: A path such as `annotations.result`, or several. Each element of every list along it becomes a row.
+          title: Explode
+        missing:
+          anyOf:
+          - items:
+              maxLength: 100
+              type: string
+            maxItems: 100
+            type: array
+          - additionalProperties:
+              items:
+                maxLength: 100
+                type: string
+              maxItems: 100
+              type: array
+            type: object
+          - type: 'null'
+          default: null
+          description: 'The spellings of a missing value, for the file or by column, in place of the usual ones.
+
+
+            An empty cell is always missing.'
+          title: Missing
+        bounds:
+          anyOf:
+          - type: boolean
+          - additionalProperties:
+              type: boolean
+            type: object
+          - type: 'null'
+          default: null
+          description: Whether `2,500-` and `250,000+` are the ends of a range, and count as 2500 and 250000; also by column.
+          title: Bounds
+        types:
+          additionalProperties:
+            enum:
+            - number
+            - boolean
+            - category
+            - date
+            - text
+            - vector
+            - sparse
+            - image
+            type: string
+          title: Types
+          type: object
+      title: FileOptions
+      type: object
     Finding:
       properties:
         code:
@@ -3899,9 +4926,12 @@ components:
             - $ref: '#/components/schemas/MeanOperator'
             - $ref: '#/components/schemas/Peers'
             - $ref: '#/components/schemas/Marginals'
+            - $ref: '#/components/schemas/Annotators-Input'
+            - $ref: '#/components/schemas/SoftLabels'
             discriminator:
               propertyName: kind
               mapping:
+                annotators: '#/components/schemas/Annotators-Input'
                 labels: '#/components/schemas/Labels'
                 marginals: '#/components/schemas/Marginals'
                 mean_operator: '#/components/schemas/MeanOperator'
@@ -3909,6 +4939,7 @@ components:
                 peers: '#/components/schemas/Peers'
                 positive_unlabeled: '#/components/schemas/PositiveUnlabeled'
                 proportions: '#/components/schemas/Proportions'
+                soft_labels: '#/components/schemas/SoftLabels'
                 transition_matrix: '#/components/schemas/TransitionMatrix'
                 unknown_noise: '#/components/schemas/UnknownNoise'
           - type: 'null'
@@ -3985,6 +5016,20 @@ components:
       required:
       - status
       title: Health
+    Importance:
+      properties:
+        column:
+          type: string
+          title: Column
+        importance:
+          type: number
+          title: Importance
+          description: The typical change that this column makes to a training row's score.
+      type: object
+      required:
+      - column
+      - importance
+      title: Importance
     InferenceError:
       properties:
         error:
@@ -4216,6 +5261,7 @@ components:
       - batch_prediction
       - label_audit
       - group_estimate
+      - asset
       title: Kind
     LabelAudit:
       properties:
@@ -4271,6 +5317,12 @@ components:
         model:
           type: string
           title: Model
+        columns:
+          items:
+            type: string
+          type: array
+          title: Columns
+          default: []
         dataset:
           anyOf:
           - type: string
@@ -4294,7 +5346,8 @@ components:
           - type: string
           - type: 'null'
           title: Output
-          description: A dataset of `row` (from 0), `given`, `suggested` and `probability_wrong`, most suspect first.
+          description: A dataset of `row` (from 0), `given`, `suggested` and `probability_wrong`, then `columns`, most suspect
+            first.
       type: object
       required:
       - id
@@ -4307,6 +5360,7 @@ components:
       - timings
       - job
       - model
+      - columns
       - dataset
       - rows
       - expected_wrong
@@ -4318,6 +5372,13 @@ components:
           type: string
           title: Model
           description: An id or an alias, of a model that learnt from a label on each row.
+        columns:
+          items:
+            type: string
+          type: array
+          title: Columns
+          description: Columns of its dataset to carry into the output, such as an id and the text.
+          default: []
       additionalProperties: false
       type: object
       required:
@@ -4336,6 +5397,15 @@ components:
           title: Weight Column
           description: A column of counts. A row of weight n counts as n rows, and a row of weight 0 as none. It is never
             a feature.
+        item_column:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Item Column
+          description: 'Rows with the same value here are about one item, such as a patient, and are held out together in
+            every check.
+
+            It is never a feature. It applies where each row has its own label or votes.'
         column:
           type: string
           title: Column
@@ -4479,6 +5549,60 @@ components:
       - assumes
       title: LogLoss
       description: The negative log-likelihood of the supervision, in nats. Lower is better.
+    Lstm:
+      properties:
+        name:
+          type: string
+          const: lstm
+          title: Name
+        dimensions:
+          type: integer
+          maximum: 512.0
+          minimum: 1.0
+          title: Dimensions
+          description: The length of each word's vector.
+          default: 32
+        dropout:
+          type: number
+          maximum: 0.9
+          minimum: 0.0
+          title: Dropout
+          description: The share of a text's words that each training step leaves out.
+          default: 0.3
+        epochs:
+          type: integer
+          maximum: 10000.0
+          minimum: 1.0
+          title: Epochs
+          description: The most passes over the rows. Training stops sooner once held-out supervision no longer improves.
+          default: 200
+        learning_rate:
+          type: number
+          maximum: 1.0
+          minimum: 1.0e-06
+          title: Learning Rate
+          default: 0.005
+        batch_size:
+          anyOf:
+          - type: integer
+            maximum: 16384.0
+            minimum: 1.0
+          - type: 'null'
+          title: Batch Size
+          description: 'The rows in a step: 16 to 64 by default, by the size of the data. A bag is never split.'
+        units:
+          type: integer
+          maximum: 512.0
+          minimum: 1.0
+          title: Units
+          description: The length of the LSTM's state.
+          default: 32
+      additionalProperties: false
+      type: object
+      required:
+      - name
+      title: Lstm
+      description: An LSTM over the learnt vectors of one text column's words. Training needs a worker with PyTorch.
     Marginals:
       properties:
         kind:
@@ -4492,6 +5616,15 @@ components:
           title: Weight Column
           description: A column of counts. A row of weight n counts as n rows, and a row of weight 0 as none. It is never
             a feature.
+        item_column:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Item Column
+          description: 'Rows with the same value here are about one item, such as a patient, and are held out together in
+            every check.
+
+            It is never a feature. It applies where each row has its own label or votes.'
         reports:
           items:
             $ref: '#/components/schemas/Report'
@@ -4595,6 +5728,15 @@ components:
           title: Weight Column
           description: A column of counts. A row of weight n counts as n rows, and a row of weight 0 as none. It is never
             a feature.
+        item_column:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Item Column
+          description: 'Rows with the same value here are about one item, such as a patient, and are held out together in
+            every check.
+
+            It is never a feature. It applies where each row has its own label or votes.'
         classes:
           items:
             anyOf:
@@ -4706,6 +5848,10 @@ components:
           - $ref: '#/components/schemas/Metric'
           - type: 'null'
         recall:
+          anyOf:
+          - $ref: '#/components/schemas/Metric'
+          - type: 'null'
+        f1:
           anyOf:
           - $ref: '#/components/schemas/Metric'
           - type: 'null'
@@ -4939,6 +6085,19 @@ components:
           - type: boolean
           - type: 'null'
           title: Has Probabilities
+        threshold:
+          anyOf:
+          - type: number
+          - type: 'null'
+          title: Threshold
+          description: The second class is predicted where its probability is at least this. If null, the likeliest class
+            is.
+        copied_from:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Copied From
+          description: The model from which this differs in its threshold alone.
         convergence:
           anyOf:
           - $ref: '#/components/schemas/Convergence'
@@ -4952,6 +6111,14 @@ components:
           - type: 'null'
           title: Selection
           description: What `auto` tried, and which it chose.
+        importance:
+          anyOf:
+          - items:
+              $ref: '#/components/schemas/Importance'
+            type: array
+          - type: 'null'
+          title: Importance
+          description: The 20 columns that move the score most. Null if the model has no training rows to measure it on.
         verdict:
           anyOf:
           - $ref: '#/components/schemas/Verdict'
@@ -4992,12 +6159,15 @@ components:
       - architecture
       - inputs
       - has_probabilities
+      - threshold
+      - copied_from
       - convergence
       - selection
+      - importance
       - verdict
       - imported
       title: Model
-      description: It repeats what its statistic says. An imported model has only `classes`, `inputs` and `has_probabilities`.
+      description: It repeats what its statistic says. An imported model has only the fields that say how to call it.
     ModelMetadata:
       properties:
         name:
@@ -5068,9 +6238,12 @@ components:
             - $ref: '#/components/schemas/MeanOperator'
             - $ref: '#/components/schemas/Peers'
             - $ref: '#/components/schemas/Marginals'
+            - $ref: '#/components/schemas/Annotators-Input'
+            - $ref: '#/components/schemas/SoftLabels'
             discriminator:
               propertyName: kind
               mapping:
+                annotators: '#/components/schemas/Annotators-Input'
                 labels: '#/components/schemas/Labels'
                 marginals: '#/components/schemas/Marginals'
                 mean_operator: '#/components/schemas/MeanOperator'
@@ -5078,6 +6251,7 @@ components:
                 peers: '#/components/schemas/Peers'
                 positive_unlabeled: '#/components/schemas/PositiveUnlabeled'
                 proportions: '#/components/schemas/Proportions'
+                soft_labels: '#/components/schemas/SoftLabels'
                 transition_matrix: '#/components/schemas/TransitionMatrix'
                 unknown_noise: '#/components/schemas/UnknownNoise'
           - type: 'null'
@@ -5160,21 +6334,50 @@ components:
         architecture:
           oneOf:
           - $ref: '#/components/schemas/Linear'
+          - $ref: '#/components/schemas/Additive'
+          - $ref: '#/components/schemas/Trees'
+          - $ref: '#/components/schemas/Auto'
           - $ref: '#/components/schemas/Mlp'
+          - $ref: '#/components/schemas/ResNet'
+          - $ref: '#/components/schemas/WordEmbedding'
+          - $ref: '#/components/schemas/Lstm'
           title: Architecture
           default:
             name: linear
           discriminator:
             propertyName: name
             mapping:
+              additive: '#/components/schemas/Additive'
+              auto: '#/components/schemas/Auto'
               linear: '#/components/schemas/Linear'
+              lstm: '#/components/schemas/Lstm'
               mlp: '#/components/schemas/Mlp'
+              resnet: '#/components/schemas/ResNet'
+              trees: '#/components/schemas/Trees'
+              word_embedding: '#/components/schemas/WordEmbedding'
+        threshold:
+          anyOf:
+          - type: number
+            exclusiveMaximum: 1.0
+            exclusiveMinimum: 0.0
+          - type: 'null'
+          title: Threshold
+          description: 'With two classes: predict the second where its probability is at least this. The fit is the same.'
         statistic:
           anyOf:
           - type: string
           - type: 'null'
           title: Statistic
           description: Reuse this statistic's step 1, in place of `dataset`, `supervision` and `features`.
+        like:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Like
+          description: 'A model''s id or alias. What this request leaves out is as that model''s request had it, but a `dataset`
+            that is
+
+            named here brings its own supervision.'
       additionalProperties: false
       type: object
       title: ModelRequest
@@ -5314,6 +6517,15 @@ components:
           title: Weight Column
           description: A column of counts. A row of weight n counts as n rows, and a row of weight 0 as none. It is never
             a feature.
+        item_column:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Item Column
+          description: 'Rows with the same value here are about one item, such as a patient, and are held out together in
+            every check.
+
+            It is never a feature. It applies where each row has its own label or votes.'
         column:
           type: string
           title: Column
@@ -5720,6 +6932,26 @@ components:
       type: object
       title: Place
       description: Where in a request or a file the cause lies.
+    Point:
+      properties:
+        threshold:
+          type: number
+          title: Threshold
+          description: A probability of that class, or a score if the model gives none.
+        precision:
+          $ref: '#/components/schemas/Metric'
+        recall:
+          $ref: '#/components/schemas/Metric'
+        f1:
+          $ref: '#/components/schemas/Metric'
+      type: object
+      required:
+      - threshold
+      - precision
+      - recall
+      - f1
+      title: Point
+      description: What the metrics would be if the second class were predicted at `threshold` and above.
     Pool:
       properties:
         below:
@@ -5752,6 +6984,15 @@ components:
           title: Weight Column
           description: A column of counts. A row of weight n counts as n rows, and a row of weight 0 as none. It is never
             a feature.
+        item_column:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Item Column
+          description: 'Rows with the same value here are about one item, such as a patient, and are held out together in
+            every check.
+
+            It is never a feature. It applies where each row has its own label or votes.'
         column:
           type: string
           title: Column
@@ -5904,6 +7145,15 @@ components:
           title: Weight Column
           description: A column of counts. A row of weight n counts as n rows, and a row of weight 0 as none. It is never
             a feature.
+        item_column:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Item Column
+          description: 'Rows with the same value here are about one item, such as a patient, and are held out together in
+            every check.
+
+            It is never a feature. It applies where each row has its own label or votes.'
         bag_column:
           anyOf:
           - type: string
@@ -6273,6 +7523,27 @@ components:
           default: null
           description: A sheet's name, or its position from 1.
           title: Sheet
+        pad_rows:
+          default: false
+          description: True if a row may leave out its last cells, which are then missing.
+          title: Pad Rows
+          type: boolean
+        explode:
+          anyOf:
+          - maxLength: 1000
+            minLength: 1
+            type: string
+          - items:
+              maxLength: 1000
+              minLength: 1
+              type: string
+            maxItems: 16
+            minItems: 1
+            type: array
+          - type: 'null'
+          default: null
+          description: A path such as `annotations.result`, or several. Each element of every list along it becomes a row.
+          title: Explode
         missing:
           anyOf:
           - items:
@@ -6280,10 +7551,30 @@ components:
               type: string
             maxItems: 100
             type: array
+          - additionalProperties:
+              items:
+                maxLength: 100
+                type: string
+              maxItems: 100
+              type: array
+            type: object
           - type: 'null'
           default: null
-          description: The spellings of a missing value, in place of the usual ones. An empty cell is always missing.
+          description: 'The spellings of a missing value, for the file or by column, in place of the usual ones.
+
+
+            An empty cell is always missing.'
           title: Missing
+        bounds:
+          anyOf:
+          - type: boolean
+          - additionalProperties:
+              type: boolean
+            type: object
+          - type: 'null'
+          default: null
+          description: Whether `2,500-` and `250,000+` are the ends of a range, and count as 2500 and 250000; also by column.
+          title: Bounds
         types:
           additionalProperties:
             enum:
@@ -6294,9 +7585,16 @@ components:
             - text
             - vector
             - sparse
+            - image
             type: string
           title: Types
           type: object
+        totals:
+          anyOf:
+          - $ref: '#/components/schemas/FileOptions'
+          - type: 'null'
+          default: null
+          description: The same options, for the table that is uploaded as `totals`.
       title: ReadOptions
       type: object
     Readiness:
@@ -6388,6 +7686,62 @@ components:
       - name
       title: RequestedOutput
       type: object
+    ResNet:
+      properties:
+        name:
+          type: string
+          const: resnet
+          title: Name
+        layers:
+          type: integer
+          enum:
+          - 8
+          - 14
+          - 20
+          - 26
+          - 32
+          - 44
+          - 56
+          - 110
+          title: Layers
+          default: 8
+        channels:
+          type: integer
+          maximum: 128.0
+          minimum: 4.0
+          title: Channels
+          description: In the first of its three stages. Each later stage has twice as many.
+          default: 16
+        epochs:
+          anyOf:
+          - type: integer
+            maximum: 10000.0
+            minimum: 1.0
+          - type: 'null'
+          title: Epochs
+          description: 'The passes over the rows: 8 to 30 by default, by their number. The learning rate rises and falls over
+            them.'
+        learning_rate:
+          type: number
+          maximum: 1.0
+          minimum: 1.0e-06
+          title: Learning Rate
+          description: At its peak.
+          default: 0.01
+        batch_size:
+          anyOf:
+          - type: integer
+            maximum: 16384.0
+            minimum: 1.0
+          - type: 'null'
+          title: Batch Size
+          description: 'The rows in a step: 16 to 64 by default, or four bags. A bag is never split.'
+      additionalProperties: false
+      type: object
+      required:
+      - name
+      title: ResNet
+      description: A residual network on one column of images. Training needs a worker with PyTorch.
     ServerHealth:
       properties:
         live:
@@ -6448,6 +7802,66 @@ components:
       - least
       - most
       title: Share
+    SoftLabels:
+      properties:
+        kind:
+          type: string
+          const: soft_labels
+          title: Kind
+        weight_column:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Weight Column
+          description: A column of counts. A row of weight n counts as n rows, and a row of weight 0 as none. It is never
+            a feature.
+        item_column:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Item Column
+          description: 'Rows with the same value here are about one item, such as a patient, and are held out together in
+            every check.
+
+            It is never a feature. It applies where each row has its own label or votes.'
+        columns:
+          anyOf:
+          - additionalProperties:
+              type: string
+            type: object
+            minProperties: 2
+          - type: 'null'
+          title: Columns
+          description: The column of each class's probability. A row's sum to 1. Rows where all are empty are left out.
+        column:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Column
+          description: 'With two classes, in place of `columns`: the probability of the second.'
+        classes:
+          anyOf:
+          - items:
+              anyOf:
+              - type: boolean
+              - type: integer
+              - type: number
+              - type: string
+            type: array
+          - type: 'null'
+          title: Classes
+          description: The order of the classes; with two, the second is y = +1. They are sorted by default, or 0 and 1.
+      additionalProperties: false
+      type: object
+      required:
+      - kind
+      title: SoftLabels
+      description: Each row has a probability for each class, such as a label model or a language model gives.
+      examples:
+      - columns:
+          'no': p_no
+          'yes': p_yes
+        kind: soft_labels
     Statistic:
       properties:
         id:
@@ -6608,9 +8022,12 @@ components:
             - $ref: '#/components/schemas/MeanOperator'
             - $ref: '#/components/schemas/Peers'
             - $ref: '#/components/schemas/Marginals'
+            - $ref: '#/components/schemas/Annotators-Input'
+            - $ref: '#/components/schemas/SoftLabels'
             discriminator:
               propertyName: kind
               mapping:
+                annotators: '#/components/schemas/Annotators-Input'
                 labels: '#/components/schemas/Labels'
                 marginals: '#/components/schemas/Marginals'
                 mean_operator: '#/components/schemas/MeanOperator'
@@ -6618,6 +8035,7 @@ components:
                 peers: '#/components/schemas/Peers'
                 positive_unlabeled: '#/components/schemas/PositiveUnlabeled'
                 proportions: '#/components/schemas/Proportions'
+                soft_labels: '#/components/schemas/SoftLabels'
                 transition_matrix: '#/components/schemas/TransitionMatrix'
                 unknown_noise: '#/components/schemas/UnknownNoise'
           - type: 'null'
@@ -6903,6 +8321,21 @@ components:
       - high
       - standard_error
       title: ThetaIntervals
+    ThresholdRequest:
+      properties:
+        threshold:
+          anyOf:
+          - type: number
+            exclusiveMaximum: 1.0
+            exclusiveMinimum: 0.0
+          - type: 'null'
+          title: Threshold
+          description: Predict the second class where its probability is at least this. With null, predict the likelier class.
+      additionalProperties: false
+      type: object
+      required:
+      - threshold
+      title: ThresholdRequest
     Total:
       properties:
         predicted:
@@ -7019,6 +8452,15 @@ components:
           title: Weight Column
           description: A column of counts. A row of weight n counts as n rows, and a row of weight 0 as none. It is never
             a feature.
+        item_column:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Item Column
+          description: 'Rows with the same value here are about one item, such as a patient, and are held out together in
+            every check.
+
+            It is never a feature. It applies where each row has its own label or votes.'
         column:
           type: string
           title: Column
@@ -7070,6 +8512,50 @@ components:
             dog: 0.2
           dog:
             dog: 1
+    Trees:
+      properties:
+        name:
+          type: string
+          const: trees
+          title: Name
+        rounds:
+          anyOf:
+          - type: integer
+            maximum: 10000.0
+            minimum: 1.0
+          - type: 'null'
+          title: Rounds
+          description: 'The most rounds of boosting: 400 by default, or fewer with many classes. It mostly stops sooner.'
+        learning_rate:
+          anyOf:
+          - type: number
+            maximum: 1.0
+            minimum: 0.001
+          - type: 'null'
+          title: Learning Rate
+          description: By default 0.3 for clean labels, and up to 0.9 for weaker supervision.
+        leaves:
+          anyOf:
+          - type: integer
+            maximum: 256.0
+            minimum: 2.0
+          - type: 'null'
+          title: Leaves
+          description: 'The most in a tree: 12 to 31 by default, by how much the supervision tells.'
+        leaf_rows:
+          anyOf:
+          - type: integer
+            maximum: 1000000000.0
+            minimum: 1.0
+          - type: 'null'
+          title: Leaf Rows
+          description: About the fewest rows in a leaf; 20 by default.
+      additionalProperties: false
+      type: object
+      required:
+      - name
+      title: Trees
+      description: Boosted trees on top of a linear score, whose penalty is `l2`. They are stopped early on held-out supervision.
     UnknownNoise:
       properties:
         kind:
@@ -7083,6 +8569,15 @@ components:
           title: Weight Column
           description: A column of counts. A row of weight n counts as n rows, and a row of weight 0 as none. It is never
             a feature.
+        item_column:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Item Column
+          description: 'Rows with the same value here are about one item, such as a patient, and are held out together in
+            every check.
+
+            It is never a feature. It applies where each row has its own label or votes.'
         column:
           type: string
           title: Column
@@ -7105,6 +8600,12 @@ components:
           - type: 'null'
           title: Audit Column
           description: A column with the true class of some rows, picked at random, and empty elsewhere.
+        recheck_column:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Recheck Column
+          description: The same for rows that were picked in any other way, such as for looking wrong.
         estimator:
           oneOf:
           - $ref: '#/components/schemas/AutomaticNoiseEstimator'
@@ -7143,8 +8644,8 @@ components:
           - caution
           - unreliable
           title: Level
-          description: '`sound` means that it beat a constant rate on held-out supervision, and that no check found a fault.
-            It is no measure of accuracy: an evaluation gives that.'
+          description: '`sound` means that it clearly beat a constant rate on held-out supervision, and that no check found
+            a fault. It is no measure of accuracy: an evaluation gives that.'
         summary:
           type: string
           title: Summary
@@ -7172,6 +8673,79 @@ components:
       - effective_labels
       - bound
       title: Verdict
+    VoteTable:
+      properties:
+        dataset:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Dataset
+          description: Leave it out if the uploaded rows are themselves one per vote. They are then merged by `key`.
+        key:
+          type: string
+          title: Key
+          description: The column that says which item a vote is for. With `dataset`, both tables have it.
+        annotator:
+          type: string
+          title: Annotator
+        label:
+          type: string
+          title: Label
+      additionalProperties: false
+      type: object
+      required:
+      - key
+      - annotator
+      - label
+      title: VoteTable
+      description: A table with a row for each vote.
+    WordEmbedding:
+      properties:
+        name:
+          type: string
+          const: word_embedding
+          title: Name
+        dimensions:
+          type: integer
+          maximum: 512.0
+          minimum: 1.0
+          title: Dimensions
+          description: The length of each word's vector.
+          default: 16
+        dropout:
+          type: number
+          maximum: 0.9
+          minimum: 0.0
+          title: Dropout
+          description: The share of a text's words that each training step leaves out.
+          default: 0.5
+        epochs:
+          type: integer
+          maximum: 10000.0
+          minimum: 1.0
+          title: Epochs
+          description: The most passes over the rows. Training stops sooner once held-out supervision no longer improves.
+          default: 200
+        learning_rate:
+          type: number
+          maximum: 1.0
+          minimum: 1.0e-06
+          title: Learning Rate
+          default: 0.005
+        batch_size:
+          anyOf:
+          - type: integer
+            maximum: 16384.0
+            minimum: 1.0
+          - type: 'null'
+          title: Batch Size
+          description: 'The rows in a step: 16 to 64 by default, by the size of the data. A bag is never split.'
+      additionalProperties: false
+      type: object
+      required:
+      - name
+      title: WordEmbedding
+      description: A learnt vector for each word of one text column, pooled over the text. Training needs a worker with PyTorch.
   securitySchemes:
     key:
       type: http
