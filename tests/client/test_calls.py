@@ -20,7 +20,8 @@ def test_the_public_names_stay():
     assert meanmap.client.__all__ == ["Client", "MeanmapError", "Model", "Predictions", "Resource"]
     methods = {name for name in vars(Client) if not name.startswith("_")}
     assert " ".join(sorted(methods)) == (
-        "audit batch_predict close evaluate fit group_estimates model output predict request roll_back set_alias upload"
+        "annotators audit batch_predict close correct evaluate explain export_onnx fit group_estimates model "
+        "output predict request roll_back set_alias upload with_threshold"
     )
 
 

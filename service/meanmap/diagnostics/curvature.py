@@ -39,7 +39,7 @@ def suggest_curves(study: Study, fit: Fitted) -> list[Finding]:
         return []
     numeric = [each for each in study.context.columns if each.type in ("number", "vector")]
     numbers = np.array([at for each in numeric if len(each.dense) <= WIDEST_VECTOR for at in each.dense], np.int64)
-    if validation is None or not isinstance(objective, Objective) or not len(numbers):
+    if validation is None or validation.rewards_copying or not isinstance(objective, Objective) or not len(numbers):
         return []
     if (sample := search_sample(study.rows, validation, study.context.seed, _ROWS)) is None:
         return []
