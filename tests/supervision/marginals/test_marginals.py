@@ -85,7 +85,7 @@ def test_the_same_counts_in_other_forms_give_the_same_model(tmp_path):
 
 
 @pytest.mark.parametrize("form", ["all the rows", "a sample", "a counted sample"])
-def test_the_penalty_is_near_the_best_and_the_verdict_sound(form):
+def test_the_penalty_is_near_the_best(form):
     rows, supervision = ROWS if form == "all the rows" else ROWS[:600], marginals(ROWS, Y, KEYS, noise=6)
     if form == "a counted sample":
         rows, supervision = rows.value_counts(dropna=False).reset_index(), supervision | {"weight_column": "count"}
@@ -93,7 +93,16 @@ def test_the_penalty_is_near_the_best_and_the_verdict_sound(form):
     model = meanmap.fit(rows, supervision)
     others = [meanmap.fit(rows, supervision, l2=model["l2"] * factor) for factor in (1 / 5, 5)]
     ours, *theirs = (log_loss(y, each.predict(test).probabilities) for each in (model, *others))
-    assert ours < min(theirs) and model.verdict["level"] == "sound"
+    assert ours < min(theirs)
+
+
+def test_the_verdict_is_sound_until_the_noise_costs_much_of_the_gain():
+    test, y, _ = clicks(5000, seed=1)
+    exact, noisy = (meanmap.fit(ROWS, marginals(ROWS, Y, KEYS, noise=noise)) for noise in (0, 6))
+    constant = log_loss(y, np.full(len(y), Y.mean()))
+    best, gain = (constant - log_loss(y, each.predict(test).probabilities) for each in (exact, noisy))
+    assert exact.verdict["level"] == "sound"
+    assert gain < 0.9 * best and noisy.verdict["findings"][0]["code"] == "faint_gain"
 
 
 @pytest.mark.parametrize(("noise", "stated", "sample"), [(0, 0, 3000), (10, 10, 500), (4, 2, 3000)])
