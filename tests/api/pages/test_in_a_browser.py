@@ -46,7 +46,7 @@ def report(browser, api, model):
 def test_a_report_on_bags_shows_what_the_json_says(guarded, browser):
     rows, counts = in_bags(customers().sort_values("age"))
     model = guarded.fit(rows, {"kind": "proportions", "bag_column": "bag", "counts": counts}, l2=0.01)
-    assert report(browser, guarded, model) == ["verdict", "coefficients", "bags", "convergence", "facts"]
+    assert report(browser, guarded, model) == ["verdict", "importance", "coefficients", "bags", "convergence", "facts"]
     assert texts(browser, "#verdict .summary") == [model["verdict"]["summary"].replace("`", "")]
 
     theta = ok(guarded.get(f"/v1/models/{model['id']}/theta"))
@@ -70,7 +70,14 @@ def test_a_report_on_bags_shows_what_the_json_says(guarded, browser):
 def test_users_text_stays_text(guarded, browser):
     frame = customers().rename(columns={"age": MARKUP}).replace({"yes": MARKUP, "pro": "w" * 300}).assign(**{"<b>": 1})
     model = guarded.fit(frame, {"kind": "noise_rates", "column": "churned", "rates": {MARKUP: 0.2, "no": 0.1}}, l2=0.01)
-    assert report(browser, guarded, model) == ["verdict", "coefficients", "matrix", "convergence", "facts"]
+    assert report(browser, guarded, model) == [
+        "verdict",
+        "importance",
+        "coefficients",
+        "matrix",
+        "convergence",
+        "facts",
+    ]
     assert MARKUP in texts(browser, ".forest .users") and "'<b>'" in texts(browser, "#warnings")[0]
     assert f"Of true {MARKUP}, 20% are labelled no" in texts(browser, ".heat title")
     assert "datasets" in visit(browser, f"{guarded.mounted}/")
