@@ -62,9 +62,10 @@ def test_independent_draws_in_a_table_of_categories_are_not_taken_for_copies(col
     assert model.verdict["level"] == "sound" and "repeated_rows" not in codes(model)
 
 
-def test_no_search_or_holdout_parts_an_item_and_a_table_with_no_repeats_has_none():
+def test_no_search_or_holdout_parts_an_item_and_a_table_with_next_to_no_repeats_has_none():
     x, y = blobs(200)
     assert ITEM not in Arrays(x, LABELS, y=y).load().rows.collect().arrays
+    assert ITEM not in Arrays(np.vstack([x, x[:1]]), LABELS, y=[*y, y[0]]).load().rows.collect().arrays
     rows = Arrays(np.tile(x, (3, 1)), LABELS, y=np.tile(y, 3)).load().rows
     folds, holdout = list(Folds(rows.collect(), Unit.ROW, 0)), Holdout(rows, Unit.ROW, 0)
     for split in (*folds, holdout):

@@ -28,6 +28,7 @@ _FEWEST_ITEMS = 20
 _MOST_COPIES = 50  # more rows than this with the same numbers and categories, and with various labels, are a cell
 _RARELY = 0.05  # distinct rows that chance would make like a given one; correlated columns make the true figure larger
 _FEWEST_COUNTS = 8  # which are then all even by chance once in 256 times
+_NEGLIGIBLE = 0.005  # so few repeats lend a held-out gain almost nothing, and are no reason to deal other folds
 _SHARE_TO_TELL = 0.1
 _FREE_FORM = ("text", "image")  # which never match by chance
 
@@ -41,7 +42,7 @@ def with_items(rows: Rows, encoder: Encoder) -> tuple[Rows, tuple[Notice, ...]]:
         return rows, ()
     cells, stated = numbered(sample.x.fingerprints()), ITEM in sample.arrays
     sizes, rate = np.bincount(cells), len(sample) / rows.count
-    if len(sizes) == len(sample):
+    if len(sample) - len(sizes) <= (0 if stated else _NEGLIGIBLE * rate * len(sample)):
         return rows, ()
 
     # Without text, a table of weighted rows is judged by its layout, in `core.folds`.
