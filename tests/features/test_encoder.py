@@ -303,9 +303,10 @@ def test_open_spellings_in_json_are_settled_as_in_a_file(training, sent, meant):
 
 def test_a_guess_between_decimals_and_thousands_is_reported():
     encoder = read("a;b\n0,5;1\n2,5;3\n").encoder()
-    _, [in_json] = encoder.encode_records([{"a": "1.250", "b": 1}])
+    _, [far, in_json] = encoder.encode_records([{"a": "1.250", "b": 1}])
     _, [in_csv] = encoder.encode_file(b"a,b\n1.250,1\n", ReadOptions(), Limits())
     assert "decimal comma" in in_json.detail and "decimal point" in in_csv.detail
+    assert far.code == "outside_training_range"  # it was read as 1250
 
 
 def test_thousands_commas_in_json_rows_and_in_a_json_file():
