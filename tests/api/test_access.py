@@ -24,7 +24,7 @@ def scope_of(method, path):
         return None
     if path.startswith("/v2") or path == "/v1/models/{ref}/predict":
         return "predict"
-    return "read" if method == "GET" else "write"
+    return "read" if method == "GET" or path.endswith("/explain") else "write"
 
 
 @pytest.fixture(scope="module")

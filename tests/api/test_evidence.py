@@ -90,7 +90,7 @@ def test_an_evaluation_warns_of_training_rows_and_withholds_on_unlike_bags(api, 
     rows, counts = in_bags(HELD_OUT.sort_values("age"), size=30)
     dataset = api.upload(rows, {"kind": "proportions", "bag_column": "bag", "counts": counts})
     withheld = api.create("evaluations", model=model["id"], dataset=dataset)
-    assert withheld["metrics"] == dict.fromkeys(["accuracy", "auc", "precision", "recall"])
+    assert withheld["metrics"] == dict.fromkeys(["accuracy", "auc", "precision", "recall", "f1"])
     assert [warning["code"] for warning in withheld["warnings"]] == ["bags_differ"] and withheld["accuracy_bounds"]
 
 
@@ -113,7 +113,7 @@ def test_an_evaluation_that_cannot_work_is_refused_at_once(api, model, frame, su
 def test_an_audit_counts_rows_as_the_dataset_does(api, model):
     audit = api.create("label-audits", model=model["id"])
     output = output_of(api, audit)
-    assert list(output) == ["row", "given", "suggested", "probability_wrong"]
+    assert list(output) == ["row", "given", "suggested", "probability_wrong", "consensus", "confidence"]
     assert sorted(output.row) == NOISY.dropna().index.tolist() and output.probability_wrong.is_monotonic_decreasing
     assert output.given.tolist() == NOISY.churned[output.row].tolist()
     wrong = output.given.to_numpy() != TRUTH.churned[output.row]

@@ -95,7 +95,8 @@ def test_the_order_of_the_totals_classes_does_not_matter():
 def test_a_weighted_row_counts_as_that_many_in_a_comparison():
     data, weights = made.clean(TWO, 100, random()), random().integers(0, 5, 100)
     weighted = Arrays(data.x, data.supervision | {"weight_column": "n"}, y=data.y, n=weights)
-    repeated = Arrays(data.x.repeat(weights, axis=0), data.supervision, y=data.y.repeat(weights))
+    apart = data.supervision | {"item_column": "row"}  # or repeated rows are taken for copies
+    repeated = Arrays(data.x.repeat(weights, axis=0), apart, y=data.y.repeat(weights), row=np.arange(weights.sum()))
     found, expected = (each.evaluate(TWO.predictor, [0, 1], blunted(TWO)).comparison for each in (weighted, repeated))
     assert found.log_loss_difference.model_dump() == pytest.approx(expected.log_loss_difference.model_dump())
 

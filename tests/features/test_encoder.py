@@ -16,7 +16,8 @@ from meanmap.features.encoder import Encoder
 from meanmap.features.features import Features, choose_columns
 from meanmap.features.fitting import fit_encoder
 from meanmap.features.leaks import label_leaks
-from meanmap.features.transformers import TRANSFORMERS, HashedText
+from meanmap.features.transformers import HashedText
+from meanmap.models.registry import ARCHITECTURES
 from meanmap.tables import ReadOptions
 from meanmap.tables.options import ColumnType
 from tests.tables.support import column, orders, read
@@ -340,7 +341,7 @@ def test_words_in_other_scripts(text, words):
 
 
 def test_every_column_type_has_a_transformer():
-    assert TRANSFORMERS.keys() == set(get_args(ColumnType))
+    assert {kind for learner in ARCHITECTURES for kind in learner.transformers} == set(get_args(ColumnType))
 
 
 def test_the_stored_form_keeps_its_fields_and_their_order():

@@ -18,6 +18,7 @@ from meanmap.client import MeanmapError
 
 LABELS = {"kind": "labels", "column": "y"}
 WEIGHTED = {"weight_column": "n"}
+EXACT = [(kind, each) for kind in SIMULATIONS if kind != "annotators" for each in SIMULATIONS[kind][1]]
 
 
 def leaves(value):
@@ -52,7 +53,7 @@ def both_forms(kind, classes=2, seed=0, count=400):
 
 
 @pytest.mark.parametrize("method", ["auto", "two_step"])
-@pytest.mark.parametrize(("kind", "classes"), [(kind, each) for kind in SIMULATIONS for each in SIMULATIONS[kind][1]])
+@pytest.mark.parametrize(("kind", "classes"), EXACT)
 def test_mu_theta_their_errors_and_an_evaluation_are_those_of_the_repeated_rows(kind, classes, method):
     supervision, weighted, repeated = both_forms(kind, classes)
     ours = meanmap.fit(weighted, supervision | WEIGHTED, l2=0.02, method=method)
@@ -67,6 +68,16 @@ def test_mu_theta_their_errors_and_an_evaluation_are_those_of_the_repeated_rows(
     assert_alike(ours.theta(), theirs.theta(), 1e-3)
     if kind != "mean_operator":
         assert_alike(theirs.evaluate(weighted, supervision | WEIGHTED), theirs.evaluate(repeated, supervision | apart))
+
+
+def test_weighted_votes_count_as_repeated_ones():
+    """The sources' matrices depend on a classifier's folds, so only an evaluation, which has none, is exactly equal."""
+    supervision, weighted, repeated = both_forms("annotators")
+    repeated, apart = repeated.assign(row=np.arange(len(repeated))), supervision | {"item_column": "row"}
+    ours, theirs = meanmap.fit(weighted, supervision | WEIGHTED, l2=0.02), meanmap.fit(repeated, apart, l2=0.02)
+    assert (ours["rows"], ours["diagnostics"]) == (theirs["rows"], theirs["diagnostics"])
+    np.testing.assert_allclose(ours.mu()["mu"], theirs.mu()["mu"], atol=min(theirs.mu()["standard_error"]))
+    assert_alike(theirs.evaluate(weighted, supervision | WEIGHTED), theirs.evaluate(repeated, apart))
 
 
 @settings(max_examples=12)

@@ -37,7 +37,8 @@ FORMAT, NEWEST_VERSION = "meanmap-model", 2
 def model_documents(model: Model) -> dict[str, bytes]:
     layers = _layers(model)
     arrays = model.predictor.arrays() if layers is None else {str(at): layer for at, layer in enumerate(layers)}
-    return {"model": orjson.dumps(_head(model) | {"ranges": model.encoder.extent.ranges}), "weights": pack(arrays)}
+    ranges = {"ranges": found} if (found := model.encoder.extent.ranges) else {}
+    return {"model": orjson.dumps(_head(model) | ranges), "weights": pack(arrays)}
 
 
 def read_model(document: Callable[[str], bytes], name: str) -> Model:
