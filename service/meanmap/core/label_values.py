@@ -77,7 +77,7 @@ def doubts_about(
 ) -> tuple[Notice, ...]:
     """For classes that were found in `rows` labels of a column. With `abstain`, the kind has a field of that name."""
     subject, notices = f"Column {quote(column)} gives", []
-    if marks := _marks_for_none(classes):
+    if marks := marks_for_none(classes):
         remedy = "in `abstain`" if abstain else as_missing(column, marks)
         detail = f"{subject} the class {listing(marks)}, which often means no answer. If it does, list it {remedy}."
         notices.append(Notice(code="abstention_as_class", detail=f"{detail} Otherwise list all classes in `classes`."))
@@ -118,7 +118,7 @@ def _are_probabilities(values: Sequence[ClassValue]) -> bool:
     return len(shares) >= 0.9 * len(values) and any(0 < share < 1 for share in shares)
 
 
-def _marks_for_none(classes: Sequence[ClassValue]) -> list[ClassValue]:
+def marks_for_none(classes: Sequence[ClassValue]) -> list[ClassValue]:
     """Two classes must remain. A code is a mark if it is the only negative number, unlike the -1 of a scale from -2."""
     negative = [value for value in classes if (_number(value) or 0) < 0]
     marks = [value for value in negative if len(negative) == 1 and _number(value) in _CODES_FOR_NONE]

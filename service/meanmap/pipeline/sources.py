@@ -97,10 +97,12 @@ class BoundTable:
     def reserved(self) -> list[str]:
         """The columns that can be no features."""
         weights = [] if self.table.weights is None else [self.table.weights.name]
+        read = [*(reading.column for reading in self.supervision.tally.readings), self.item_column]
+        # A file with no ids names each item by its text, which is still what there is to learn from.
+        items, columns = (self.item_column, self.supervision.item_key), self.table.frame.profile.by_name
         return [
-            *(reading.column for reading in self.supervision.tally.readings),
+            *(name for name in read if name is not None and not (name in items and columns[name].type == "text")),
             *weights,
-            *([] if self.item_column is None else [self.item_column]),
             *self.supervision.set_aside,
             *(self.table.set_aside or ()),
         ]

@@ -36,6 +36,7 @@ class Supervision(ABC):
     entry_groups: Ints = field(default_factory=lambda: np.zeros(0, np.int64))  # by entry; −1 leaves those rows out
     entry_arrays: Mapping[str, NDArray[Any]] = field(default_factory=dict)  # by entry; they become `Batch.arrays`
     set_aside: tuple[str, ...] = ()  # further columns that are no features
+    item_key: str | None = None  # that of its columns which says what item a row is about
     warnings: tuple[Notice, ...] = ()
 
     default_loss: ClassVar[LossName] = "logistic"

@@ -11,13 +11,13 @@ from typing import Self
 import numpy as np
 
 from meanmap.core.batch import Batch
-from meanmap.core.classes import ClassIndex, class_indices
+from meanmap.core.classes import ClassIndex, class_key
 from meanmap.core.findings import Finding
 from meanmap.core.matrix import Floats, Ints
-from meanmap.core.names import quote
+from meanmap.core.names import quote, suggestion
 from meanmap.core.problems import Notice, Refusal, pointer
 from meanmap.core.shares import wilson_interval
-from meanmap.core.tally import Reading, Tally
+from meanmap.core.tally import Reading, Table, Tally
 from meanmap.supervision.descriptor import DatasetDescriptor
 
 AUDIT_COLUMN, RECHECK_COLUMN = pointer("supervision", "audit_column"), pointer("supervision", "recheck_column")
@@ -74,11 +74,11 @@ class Checkable(DatasetDescriptor):
         named = ((self.audit_column, AUDIT_COLUMN), (self.recheck_column, RECHECK_COLUMN))
         return [Reading(column, "label", place) for column, place in named if column is not None]
 
-    def read_checked(self, tally: Tally, index: ClassIndex) -> Checked:
-        """By entry, from a tally that has `checked_readings` among its own."""
-        by_place = {reading.place: values for reading, values in zip(tally.readings, tally.values, strict=True)}
+    def read_checked(self, table: Table, tally: Tally, index: ClassIndex, blanks: ClassIndex | None = None) -> Checked:
+        """By entry, from a tally that has `checked_readings` among its own. `blanks` that are no class are as empty."""
+        at = {reading.place: number for number, reading in enumerate(tally.readings)}
         audited, rechecked = (
-            class_indices(by_place[place], index, place) if place in by_place else np.full(len(tally.counts), -1)
+            _true_classes(table, tally, at[place], index, blanks) if place in at else np.full(len(tally.counts), -1)
             for place in (AUDIT_COLUMN, RECHECK_COLUMN)
         )
         if (clashes := (np.minimum(audited, rechecked) >= 0) & (audited != rechecked)).any():
@@ -101,6 +101,23 @@ class Checkable(DatasetDescriptor):
             "The figures hold for all the rows if those were picked at random."
         )
         return Notice(code="audited_rows_only", detail=detail)
+
+
+def _true_classes(table: Table, tally: Tally, reading: int, index: ClassIndex, blanks: ClassIndex | None) -> Ints:
+    classes = np.full(len(tally.counts), -1)
+    for entry, label in enumerate(tally.values[reading]):
+        if label is None:
+            continue
+        if (found := index.find(label)) is not None:
+            classes[entry] = found
+        elif blanks is None or blanks.find(label) is None:
+            place, key = table.locate(tally, entry, reading), class_key(label)
+            detail = (
+                f"Row {place.row} has the true class {quote(key)} in column {quote(place.column)}, which is none of "
+                f"the classes. {suggestion(key, index.keys)} Leave the cell empty if the row was not checked."
+            )
+            raise Refusal("unknown_class", detail, place)
+    return classes
 
 
 def audit_finding(counts: Floats, labels: str) -> Finding:

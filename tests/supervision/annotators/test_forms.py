@@ -83,6 +83,58 @@ def test_bad_votes_are_refused_with_their_place(wide):
     )
 
 
+def test_sources_that_name_the_classes_differently_are_merged_or_doubted(wide):
+    def fitted(**spellings):
+        respelt = {name: wide[name].map(dict(zip(CLASSES, own, strict=True))) for name, own in spellings.items()}
+        model = meanmap.fit(wide.drop(columns="checked").assign(**respelt), WIDE, l2=0.1)
+        return model.classes, model.verdict["level"], {each["code"]: each["detail"] for each in model.warnings}
+
+    assert fitted(ann=(False, True), bo=(0, 1), cy=(0.0, 1.0))[:2] == ([0, 1], "sound")
+    for spellings in ({"cy": "NY"}, {"ann": (0, 1), "bo": (0, 1), "cy": (1, 2)}):
+        _, level, warnings = fitted(**spellings)
+        assert level == "caution" and "'cy'" in warnings["classes_differ_by_source"]
+    assert "Column 'cy'" in fitted(cy=("skip", "yes"))[2]["abstention_as_class"]
+
+
+def test_a_listed_class_may_have_checked_rows_and_no_votes(wide):
+    rules, audited = (
+        wide.replace({name: {"no": "-"} for name in SOURCES}),
+        {"abstain": ["-"], "audit_column": "checked"},
+    )
+    rules = rules.assign(checked=rules.checked.fillna("-"))
+    assert refusal(rules, WIDE | audited)[0] == "one_class"
+    assert meanmap.fit(rules, WIDE | audited | {"classes": ["no", "yes"]}, l2=0.1).classes == ["no", "yes"]
+    assert refusal(rules, WIDE | audited | {"classes": ["no", "yes", "maybe"]})[0] == "unknown_class"
+    slip = wide.assign(checked=wide.checked.mask(wide.index == 7, "maybe"))
+    place = {"pointer": "/supervision/audit_column", "row": 7, "column": "checked"}
+    assert refusal(slip, WIDE | audited) == ("unknown_class", place)
+
+
+def test_votes_for_an_item_of_no_weight_are_left_out(wide):
+    items = wide[["id", "x0"]].assign(w=wide.index % 2)
+    votes = {"kind": "annotators", "votes": LONG | {"dataset": long_of(wide)}, "weight_column": "w"}
+    model = meanmap.fit(items, votes, l2=0.1)
+    assert model["rows"] == 100 and model["diagnostics"]["votes"] == wide[SOURCES][1::2].count().sum()
+
+
+def test_a_text_that_names_its_item_is_still_a_feature(wide):
+    rows = long_of(wide.assign(id=[f"this is the text of item {row}, in words" for row in wide.index]))
+    for supervision in (
+        {"kind": "annotators", "votes": LONG},
+        {"kind": "labels", "column": "label", "item_column": "id"},
+    ):
+        assert "id" in [each["name"] for each in meanmap.fit(rows, supervision, l2=0.1)["inputs"]]
+
+
+def test_neither_copies_nor_a_handful_of_audited_rows_vouch_for_votes(wide):
+    copies = meanmap.fit(wide.drop(columns="checked").assign(bo=wide.ann, cy=wide.ann), WIDE, l2=0.1)
+    assert copies.verdict["level"] == "caution" and "never disagree" in copies.verdict["summary"]
+    alone = meanmap.fit(
+        wide[["x0", "x1", "ann", "checked"]], WIDE | {"columns": ["ann"], "audit_column": "checked"}, l2=0.1
+    )
+    assert "cannot tell" in alone.verdict["summary"] and alone.annotators()["data"][0]["accuracy"] is None
+
+
 def test_one_source_cannot_tell_its_own_accuracy(wide):
     model = meanmap.fit(wide[["x0", "x1", "ann"]], {"kind": "annotators", "columns": ["ann"]}, l2=0.01)
     assert [(each["accuracy"], each["matrix"]) for each in model.annotators()["data"]] == [(None, None)]
@@ -122,3 +174,4 @@ def test_bad_probabilities_are_refused_with_their_place():
     assert refusal(frame, {"kind": "soft_labels", "column": "p"}) == ("probability_out_of_range", place)
     code, place = refusal(frame.replace(70, 0.7), {"kind": "soft_labels", "columns": {"a": "p", "b": "q"}})
     assert (code, place["row"]) == ("probabilities_do_not_sum_to_one", 4)
+    assert refusal(frame.assign(p=1), {"kind": "soft_labels", "column": "p"})[0] == "one_class"

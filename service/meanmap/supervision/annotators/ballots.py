@@ -68,7 +68,7 @@ def wide(table: Table, columns: Sequence[str], others: Sequence[Reading]) -> Bal
     )
 
 
-def long(table: Table, form: VoteTable, others: Sequence[Reading]) -> Ballots:
+def long(table: Table, form: VoteTable, others: Sequence[Reading], *, weighted: bool) -> Ballots:
     key = Reading(form.key, "key", pointer("supervision", "votes", "key"))
     annotator = Reading(form.annotator, "key", pointer("supervision", "votes", "annotator"))
     label = Reading(form.label, "label", pointer("supervision", "votes", "label"))
@@ -95,7 +95,9 @@ def long(table: Table, form: VoteTable, others: Sequence[Reading]) -> Ballots:
         warnings = _of_columns_left_out(set_aside, form.key)
     else:
         own_keys, entry_items = _coded(tally.values[0])
-        match = match_keys([str(each) for each in keys], [str(each) for each in own_keys], noun="item")
+        # An item whose weight is 0 is in no entry, and yet its votes are no mistake.
+        weightless = sorted({*table.unweighted().tally(key).values[0]} - {*own_keys, None}, key=str) if weighted else []
+        match = match_keys([str(each) for each in keys], [str(each) for each in (*own_keys, *weightless)], noun="item")
         items, carriers, set_aside, warnings = (
             np.append(match.bags, -1)[vote_keys],
             entry_items >= 0,
@@ -111,7 +113,7 @@ def long(table: Table, form: VoteTable, others: Sequence[Reading]) -> Ballots:
                 f"{quote(form.key)}. Add that row, or leave out its votes."
             ),
         )
-    cast = np.flatnonzero(codes >= 0)
+    cast = np.flatnonzero((codes >= 0) & (items <= entry_items.max(initial=-1)))
     return Ballots(
         tally,
         entry_items,

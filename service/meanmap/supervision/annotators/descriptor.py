@@ -7,16 +7,17 @@ from typing import Annotated, Any, Literal, Self
 import numpy as np
 from pydantic import ConfigDict, Field
 
-from meanmap.core.classes import ClassIndex, class_key, settle_classes
-from meanmap.core.label_values import doubts_about
+from meanmap.core.classes import CLASSES, ClassIndex, check_classes, class_key, settle_classes
+from meanmap.core.label_values import doubts_about, marks_for_none
 from meanmap.core.limits import Limits
 from meanmap.core.matrix import Ints
-from meanmap.core.names import fold, listing, quote, suggestion
+from meanmap.core.names import listing, quote, suggestion
 from meanmap.core.problems import Notice, Refusal, pointer
 from meanmap.core.tally import ClassValue, Reading, Table
 from meanmap.supervision.annotators import ballots
 from meanmap.supervision.annotators.ballots import Ballots, VoteTable
 from meanmap.supervision.annotators.soft_labels import GivenProbabilities
+from meanmap.supervision.annotators.spellings import VoteIndex, distinct_classes, of_other_names
 from meanmap.supervision.annotators.supervision import HeldOutVotes, VoteSupervision
 from meanmap.supervision.annotators.votes import Cast, Votes
 from meanmap.supervision.base import Supervision
@@ -42,7 +43,7 @@ class Annotators(Checkable):
     """The values that mean no vote. An empty cell always does."""
     classes: list[ClassValue] | None = None
     """The classes in order; with two, the second is y = +1. A vote for any other is refused. By default they are all
-    that got a vote, sorted."""
+    that got a vote, sorted. List them if one is only in the checked rows."""
 
     def named_datasets(self) -> list[str]:
         return [] if self.votes is None or self.votes.dataset is None else [self.votes.dataset]
@@ -71,14 +72,14 @@ class Annotators(Checkable):
             detail = "There are no votes: every cell is empty or listed in `abstain`. Name the columns that hold them."
             raise Refusal("no_votes", detail, self._reading.place)
         labels = [label for label, counts in zip(found.labels, voted, strict=True) if counts]
-        classes = model_classes or self._settle_classes(labels, limits)
-        index = ClassIndex(classes)
+        classes = model_classes or self._settle_classes(labels, found, limits)
+        index = VoteIndex(classes)
         chosen = _class_indices(found, index)[found.codes[cast]]
         if (chosen < 0).any():
             raise _unknown_class(found, int(cast[chosen.argmin()]), index)
         _check_size(len(np.unique(found.sources[cast])), len(classes), self._reading)
 
-        checked = _by_item(self.read_checked(found.tally, index), found, index)
+        checked = _by_item(self.read_checked(table, found.tally, index, abstains), found, index)
         single = Cast(found.items[cast], found.sources[cast], chosen, found.copies[cast])
         votes, groups = Votes.grouped(single, found.names, len(classes), checked)
         if self.audit_column is not None and not (checked.audited >= 0).any():
@@ -90,10 +91,15 @@ class Annotators(Checkable):
             entry_groups=entry_groups,
             entry_arrays=checked[found.entry_items].arrays,
             set_aside=found.set_aside,
+            item_key=None if self.votes is None else found.tally.readings[0].column,
             votes=votes,
             unvoted=(entry_groups < 0) & (found.carriers | (found.entry_items < 0)),
         )
-        doubts = () if self.classes or model_classes else _doubts(bound, self._reading.column)
+        doubts = (
+            ()
+            if self.classes or model_classes
+            else _doubts(bound, self._column_of(found, marks_for_none(classes) or labels))
+        )
         return replace(bound, warnings=(*found.warnings, *_of_silence(bound, found.names), *doubts))
 
     @property
@@ -103,24 +109,44 @@ class Annotators(Checkable):
             return Reading(self.votes.label, "label", pointer("supervision", "votes", "label"))
         return Reading((self.columns or [""])[0], "label", pointer("supervision", "columns"))
 
+    def _column_of(self, found: Ballots, labels: Sequence[ClassValue]) -> str:
+        """The one that has the most of these, for a message."""
+        if self.votes is not None:
+            return self.votes.label
+        wanted = _class_indices(found, ClassIndex(labels))[found.codes] >= 0
+        pairs = np.unique(found.sources[wanted] * len(found.labels) + found.codes[wanted])
+        return found.names[np.bincount(pairs // len(found.labels), minlength=1).argmax()]
+
     def _ballots(self, table: Table) -> Ballots:
         if self.columns is not None and self.votes is None:
             return ballots.wide(table, self.columns, self.checked_readings)
         if self.columns is None and self.votes is not None:
-            return ballots.long(table, self.votes, self.checked_readings)
+            return ballots.long(table, self.votes, self.checked_readings, weighted=self.weight_column is not None)
         detail = "Give either `columns`, with a column for each source, or `votes`, for a table with a row per vote."
         raise Refusal("conflicting_fields" if self.votes else "votes_required", detail, pointer("supervision"))
 
-    def _settle_classes(self, labels: Sequence[ClassValue], limits: Limits) -> list[ClassValue]:
-        """Two sources may spell one class differently. A number stands, or else the text that sorts first."""
-        spellings = sorted(labels, key=lambda label: (isinstance(label, str), class_key(label)), reverse=True)
-        distinct = list({fold(class_key(label)): label for label in spellings}.values())
-        if self.classes is not None:  # any other is refused later, with its row
-            listed = ClassIndex(self.classes)
-            if len(known := [label for label in distinct if listed.find(label) is not None]) < len(distinct):
+    def _settle_classes(self, labels: Sequence[ClassValue], found: Ballots, limits: Limits) -> list[ClassValue]:
+        distinct = distinct_classes(labels)
+        if self.classes is not None:
+            check_classes(self.classes, limits, CLASSES)
+            listed = VoteIndex(self.classes)
+            if any(listed.find(label) is None for label in distinct):
+                return self.classes  # the vote is refused later, with its row
+            checked = found.tally.values[len(found.tally.values) - len(self.checked_readings) :]
+            seen = {listed.find(label) for label in {*distinct}.union(*checked) if label is not None}
+            if unseen := [key for at, key in enumerate(listed.keys) if at not in seen]:
+                detail = f"No vote or checked row is for {listing(unseen)}. Leave that out of `classes`, or add rows."
+                raise Refusal("unknown_class", detail, CLASSES)
+            if None in map(ClassIndex(distinct).find, self.classes):
                 return self.classes
-            distinct = known
-        return settle_classes(distinct, self.classes, self._reading, limits)
+        elif len(distinct) == 1:
+            detail = (
+                f"Every vote is for {listing(distinct)}, and a classifier needs two classes. Add a source for another; "
+                "or list both in `classes`, with some checked rows of each; or use the kind `positive_unlabeled`."
+            )
+            raise Refusal("one_class", detail, self._reading.place)
+        reading = replace(self._reading, column=self._column_of(found, labels))
+        return settle_classes(distinct, self.classes, reading, limits)
 
 
 def _class_indices(found: Ballots, index: ClassIndex) -> Ints:
@@ -181,4 +207,8 @@ def _doubts(bound: VoteSupervision, column: str) -> tuple[Notice, ...]:
         "in `abstain`; if it is a class, list all the classes in `classes`."
     )
     of_rare = (Notice(code="rare_class", detail=detail),) if rare else ()
-    return doubts_about(bound.classes, column, votes.sum(), abstain=True) or of_rare
+    return (
+        doubts_about(bound.classes, column, votes.sum(), abstain=True)
+        or of_other_names(bound.votes, bound.group_weights, bound.classes)
+        or of_rare
+    )

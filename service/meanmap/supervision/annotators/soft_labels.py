@@ -10,7 +10,7 @@ from typing import Annotated, Literal
 import numpy as np
 from pydantic import ConfigDict, Field
 
-from meanmap.core.classes import CLASSES, ClassIndex, check_classes, classes_from_keys, unlabelled_rows
+from meanmap.core.classes import CLASSES, ClassIndex, check_classes, class_order, classes_from_keys, unlabelled_rows
 from meanmap.core.limits import Limits
 from meanmap.core.matrix import Floats, Mask
 from meanmap.core.names import quote
@@ -63,6 +63,12 @@ class SoftLabels(DatasetDescriptor):
     """The order of the classes; with two, the second is y = +1. They are sorted by default, or 0 and 1."""
 
     def bind(self, table: Table, limits: Limits) -> GivenProbabilities:
+        bound = self._bind(table, limits)
+        if (possible := np.flatnonzero(bound.probabilities.any(axis=0))).size == 1:
+            check_classes([bound.classes[possible[0]]], limits, bound.tally.readings[0].place)
+        return bound
+
+    def _bind(self, table: Table, limits: Limits) -> GivenProbabilities:
         classes, readings = self._classes_and_readings(limits)
         table.expect_to_read(10 * len(readings))
         tally = table.tally(*readings)
@@ -85,9 +91,10 @@ class SoftLabels(DatasetDescriptor):
         )
 
     def bind_held_out(self, table: Table, limits: Limits, classes: list[ClassValue]) -> Supervision:
-        if self.column is not None and self.classes is None:
-            return self.model_copy(update={"classes": classes}).bind(table, limits)
-        return super().bind_held_out(table, limits, classes)
+        own = self.classes if self.column is None else self.classes or classes
+        bound = self.model_copy(update={"classes": own})._bind(table, limits)
+        class_order(bound.classes, classes)
+        return bound
 
     def _classes_and_readings(self, limits: Limits) -> tuple[list[ClassValue], list[Reading]]:
         if self.columns is not None and self.column is None:

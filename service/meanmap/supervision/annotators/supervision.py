@@ -10,6 +10,7 @@ from functools import partial
 import numpy as np
 
 from meanmap.core.batch import Batch
+from meanmap.core.findings import FEW_LABELS
 from meanmap.core.folds import Unit
 from meanmap.core.matrix import Floats, Ints, Mask, Matrix
 from meanmap.core.problems import Notice
@@ -182,6 +183,7 @@ def _estimate(votes: Votes, model: LabelModel, weights: Floats, rows: Rows) -> E
     diagnostics = {
         "sources": len(votes.sources),
         "votes": round(votes.by_source(weights).sum()),
-        "noise_identified": is_verifiable(votes, weights) or bool((votes.checked.audited >= 0).any()),
+        "noise_identified": is_verifiable(votes, weights)
+        or bool(weights[votes.checked.audited >= 0].sum() >= FEW_LABELS),
     }
     return replace(Estimate.from_targets(rows, Targets(consensus.targets)), extras=extras, diagnostics={**diagnostics})

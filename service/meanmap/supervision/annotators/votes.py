@@ -99,6 +99,10 @@ class Votes:
         """(J,): the rest of them."""
         return self.one_sided & ~self.constant
 
+    @property
+    def are_unanimous(self) -> bool:
+        return bool(((_by_class(self.counts, self.classes) > 0).sum(axis=1) <= 1).all())
+
     def with_checked(self, by_class: Floats) -> Floats:
         """(G, K), with each checked group's row replaced by its one-hot true class."""
         true = self.checked.classes[:, None]

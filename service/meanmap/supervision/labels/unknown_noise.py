@@ -48,7 +48,7 @@ class UnknownNoise(Checkable, Labelled):
             if reading.column in (each.column for each in tally.readings[:number]):
                 detail = f"The column {quote(reading.column)} is named twice. True classes need a column of their own."
                 raise Refusal("same_column", detail, reading.place)
-        checked = self.read_checked(tally, index)
+        checked = self.read_checked(table, tally, index)
         groups = np.where(checked.classes >= 0, size + checked.classes, observed)
         if unfounded := [key for at, key in enumerate(index.keys) if not (groups[groups >= 0] % size == at).any()]:
             detail = f"The audit overrules every label {listing(unfounded)}, so no row has that class. Relabel those."
@@ -71,7 +71,7 @@ class UnknownNoise(Checkable, Labelled):
             audited = LabelColumn.for_model(self.checked_readings[0], table, classes).with_noise(None)
             return replace(audited, warnings=(self.audited_rows_only(),))
         column = LabelColumn.for_model(self.reading, table, classes, *self.checked_readings)
-        true = self.read_checked(column.tally, ClassIndex(classes)).classes
+        true = self.read_checked(table, column.tally, ClassIndex(classes)).classes
         return replace(column, labels=np.where(true >= 0, true, column.labels)).with_noise(None, UncorrectedLabels)
 
     def _audit_counts(self, column: LabelColumn, true: Ints) -> Floats:
