@@ -19,6 +19,7 @@ ROWS = 2000
 # Which pairings may be refused: these kinds give sums over the rows, which only a linear score can use.
 ONLY_SUMS = {"mean_operator", "peers", "marginals"}
 UNCHECKED = {"mean_operator", "peers"}
+SLOW = {"auto", "mlp"}
 QUICKLY = {"trees": {"rounds": 5}, "mlp": {"hidden": [8], "epochs": 12}}
 
 
@@ -39,12 +40,17 @@ def sources_for(api, kind, x, y):
     return {"supervision": {"kind": "peers", "column": "y", "datasets": parties}}
 
 
+def architectures():
+    names = [name for name, each in LEARNERS.items() if "vector" in each.transformers]
+    return [pytest.param(name, marks=[pytest.mark.faults] if name in SLOW else []) for name in names]
+
+
 def cases():
     counts = {kind: SIMULATIONS[kind][1] if kind in SIMULATIONS else (2, 3) for kind in DESCRIPTORS}
     return [(kind, classes) for kind in DESCRIPTORS for classes in counts[kind]]
 
 
-@pytest.mark.parametrize("name", [name for name, each in LEARNERS.items() if "vector" in each.transformers])
+@pytest.mark.parametrize("name", architectures())
 @pytest.mark.parametrize(("kind", "classes"), cases())
 @pytest.mark.parametrize("api", ["sqlite"], indirect=True)
 def test_it_learns_or_is_refused_before_any_job(api, kind, classes, name):

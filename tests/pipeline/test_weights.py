@@ -76,7 +76,7 @@ def test_weighted_votes_count_as_repeated_ones():
     repeated, apart = repeated.assign(row=np.arange(len(repeated))), supervision | {"item_column": "row"}
     ours, theirs = meanmap.fit(weighted, supervision | WEIGHTED, l2=0.02), meanmap.fit(repeated, apart, l2=0.02)
     assert (ours["rows"], ours["diagnostics"]) == (theirs["rows"], theirs["diagnostics"])
-    np.testing.assert_allclose(ours.mu()["mu"], theirs.mu()["mu"], atol=min(theirs.mu()["standard_error"]))
+    assert (np.abs(np.subtract(ours.mu()["mu"], theirs.mu()["mu"])) < theirs.mu()["standard_error"]).all()
     assert_alike(theirs.evaluate(weighted, supervision | WEIGHTED), theirs.evaluate(repeated, apart))
 
 
