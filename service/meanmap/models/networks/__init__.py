@@ -4,6 +4,7 @@ learner          what the architectures share, from the request to the `Fit`
 epochs           the training loop, with early stopping
 batches          the order in which the training rows are read
 torch_network    what that loop asks of a network
+torch_optimisers Adam and Muon
 
 mlp              `architecture: mlp`, with its options in `architecture` and its numpy form in `predictor`
 resnet           `architecture: resnet`, with its layers in `resnet_predictor`

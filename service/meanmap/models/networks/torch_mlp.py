@@ -14,6 +14,7 @@ from meanmap.core.matrix import Floats, Matrix
 from meanmap.models.networks.architecture import DenseLayers
 from meanmap.models.networks.predictor import NetworkPredictor
 from meanmap.models.networks.torch_network import TorchNetwork
+from meanmap.models.networks.torch_optimisers import Adam, SparseAdam
 
 _WIDEST_MADE_DENSE = 1024  # sparse features
 
@@ -29,7 +30,7 @@ class TorchMlp(TorchNetwork):
         widths = [example.width - 1 - self._table_rows, *architecture.hidden, len(biases)]
         size = sum((inputs + 1) * outputs for inputs, outputs in pairwise(widths))
         super().__init__(seed, architecture.batch_size * size, max(widths))
-        self.architecture, self.decay, self.gains, self._gains = architecture, decay, gains, self._tensor(gains)
+        self.architecture, self.gains, self._gains = architecture, gains, self._tensor(gains)
 
         random, self._layers = np.random.default_rng(seed), []
         for number, (inputs, outputs) in enumerate(pairwise(widths), 2):
@@ -42,10 +43,9 @@ class TorchMlp(TorchNetwork):
         for tensor in (*self._layers, self._table):
             tensor.requires_grad_()
 
-        groups = [{"params": self._layers[0::2], "weight_decay": decay}, {"params": self._layers[1::2]}]
-        self._optimisers = [torch.optim.Adam(groups, architecture.learning_rate, fused=True)]
+        self._optimisers = [Adam(self._layers, architecture.learning_rate, decay)]
         if self._table_rows:
-            self._optimisers.append(torch.optim.SparseAdam([self._table], architecture.learning_rate))
+            self._optimisers.append(SparseAdam([self._table], architecture.learning_rate, decay))
 
     def snapshot(self) -> list[torch.Tensor]:
         return [tensor.detach().to("cpu", copy=True) for tensor in (self._table, *self._average)]
@@ -64,9 +64,6 @@ class TorchMlp(TorchNetwork):
         return self._forward(x, self._average)
 
     def _update(self, done: float, share: float) -> None:
-        if self._table_rows:
-            self._table.grad = touched = self._table.grad.coalesce()
-            touched.values().add_(self._table[touched.indices()[0]], alpha=self.decay)
         for optimiser in self._optimisers:
             optimiser.step()
         for average, tensor in zip(self._average, self._layers, strict=True):

@@ -3,7 +3,7 @@
 import copy
 from abc import abstractmethod
 from collections import deque
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 
 import numpy as np
 import torch
@@ -13,6 +13,7 @@ from torch.optim.swa_utils import update_bn
 from meanmap.core.matrix import Floats, Matrix
 from meanmap.models.networks.graph_predictor import HEAD
 from meanmap.models.networks.torch_network import TorchNetwork
+from meanmap.models.networks.torch_optimisers import Adam, Optimiser
 from meanmap.models.predictor import Arrays
 
 _WARM_UP = 0.2  # the share of an annealed run in which the learning rate rises
@@ -28,8 +29,8 @@ class Body(nn.Module):  # type: ignore[misc]  # PyTorch has no types here
     def arrays(self) -> dict[str, torch.Tensor]:
         """Its stored form."""
 
-    def optimisers(self, learning_rate: float, decay: float) -> list[torch.optim.Optimizer]:
-        return [adam(self.parameters(), learning_rate, decay)]
+    def optimisers(self, learning_rate: float, decay: float) -> list[Optimiser]:
+        return [Adam(self.parameters(), learning_rate, decay)]
 
 
 class TorchModule(TorchNetwork):
@@ -42,7 +43,7 @@ class TorchModule(TorchNetwork):
         self._model = nn.ModuleList([body, head]).to(self.device)
         self._average = copy.deepcopy(self._model).to(self.device).eval()  # `to` lays an LSTM out again for cuDNN
         self._recent = deque[torch.Tensor](maxlen=_BATCHES_TO_NORMALISE)
-        self._optimisers = [*body.optimisers(learning_rate, decay), adam(head.parameters(), learning_rate, decay)]
+        self._optimisers = [*body.optimisers(learning_rate, decay), Adam(head.parameters(), learning_rate, decay)]
 
     def snapshot(self) -> Arrays:
         body, head = self._normalised_average()
@@ -59,11 +60,9 @@ class TorchModule(TorchNetwork):
         return head(body(self._raw(x)))
 
     def _update(self, done: float, share: float) -> None:
-        factor = max(0, min(done / _WARM_UP, (1 - done) / (1 - _WARM_UP))) if self.anneals else 1
+        pace = max(0, min(done / _WARM_UP, (1 - done) / (1 - _WARM_UP))) if self.anneals else 1
         for optimiser in self._optimisers:
-            for group in optimiser.param_groups:
-                group["lr"] = factor * optimiser.defaults["lr"]
-            optimiser.step()
+            optimiser.step(pace)
         self._model.zero_grad()
         for average, tensor in zip(self._average.parameters(), self._model.parameters(), strict=True):
             average.lerp_(tensor, share)
@@ -78,13 +77,3 @@ class TorchModule(TorchNetwork):
     def _raw(self, x: Matrix) -> torch.Tensor:
         assert x.raw is not None
         return self._tensor(x.raw, np.int32)
-
-
-def adam(parameters: Iterable[torch.Tensor], learning_rate: float, decay: float) -> torch.optim.Optimizer:
-    """Biases, and the scales of batch normalisation, do not decay."""
-    tensors = list(parameters)
-    groups = [
-        {"params": [each for each in tensors if each.ndim > 1], "weight_decay": decay},
-        {"params": [each for each in tensors if each.ndim == 1]},
-    ]
-    return torch.optim.Adam(groups, learning_rate, fused=True)

@@ -1,7 +1,5 @@
 """A residual network in PyTorch. Its convolutions are trained by Muon, and the rest by Adam."""
 
-from collections.abc import Iterable
-
 import torch
 from torch import nn
 from torch.nn import functional
@@ -9,13 +7,12 @@ from torch.nn.utils.fusion import fuse_conv_bn_eval
 
 from meanmap.features.transformers.pixels import MID_GREY
 from meanmap.models.networks.resnet_predictor import PIXEL_SCALE, Layout, ResNetPredictor
-from meanmap.models.networks.torch_module import Body, TorchModule, adam
+from meanmap.models.networks.torch_module import Body, TorchModule
+from meanmap.models.networks.torch_optimisers import Adam, Muon, Optimiser
 from meanmap.models.predictor import Arrays
 
 _SHIFT = 1 / 16  # of a side. Images are never mirrored, which would change what a digit or a sign means.
 _MUON_RATE = 3  # times Adam's
-_MOMENTUM = 0.9
-_NEWTON_SCHULZ, _NEWTON_SCHULZ_STEPS = (3.4445, -4.775, 2.0315), 3  # Jordan's coefficients
 
 
 class TorchResNet(TorchModule):
@@ -50,9 +47,9 @@ class Convolutions(Body):
             f"{name}_bias": each.bias for name, each in folded.items()
         }
 
-    def optimisers(self, learning_rate: float, decay: float) -> list[torch.optim.Optimizer]:
+    def optimisers(self, learning_rate: float, decay: float) -> list[Optimiser]:
         kernels, others = ([each for each in self.parameters() if each.ndim == rank] for rank in (4, 1))
-        return [Muon(kernels, _MUON_RATE * learning_rate, decay), adam(others, learning_rate, decay)]
+        return [Muon(kernels, _MUON_RATE * learning_rate, decay), Adam(others, learning_rate, decay)]
 
 
 def _shifted(images: torch.Tensor, random: torch.Generator) -> torch.Tensor:
@@ -61,25 +58,3 @@ def _shifted(images: torch.Tensor, random: torch.Generator) -> torch.Tensor:
     reach = int(_SHIFT * min(height, width) + 0.25)
     top, left = torch.randint(2 * reach + 1, (2,), generator=random, device=images.device).tolist()
     return functional.pad(images, [reach] * 4, mode="replicate")[..., top : top + height, left : left + width]
-
-
-class Muon(torch.optim.Optimizer):  # type: ignore[misc]  # PyTorch has no types here
-    """Nesterov momentum, with each kernel's step made nearly orthogonal (Jordan and others, 2024).
-
-    It learns more than Adam does in a few epochs. PyTorch's own Muon takes only matrices, and works in bfloat16.
-    """
-
-    def __init__(self, kernels: Iterable[torch.Tensor], learning_rate: float, decay: float) -> None:
-        super().__init__(kernels, {"lr": learning_rate, "decay": decay})
-
-    def step(self) -> None:
-        [group], (a, b, c) = self.param_groups, _NEWTON_SCHULZ
-        for kernel in group["params"]:
-            gradient = kernel.grad.add(kernel, alpha=group["decay"])
-            momentum = self.state[kernel].setdefault("momentum", torch.zeros_like(kernel))
-            step = gradient.lerp(momentum.lerp_(gradient, 1 - _MOMENTUM), _MOMENTUM).reshape(len(kernel), -1)
-            step /= step.norm() + 1e-12
-            for _ in range(_NEWTON_SCHULZ_STEPS):  # each moves the singular values towards 1
-                gram = step @ step.T
-                step = a * step + (b * gram + c * gram @ gram) @ step
-            kernel.sub_(step.view(kernel.shape), alpha=group["lr"])

@@ -4,7 +4,8 @@ import torch
 from torch import nn
 
 from meanmap.models.networks.sequence_predictors import LstmPredictor, WordEmbeddingPredictor
-from meanmap.models.networks.torch_module import Body, TorchModule, adam
+from meanmap.models.networks.torch_module import Body, TorchModule
+from meanmap.models.networks.torch_optimisers import Adam, Optimiser
 from meanmap.models.predictor import Arrays
 
 # Of a word's vector. At PyTorch's 1, a rare word would stay mostly noise. On smaller inputs than the second, an LSTM
@@ -38,10 +39,10 @@ class Words(Body):
             outputs = self.lstm(outputs)[0] * (ids > 0)[..., None]
         return outputs.sum(dim=0) / count.sqrt()
 
-    def optimisers(self, learning_rate: float, decay: float) -> list[torch.optim.Optimizer]:
+    def optimisers(self, learning_rate: float, decay: float) -> list[Optimiser]:
         """The LSTM's own few weights do not decay, or they could reach zero before it has learnt anything."""
-        of_lstm = [] if self.lstm is None else [adam(self.lstm.parameters(), learning_rate, 0)]
-        return [adam(self.embedding.parameters(), learning_rate, decay), *of_lstm]
+        of_lstm = [] if self.lstm is None else [Adam(self.lstm.parameters(), learning_rate, 0)]
+        return [Adam(self.embedding.parameters(), learning_rate, decay), *of_lstm]
 
     def arrays(self) -> dict[str, torch.Tensor]:
         arrays = {"embedding": self.embedding.weight[1:]}
