@@ -1,8 +1,9 @@
 """Whether an architecture suits the columns and the supervision, which is known before any job."""
 
+from collections import Counter
 from collections.abc import Mapping
 
-from meanmap.core.names import listing, quote
+from meanmap.core.names import quote
 from meanmap.core.problems import Refusal, pointer
 from meanmap.features.encoder import Encoder
 from meanmap.features.transformers import TRANSFORMERS
@@ -26,7 +27,8 @@ def _fault(learner: Learner, supervision: Supervision | None, types: Mapping[str
     if supervision is not None and not _learns_from(learner, supervision):
         return "cannot learn from this supervision, which gives sums over the rows and says nothing of any one of them."
     if types is not None and not learner.reads(types):
-        return f"needs {learner.needs}, and the features have only the types {listing(sorted(set(types.values())))}."
+        counts = ", ".join(f"{count:,} of type {quote(kind)}" for kind, count in Counter(types.values()).items())
+        return f"needs {learner.needs}, and the feature columns are {counts}."
     return None
 
 

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from PIL import Image
+from PIL import Image, ImageOps
 
 from meanmap.core.limits import Limits
 from meanmap.core.problems import Refusal
@@ -79,6 +79,23 @@ def test_a_photograph_taken_sideways_is_turned_upright(format):
     np.testing.assert_allclose(pixels(content, 32, 16), upright, atol=10)
 
 
+@pytest.mark.parametrize("orientation", range(10))
+def test_an_odd_tag_beside_the_orientation_changes_nothing(orientation):
+    def photograph(*tags):
+        entries = (struct.pack("<HHI4s", *each) for each in [*tags, (0x0112, 3, 1, bytes([orientation]))])
+        exif = b"Exif\0\0II*\0" + struct.pack("<IH", 8, len(tags) + 1) + b"".join(entries) + bytes(4)
+        return file_of(PIXELS[0, :5], "JPEG", exif=exif)
+
+    expected = np.asarray(ImageOps.exif_transpose(Image.open(io.BytesIO(photograph()))))
+    for odd in (0x010F, 11, 1, b""), (0x011A, 2, 3, b"72"):  # the maker as a number, and the resolution as text
+        assert measure(photograph(odd)) == expected.shape[:2]
+        np.testing.assert_array_equal(pixels(photograph(odd), *expected.shape[:2]), expected)
+
+
+def test_exif_data_that_cannot_be_read_is_ignored():
+    np.testing.assert_array_equal(pixels(file_of(PIXELS[0], exif=b"Exif\0\0no tags at all"), 8, 8), PIXELS[0])
+
+
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
@@ -87,8 +104,9 @@ def test_a_photograph_taken_sideways_is_turned_upright(format):
         (file_of(PIXELS[0], "GIF"), "neither PNG nor JPEG"),
         (png_that_claims(8000, 8000), "pixels"),
         (png_that_claims(10**6, 10**6), "pixels"),
+        (png_that_claims(1, 10**7), "a side of over"),
     ],
-    ids=["png", "jpeg", "gif", "large", "huge"],
+    ids=["png", "jpeg", "gif", "large", "huge", "thin"],
 )
 def test_a_bad_image_is_refused_by_row_wherever_images_were_asked_for(read, content, cause):
     with pytest.raises(BadImage, match=cause):
@@ -152,6 +170,10 @@ def test_a_table_in_a_zip_names_its_images(read, cells):
 def test_a_zip_may_have_no_table_or_name_its_own_column(read):
     files = {"cat/a.png": FILES[0], "dog/a.png": FILES[1]}
     assert columns(read(zipped(files))) == {"file": list(files), "folder": ["cat", "dog"], "image": FILES[:2]}
+    [warning] = read(zipped(files | {"dog/b": FILES[2], "labels.txt": ""})).warnings
+    assert warning.code == "files_ignored" and "'dog/b', 'labels.txt'" in warning.detail
+    with pytest.raises(Refusal, match="in a zip"):
+        read(FILES[0])
     found = columns(read(zipped(files | {"t.csv": "image,y\ndog/a.png,1\ncat/a.png,2\n"})))
     assert (found["image"], found["image_file"]) == (FILES[1::-1], ["dog/a.png", "cat/a.png"])
 

@@ -8,7 +8,7 @@ import io
 import re
 import struct
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from itertools import islice
 from typing import TYPE_CHECKING
 
@@ -27,6 +27,7 @@ if TYPE_CHECKING:
 
 IMAGE = pa.binary()
 MOST_PIXELS = 52_000_000  # a phone's 50-megapixel photograph, which takes 200 MB once it is decoded
+LONGEST_SIDE = 65_535  # as in JPEG. Resizing a line of 50 million pixels would take seconds and gigabytes.
 MOST_BYTES = 32 * MIB
 TOO_LONG = f"is a file of over {MOST_BYTES:,} bytes"
 
@@ -34,6 +35,10 @@ _TOO_MANY_PIXELS = f"has over {MOST_PIXELS:,} pixels"
 _DATA_URL = re.compile(r"\s*data:[\w/+.-]{0,40};base64,")
 _SIGNATURES_IN_BASE64 = re.compile(rf"(?:{_DATA_URL.pattern})?(?:iVBORw0KGgo|/9j/)")
 _CELLS_TO_JUDGE = 100
+_UNREADABLE = (OSError, ValueError, SyntaxError, EOFError, TypeError, struct.error)  # what Pillow raises
+_ORIENTATION = 0x0112  # the EXIF tag. For each of its values, what Pillow must do to set the image upright:
+_TURNS = {2: "FLIP_LEFT_RIGHT", 3: "ROTATE_180", 4: "FLIP_TOP_BOTTOM"}
+_QUARTER_TURNS = {5: "TRANSPOSE", 6: "ROTATE_270", 7: "TRANSVERSE", 8: "ROTATE_90"}
 _DRAFT_MARGIN = 2  # a JPEG is decoded at no less than this times the size wanted, as Pillow's own thumbnails are
 
 
@@ -92,17 +97,21 @@ def as_base64(images: pa.Array) -> pa.Array:
 def measure(content: bytes) -> tuple[int, int]:
     """Its upright height and width. It is decoded to the end, so that any damage shows. Raises BadImage."""
     with _opened(content) as image:
-        (width, height), turned = image.size, image.getexif().get(0x0112) in (5, 6, 7, 8)  # EXIF's quarter turns
-        _upright(image, 1)
+        width, height = image.size
+        _decode(image, 1)
+        turned = _orientation(image) in _QUARTER_TURNS
     return (width, height) if turned else (height, width)
 
 
 def pixels(content: bytes, height: int, width: int) -> NDArray[np.uint8]:
     """(height, width, 3), stretched or shrunk to that size. Raises BadImage."""
-    from PIL.Image import Resampling
+    from PIL.Image import Resampling, Transpose
 
     with _opened(content) as image:
-        return np.asarray(_in_rgb(_upright(image, max(height, width))).resize((width, height), Resampling.BILINEAR))
+        _decode(image, max(height, width))
+        turn = (_TURNS | _QUARTER_TURNS).get(_orientation(image))
+        upright = image.transpose(Transpose[turn]) if turn else image
+        return np.asarray(_in_rgb(upright).resize((width, height), Resampling.BILINEAR))
 
 
 @contextmanager
@@ -117,19 +126,25 @@ def _opened(content: bytes) -> Iterator["Image"]:
         with Image.open(io.BytesIO(content), formats=("PNG", "JPEG")) as image:
             if image.width * image.height > MOST_PIXELS:  # only the header has been read so far
                 raise BadImage(_TOO_MANY_PIXELS)
+            if max(image.size) > LONGEST_SIDE:
+                raise BadImage(f"has a side of over {LONGEST_SIDE:,} pixels")
             yield image
     except Image.DecompressionBombError:
         raise BadImage(_TOO_MANY_PIXELS) from None
-    except (OSError, ValueError, SyntaxError, EOFError, TypeError, struct.error):
+    except _UNREADABLE:
         raise BadImage("is damaged or cut short") from None
 
 
-def _upright(image: "Image", side: int) -> "Image":
-    from PIL import ImageOps
-
+def _decode(image: "Image", side: int) -> None:
     image.draft(None, (_DRAFT_MARGIN * side, _DRAFT_MARGIN * side))
-    ImageOps.exif_transpose(image, in_place=True)
-    return image
+    image.load()
+
+
+def _orientation(image: "Image") -> int:
+    """Faulty EXIF data spoils no image. Pillow's `exif_transpose` writes all the tags back, and fails on an odd one."""
+    with suppress(*_UNREADABLE):
+        return int(image.getexif().get(_ORIENTATION, 1))
+    return 1
 
 
 def _in_rgb(image: "Image") -> "Image":

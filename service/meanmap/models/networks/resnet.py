@@ -50,7 +50,7 @@ class ResNet(OneColumnLearner):
     _effort: float = PrivateAttr(1)  # the share of the epochs that it runs
 
     transformers: ClassVar[Transformers] = {"image": Pixels}
-    needs = "exactly one column of images (choose it with `features.include`)"
+    needs = "exactly one column of PNG or JPEG images (choose it with `features.include`)"
 
     def settled(self, rows: Rows, outputs: int, largest_bag: int) -> tuple[Self, Schedule]:
         size = raw_shape(rows)[:2]

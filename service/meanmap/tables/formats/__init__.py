@@ -15,6 +15,7 @@ from meanmap.tables.formats import arrays, columnar, delimited, image_archive, j
 from meanmap.tables.formats.explode import exploded
 from meanmap.tables.formats.scan import Scan, unreadable, unsupported
 from meanmap.tables.formats.text import DAMAGE, read_blocks, utf8_blocks
+from meanmap.tables.images import opens_an_image
 from meanmap.tables.options import Format
 
 _GZIP, _ZSTD, _ZIP = b"\x1f\x8b", (b"\x28\xb5\x2f\xfd", b"\x50\x2a\x4d\x18"), b"PK\x03\x04"
@@ -23,8 +24,6 @@ _ARROW_STREAM = b"\xff\xff\xff\xff"
 _OTHER_FORMATS = {
     b"\xd0\xcf\x11\xe0": "an old or password-protected Office file",
     b"%PDF-": "a PDF",
-    b"\x89PNG": "an image",
-    b"\xff\xd8\xff": "an image",
     b"\x89HDF": "an HDF5 file",
     b"SQLite format 3\0": "a SQLite database",
     b"\xfd7zXZ": "compressed with xz, not with gzip, zstd or zip",
@@ -112,6 +111,8 @@ def _read_archive(file: IO[bytes], scan: Scan, hint: str) -> Iterator[pa.Table]:
 def _read_text(file: IO[bytes], scan: Scan, hint: str) -> Iterator[pa.Table]:
     raw = read_blocks(file, scan)
     head = next(raw, b"")
+    if opens_an_image(head):
+        raise unsupported("an image", "Send it in a zip, or in a table's cell as bytes or base64.")
     for magic, what in _OTHER_FORMATS.items():
         if head.startswith(magic):
             raise unsupported(what)

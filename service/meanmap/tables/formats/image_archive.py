@@ -39,6 +39,11 @@ def read_images(archive: zipfile.ZipFile, names: Sequence[str], scan: Scan, read
     """`names` are the archive's files, and `read_file` reads a table of any format."""
     images, table = [name for name in names if holds_images([name])], _sole_table(names)
     if table is None:
+        if others := [name for name in names if not holds_images([name])]:
+            detail = (
+                f"The archive's files {listing(others, 4)} are not named as images or as a table, and were left out."
+            )
+            scan.warn("files_ignored", detail)
         folders = [PurePosixPath(name).parent.name for name in images]
         tables: Iterable[pa.Table] = [pa.table({"file": images, "folder": folders})]
     elif archive.getinfo(table).file_size > scan.limits.max_body_bytes:
