@@ -121,6 +121,28 @@ def test_onnx_runtime_scores_as_pytorch_does_alone_and_in_company(name):
 
 
 @needs_torch
+@pytest.mark.parametrize("sparse", [False, True])
+def test_adam_follows_its_formula_in_the_rows_that_have_a_gradient(sparse):
+    import torch
+
+    from meanmap.models.networks.torch_optimisers import Adam, SparseAdam
+
+    random = np.random.default_rng(0)
+    expected, mean, square = random.normal(size=(6, 2)), np.zeros((6, 2)), np.zeros((6, 2))
+    optimiser = (SparseAdam if sparse else Adam)([table := torch.tensor(expected)], 0.2, decay=0.3)
+    for step in range(1, 6):
+        rows, gradient = random.permutation(6)[: 3 if sparse else 6], np.zeros((6, 2))
+        gradient[rows] = random.normal(size=(len(rows), 2))
+        table.grad = torch.tensor(gradient).to_sparse(1) if sparse else torch.tensor(gradient)
+        optimiser.step(pace=0.5)
+        gradient += 0.3 * expected
+        mean[rows] += 0.1 * (gradient - mean)[rows]
+        square[rows] += 0.001 * (gradient**2 - square)[rows]
+        expected[rows] -= 0.1 * mean[rows] / (1 - 0.9**step) / np.sqrt(square[rows] / (1 - 0.999**step))
+    np.testing.assert_allclose(table, expected, atol=1e-5)
+
+
+@needs_torch
 def test_a_full_gpu_gives_a_refusal_and_any_other_error_stays_itself():
     import torch
 
@@ -142,6 +164,16 @@ def test_rows_that_differ_only_within_a_cell_of_the_summary_are_no_copies():
 
 def stored(name):
     return json.loads((FIXTURES / f"{name}.json").read_text())
+
+
+def two_classes(first, second):
+    return {"classes": [0, 1], "arrays": {"0": first, "1": second}}
+
+
+def too_slow_to_score(export):
+    shapes = Layout(blocks=18, channels=8, stride=1).shapes(len(export["arrays"]["head"][0]))
+    export["arrays"] = {name: np.zeros(shape, int).tolist() for name, shape in shapes.items()}
+    export["encoder"]["inputs"][0]["size"] = [512, 512]
 
 
 @pytest.mark.parametrize("name", SMALL)
@@ -167,6 +199,9 @@ def test_a_stored_network_scores_as_it_did(name, tmp_path):
         ("lstm", lambda export: export["encoder"]["inputs"].append({"name": "z", "type": "category", "levels": ["a"]})),
         ("lstm", lambda export: export.update(architecture="word_embedding")),
         ("word_embedding", lambda export: export.update(classes=[0, 1, 2])),
+        ("resnet", lambda export: export.update(architecture="mlp", **two_classes([0] * 49, [[[0]], [[0]]]))),
+        ("resnet", lambda export: export.update(architecture="linear", **two_classes([[0]] * 49, [[1], [0]]))),
+        ("resnet", too_slow_to_score),
     ],
 )
 def test_an_import_whose_parts_do_not_fit_is_refused(name, spoil, tmp_path):

@@ -115,3 +115,10 @@ def test_what_onnx_cannot_follow_is_refused_by_column(kind, cells, cause):
     with pytest.raises(MeanmapError, match=f"column 'x' .*{cause}") as caught:
         model.export_onnx()
     assert caught.value.code == "not_exportable"
+
+
+def test_a_model_too_large_for_a_graph_is_refused(monkeypatch):
+    model = meanmap.fit({"x": list("abcde") * 10, "y": [0, 1] * 25}, LABELS, l2=1)
+    monkeypatch.setattr("meanmap.features.graph._MOST_WEIGHTS", 4)
+    with pytest.raises(MeanmapError, match="over 4 weights"):
+        model.export_onnx()

@@ -23,6 +23,8 @@ from meanmap.features.transformers.base import DenseTransformer
 from meanmap.features.transformers.pixels import Pixels
 from meanmap.features.transformers.splines import HEIGHT, INTERVALS, SPLINES, Splines
 
+_MOST_WEIGHTS = 2**26  # 512 MiB, which writing the graph copies several times; its format ends at 2 GiB
+
 
 @dataclass(frozen=True)
 class _Block:
@@ -64,10 +66,13 @@ class GraphFeatures:
         if not self._blocks:
             raise _not_exportable(self._inputs[0])
         graph, outputs = self.graph, weights.shape[1]
-        products = []
+        products, size = [], 0
         for block in self._blocks:
             own = weights[block.positions]
             used = np.unique([0, *own.indices]) if isinstance(own, csr_array) else np.arange(outputs)
+            if (size := size + len(block.positions) * len(used)) > _MOST_WEIGHTS:
+                detail = f"As an ONNX graph this model would have over {_MOST_WEIGHTS:,} weights. Use the JSON export."
+                raise Conflict("not_exportable", detail)
             own = _dense(own[:, used])
             if block.coded:
                 product = graph("Gather", np.pad(own, [(1, 0), (0, 0)]), block.value)

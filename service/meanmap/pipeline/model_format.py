@@ -136,7 +136,8 @@ class Export(Spec):
         features, raw = encoder.width - 1, None if encoder.raw is None else encoder.raw.blank[None]
         try:  # whether the arrays fit together shows in scoring a row
             predictor = LEARNERS[self.architecture].load(arrays, self.link)
-            if predictor.scores(Matrix(np.zeros((1, 0)), csr_array((1, features)), raw)).shape == (1, outputs):
+            scores = predictor.scores(Matrix(np.zeros((1, 0)), csr_array((1, features)), raw))
+            if scores.shape == (1, outputs) and predictor.arrays().keys() == arrays.keys():
                 return predictor
         except (LookupError, ValueError, TypeError):
             pass

@@ -9,7 +9,7 @@ from meanmap.core.problems import Refusal, pointer
 from meanmap.core.spec import Spec
 
 MOST_WEIGHTS = 40_000_000  # every replica holds them, at 8 bytes each
-_MOST_ACTIVATIONS = 2**26  # in one step; each takes about 16 bytes, with its gradient and its dropout
+MOST_ACTIVATIONS = 2**26  # in one step; each takes about 16 bytes, with its gradient and its dropout
 _USUAL_UNITS, _FEWEST_UNITS, _USUAL_WEIGHTS = 128, 16, 2**23
 _STEPS_PER_EPOCH, _BATCH_ROWS = 30, range(16, 256)
 
@@ -55,7 +55,7 @@ def usual_batch_size(rows: int, most: int = _BATCH_ROWS.stop) -> int:
 
 def most_rows_in_a_step(activations: int) -> int:
     """`activations` counts the numbers that the layers make of one row."""
-    return max(1, _MOST_ACTIVATIONS // activations)
+    return max(1, MOST_ACTIVATIONS // activations)
 
 
 def check_step(activations: int, batch_size: int, largest_bag: int, remedy_for_bags: str) -> None:

@@ -48,7 +48,10 @@ class Mlp(DenseLayers, NetworkLearner):
 
     @classmethod
     def load(cls, arrays: Arrays, link: Link | None) -> NetworkPredictor:
-        return NetworkPredictor(link, tuple(arrays[str(number)] for number in range(len(arrays))))
+        layers = tuple(arrays[str(number)] for number in range(len(arrays)))
+        if any(layer.ndim != 2 for layer in layers):  # numpy would broadcast its way through some
+            raise ValueError("a layer is no matrix")
+        return NetworkPredictor(link, layers)
 
     def for_step_one(self) -> Self:
         return self.model_copy(update={"epochs": min(self.epochs, _STEP_ONE_EPOCHS)})

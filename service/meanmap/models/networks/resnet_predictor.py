@@ -16,6 +16,7 @@ import numpy as np
 from meanmap.core.matrix import Matrix
 from meanmap.core.onnx_graph import ROWS, Graph, Value
 from meanmap.features.transformers.pixels import MID_GREY
+from meanmap.models.networks.architecture import MOST_ACTIVATIONS
 from meanmap.models.networks.graph_predictor import HEAD, GraphPredictor, Shapes
 from meanmap.models.predictor import Arrays
 
@@ -116,7 +117,9 @@ class ResNetPredictor(GraphPredictor):
     def _activations(self, x: Matrix) -> int:
         if x.raw is None or x.raw.ndim != 4:
             raise ValueError("a ResNet reads images")
-        return self._layout.activations(x.raw.shape[1:3])
+        if (activations := self._layout.activations(x.raw.shape[1:3])) > MOST_ACTIVATIONS:
+            raise ValueError("no ResNet is fitted with so small a stride for such images")
+        return activations
 
     def _body(self, graph: Graph, raw: Value) -> Value:
         def convolve(name: str, x: Value) -> Value:
