@@ -53,6 +53,23 @@ def test_copies_of_coin_flips_are_never_sound(features, supervision, recipe, une
     assert model.verdict["level"] != "sound" and "repeated_rows" in codes(model)
 
 
+@pytest.mark.parametrize("features", ["numbers", "text", "many categories"])
+def test_nor_are_copies_that_differ_in_who_voted_and_when(features):
+    random = np.random.default_rng(0)
+    rows = pd.concat([FEATURES[features](random).assign(y=random.integers(2, size=120))] * 5, ignore_index=True)
+    rows["worker"], rows["seconds"] = random.choice(list("abcdefgh"), 600), random.integers(5, 90, 600)
+    rows["at"] = pd.Timestamp("2024-01-01") + pd.to_timedelta(random.integers(9e6, size=600), "s")
+    verdict = meanmap.fit(rows, LABELS, l2=0.01).verdict
+    [told] = (each["detail"] for each in verdict["findings"] if each["code"] == "repeated_rows")
+    assert verdict["level"] == "unreliable"
+    assert told.startswith("80% of the rows repeat another row's features apart from 'worker', 'seconds', 'at',")
+
+
+def test_rows_that_share_an_empty_text_are_no_copies():
+    (x, y), texts = blobs(400), FEATURES["text"](np.random.default_rng(0)).t
+    assert "repeated_rows" not in codes(meanmap.fit(pd.DataFrame(x).assign(t=texts, y=y), LABELS, l2=0.01))
+
+
 @pytest.mark.parametrize(("columns", "levels", "count"), [(1, 3, 300), (1, 150, 900), (3, 5, 600), (5, 4, 2000)])
 def test_independent_draws_in_a_table_of_categories_are_not_taken_for_copies(columns, levels, count):
     random = np.random.default_rng(0)
@@ -60,6 +77,13 @@ def test_independent_draws_in_a_table_of_categories_are_not_taken_for_copies(col
     odd = rows.c0.str[-1].astype(int) % 2
     model = meanmap.fit(rows.assign(y=3 * odd - 1.5 > random.logistic(size=count)), LABELS)
     assert model.verdict["level"] == "sound" and "repeated_rows" not in codes(model)
+
+
+def test_nor_are_people_of_one_age():
+    random = np.random.default_rng(0)
+    age = random.integers(18, 90, 600)
+    model = meanmap.fit({"age": age, "y": (age - 50) / 10 > random.logistic(size=600)}, LABELS, l2=0.01)
+    assert "repeated_rows" not in codes(model)
 
 
 def test_no_search_or_holdout_parts_an_item_and_a_table_with_next_to_no_repeats_has_none():
