@@ -92,3 +92,11 @@ def test_what_python_prints_is_read_back(value):
 @pytest.mark.parametrize("value", [["a b", "c"], [1, -20], [0.0, 1.0], [False, True]])
 def test_what_numpy_prints_is_read_back(value):
     assert nested_value(str(np.array(value))) == value
+
+
+def test_closed_intervals_are_classes():
+    bands = ["[18, 24]", "[25, 34]", "[35,99]"]
+    assert settled(bands) == bands and not doubts_about(bands, "y")
+    for votes in (["[0, 1]", "[1, 0]"], ["[0, 1]", "[0, 2]"]):
+        with pytest.raises(Refusal, match="explode"):
+            settled(votes)

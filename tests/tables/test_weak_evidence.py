@@ -128,6 +128,8 @@ def test_a_bottom_code_alone_could_be_negative():
     assert (refusal(content).code, "`bounds`" in refusal(content).detail) == ("ambiguous_sign", True)
     options = [{"bounds": True}, {"bounds": {"x": False}}, {"missing": {"x": ["2,500-"]}}]
     assert [read(content, **each).numbers("x")[-1] for each in options] == [2500, -2500, None]
+    refund = read(column(*INCOMES, "2,517-"))
+    assert refund.numbers("x")[-1] == -2517 and "`bounds`" in refund.warnings["negative_assumed"]
 
 
 @pytest.mark.parametrize(

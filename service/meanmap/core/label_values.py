@@ -8,6 +8,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from itertools import pairwise
 from typing import Any
 
 from meanmap.core.names import fold, listing, quote
@@ -140,7 +141,15 @@ def _nested(values: Sequence[ClassValue], column: str) -> dict[str, list[tuple[s
     nested = {value: list(_leaves(found, column)) for value, found in parsed.items() if found is not None}
     # Among other text, [0,10] is the first of some intervals.
     only_numbers = all(type(leaf) in (int, float) and path == column for each in nested.values() for path, leaf in each)
-    return {} if only_numbers and len(nested) < len(values) else nested
+    return {} if only_numbers and (len(nested) < len(values) or _are_bands(nested)) else nested
+
+
+def _are_bands(nested: dict[str, list[tuple[str, Any]]]) -> bool:
+    """Such as [18, 24] and [25, 34]: pairs that follow one another along a scale, as votes and shares do not."""
+    pairs = sorted([leaf for _, leaf in reversed(leaves)] for leaves in nested.values())
+    if len(pairs) < 2 or not all(len(pair) == 2 and pair[0] < pair[1] for pair in pairs):
+        return False
+    return all(before[1] <= after[0] for before, after in pairwise(pairs))
 
 
 def _leaves(value: Any, path: str) -> Iterator[tuple[str, Any]]:

@@ -21,6 +21,7 @@ from meanmap.tables.spelling.strings import as_mask
 
 # A whole number of two digits or more. Money has cents, and a lone 1- is more likely minus one.
 _BOTTOM_CODE = re.compile(r"\s*\$?[1-9](?:[.,][0-9]{3}|[0-9])+(?:\.0)?-\s*")
+_ROUND_CODE = re.compile(r"0-|1939-")  # the last is the Census's earliest year built
 
 
 def may_be_bottom_code(cell: str) -> bool:
@@ -66,8 +67,8 @@ class Bounds:
         return codes
 
     def notices(self, column: str) -> list[Notice]:
-        """For a column of numbers. An upload that leaves the question open is refused."""
-        if self.unclear and self.in_request:
+        """For a column of numbers. An upload is refused if the question is open and the number is round."""
+        if self.unclear and (self.in_request or not _ROUND_CODE.search(self.unclear[1])):
             return [read_as_negative(self.unclear[1], column)]
         if self.unclear:
             row, cell = self.unclear
@@ -88,6 +89,6 @@ class Bounds:
 def read_as_negative(cell: str, column: str) -> Notice:
     detail = (
         f"{quote(cell)} in column {quote(column)} was read as a negative number. "
-        "If it means so much or less, send it without the sign."
+        "If it means so much or less, send it without the sign, or set the option `bounds` to true."
     )
     return Notice(code="negative_assumed", detail=detail)
