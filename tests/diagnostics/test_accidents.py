@@ -109,3 +109,16 @@ def test_a_faint_gain_is_no_reason_to_trust_a_model(count, distance, code):
 def test_a_summary_does_not_end_inside_a_name():
     summary = meanmap.fit(apps(rough=True).rename(columns={"app": "App ref. no"}), LABELS, l2=0.01).verdict["summary"]
     assert "'App ref. no' were read as quantities" in summary and summary.endswith("so they may be codes.")
+
+
+def test_values_that_are_too_near_or_too_many_to_be_wild():
+    random = np.random.default_rng(0)
+    age = random.integers(18, 100, 600)
+    rows = pd.DataFrame({"age": age, "y": (age - 55) / 10 > random.logistic(size=600)})
+    coded = rows.assign(age=np.where(np.arange(600) < 50, -99, age))
+    assert levels(coded, l2=0.01)["code_for_missing"] == "caution"
+    assert "code_for_missing" not in levels(coded, l2=0.01, options={"missing": {"age": [-99]}})
+    months = rows.assign(age=np.where(np.arange(600) < 90, 12 * age + 100, age))
+    assert levels(months, l2=0.01)["outlying_values"] == "caution"
+    for honest in (rows, rows.assign(age=np.exp(age / 8))):  # the oldest are 99, and then the tail is heavy
+        assert not {"code_for_missing", "outlying_values"} & levels(honest, l2=0.01).keys()

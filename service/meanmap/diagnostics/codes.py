@@ -15,21 +15,17 @@ from scipy.sparse import csr_array
 
 from meanmap.core.batch import Batch
 from meanmap.core.findings import Finding, FindingLevel
-from meanmap.core.folds import Observations, Unit
+from meanmap.core.folds import Unit
 from meanmap.core.items import numbered
 from meanmap.core.matrix import Floats, Ints
 from meanmap.core.names import listing
-from meanmap.core.withholding import Withheld
-from meanmap.diagnostics.comparison import trial_sample
-from meanmap.optim.objective import Objective
-from meanmap.supervision.base import UnitSupervision
+from meanmap.diagnostics.residuals import Residuals
 from meanmap.supervision.study import Study
 from meanmap.tables.survey import is_named_like_an_id
 from meanmap.training import Fitted
 
 _FEWEST_ROWS = 3  # at a value
 _CLEARLY = 7.0  # standard deviations of R, whose tail is long when it has few terms
-_WORTH_MENDING = 0.15  # of what the model already gains over a constant
 
 
 def code_findings(whole_numbers: Mapping[str, int], study: Study, fit: Fitted) -> Iterator[Finding]:
@@ -51,24 +47,11 @@ def _finding(names: list[str], level: FindingLevel, sign: str) -> Finding:
 
 
 def _rough_columns(whole_numbers: Mapping[str, int], study: Study, fit: Fitted) -> list[str]:
-    objective, supervision = fit.objective, study.supervision
-    if not whole_numbers or fit.validation is None or not isinstance(objective, Objective):
+    if not whole_numbers or (left := Residuals.of(study, fit)) is None:
         return []
-    assert isinstance(supervision, UnitSupervision)
-    try:
-        sample = trial_sample(study, fit.validation)
-    except Withheld:
-        return []
-    gradients = objective.loss_and_gradient(fit.predictor.scores(sample.x), sample)[1]
-    are_counts = objective.unit is Unit.ROW and Observations.of(study.rows).are_counts
-    units = None if are_counts else numbered(objective.unit.ids(sample))
-    draws = sample.weight if units is None else units.max() + 1
-    gained = supervision.gain(fit.held_out)[0] * draws / fit.held_out.units if fit.held_out else 0.0
-    return [
-        name
-        for name, feature in whole_numbers.items()
-        if _excess(numbered(sample.x.dense[:, feature]), gradients, sample, units) / 2 > _WORTH_MENDING * max(gained, 0)
-    ]
+    levels = {name: numbered(left.sample.x.dense[:, feature]) for name, feature in whole_numbers.items()}
+    excess = {name: _excess(own, left.gradients, left.sample, left.units) for name, own in levels.items()}
+    return [name for name in whole_numbers if excess[name] / 2 > left.worth_mending]
 
 
 def _excess(levels: Ints, gradients: Floats, sample: Batch, units: Ints | None) -> float:

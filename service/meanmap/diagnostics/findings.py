@@ -18,8 +18,10 @@ _LEAST_EXPLAINED = 0.01  # McFadden's R², at an AUC of about 0.57
 _CLEARLY = 2.0  # standard errors
 
 _WARNINGS: dict[str, FindingLevel] = {
+    "abstention_as_class": "note",
     "classes_differ_by_source": "caution",
     "classes_not_separable": "unreliable",
+    "doubtful_classes": "note",
     "ill_conditioned_matrix": "caution",
     "label_leak": "caution",
     "noise_estimate_reduced": "caution",

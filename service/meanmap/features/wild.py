@@ -80,7 +80,7 @@ class _Counted:
 
 def find_wild(frame: Frame, columns: Columns, weights: RowWeights | None, map_parts: MapParts) -> dict[str, Wild]:
     """Of the columns that have some."""
-    suspects = {name: each for name, each in columns.items() if _may_be_wild(each.column.moments(each.kind))}
+    suspects = {name: each for name, each in columns.items() if may_be_wild(each.column.moments(each.kind))}
     if suspects:
         [probe] = map_parts(partial(_sketch_part, suspects, weights, _PROBE_ROWS), frame.parts[:1])
         suspects = {name: each for name, each in suspects.items() if _reaches_beyond(each, probe[name])}
@@ -116,7 +116,7 @@ def wild_notice(name: str, wild: Wild, *, kept: bool) -> Notice:
     return Notice(code="wild_values", detail=f"{found} {effect} {remedy}")
 
 
-def _may_be_wild(moments: Moments | None) -> bool:
+def may_be_wild(moments: Moments | None) -> bool:
     if moments is None or (moments.whole and moments.high - moments.low <= _LEAST_JUMP):
         return False
     means, deviations = np.array(moments.means), np.array(moments.deviations)

@@ -13,6 +13,7 @@ from meanmap.core.names import match
 from meanmap.diagnostics.codes import code_findings
 from meanmap.diagnostics.count_columns import count_findings
 from meanmap.diagnostics.left_out import LeftOut, left_out_finding
+from meanmap.diagnostics.outlying import NumberColumn, outlying_findings
 from meanmap.diagnostics.verdict import Check, class_shares
 from meanmap.features.columns import columns_of as features_of
 from meanmap.features.encoder import Encoder
@@ -39,7 +40,7 @@ class TableChecks:
     runtime: Runtime
 
     def each(self) -> tuple[Check, ...]:
-        return self._left_out, self._counts, self._codes
+        return self._left_out, self._counts, self._outlying, self._codes
 
     def _left_out(self, study: Study, fit: Fitted) -> Iterator[Finding]:
         supervision = self.bound.supervision
@@ -78,21 +79,35 @@ class TableChecks:
                 numbers = [name for name, kind in types.items() if kind == "number"]
                 yield from count_findings(levels, groups[groups >= 0], numbers, candidates)
 
+    def _outlying(self, study: Study, fit: Fitted) -> Iterator[Finding]:
+        units = study.context.units
+        columns = [
+            NumberColumn(each.name, self._numbers[each.name], at, units.centres[at], units.scales[at])
+            for each in features_of(self.encoder)
+            if each.name in self._numbers
+            for at in each.dense[:1]
+        ]
+        return outlying_findings(columns, study, fit)
+
     def _codes(self, study: Study, fit: Fitted) -> Iterator[Finding]:
         columns = [each for each in features_of(self.encoder) if each.name in self._whole_numbers and each.dense]
         return code_findings({each.name: each.dense[0] for each in columns[:_MOST_COLUMNS]}, study, fit)
 
     @cached_property
     def _whole_numbers(self) -> dict[str, Moments]:
-        """The inputs with over two values, all whole, that were read as numbers for want of a stated type."""
+        """Those with over two values, all whole."""
+        return {name: each for name, each in self._numbers.items() if each.whole and each.high - each.low > 1}
+
+    @cached_property
+    def _numbers(self) -> dict[str, Moments]:
+        """The inputs that were read as numbers for want of a stated type."""
         profile = self.bound.table.frame.profile
         stated = match(self.features.types, profile.by_name).values()
         columns = (profile.column(item.name) for item in self.encoder.inputs if item.type == "number")
         return {
             column.name: column.numbers
             for column in columns
-            if column.name not in stated and not column.declared
-            if column.numbers and column.numbers.whole and column.numbers.high - column.numbers.low > 1
+            if column.name not in stated and not column.declared and column.numbers
         }
 
 

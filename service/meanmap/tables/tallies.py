@@ -71,8 +71,8 @@ def _check(reading: Reading, column: Column, weights: WeightColumn | None) -> No
         raise Refusal("wrong_type", detail, reading.place, Place(column=column.name))
     if reading.role == "number" and reading.withheld_below is None and column.misfits("number"):
         remedy = (
-            "Correct the cell. If it marks an unknown value, list it in the option `missing` (within the option "
-            "`totals` for a file uploaded as `totals`)."
+            "Correct the cell, or remove a footer. If it marks an unknown value, list it in the option `missing` "
+            "(within the option `totals` for a file uploaded as `totals`)."
         )
         if any(map(looks_withheld, column.strays.get("number", ()))):
             remedy += " If it marks a count that was withheld for being small, give the threshold as `withheld_below`."

@@ -143,7 +143,8 @@ def _read_columns(
         raise Refusal(
             "duplicate_bag",
             f"The table of totals has different rows for the bag {quote(keys[repeat])}. Merge them into one row, "
-            "choose a key that tells the bags apart, or give `class_column` if there is a row for each class.",
+            "choose a key that tells the bags apart, or, if there is a row for each class, give `class_column` and "
+            "`count_column` in place of `counts`.",
             key[0].place.model_copy(update={"column": tally.readings[0].column}),
         )
     warnings = () if groups else _of_keyless(tally, every_key)
