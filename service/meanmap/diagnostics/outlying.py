@@ -46,9 +46,14 @@ class NumberColumn:
         ends = (self.moments.low, self.moments.high)
         return [int(end) if end.is_integer() else end for end in ends if _CODE.fullmatch(f"{end:.15g}")]
 
+    @property
+    def is_lopsided(self) -> bool:
+        below, above = self.centre - self.moments.low, self.moments.high - self.centre
+        return max(below, above) > _JUMP * min(below, above)
+
 
 def outlying_findings(columns: Sequence[NumberColumn], study: Study, fit: Fitted) -> Iterator[Finding]:
-    columns = [column for column in columns if column.codes or may_be_wild(column.moments)]
+    columns = [column for column in columns if column.codes or column.is_lopsided or may_be_wild(column.moments)]
     if not columns or (residuals := Residuals.of(study, fit)) is None:
         return
     least = max(_CLEAR_NATS, residuals.worth_mending)

@@ -125,7 +125,7 @@ def _chance_of_a_match(distinct: Matrix, columns: Sequence[ColumnFeatures]) -> f
 
 def _fills_its_scale(values: Floats) -> bool:
     steps = np.diff(np.unique(values))
-    return len(steps) > 0 and bool(np.median(steps) < 1.5 * steps.min())
+    return len(steps) > 0 and bool(np.median(steps) < 1.5 * np.quantile(steps, 0.1))
 
 
 def _copies_of_a_table(rows: Batch, cells: Ints) -> tuple[Identify | None, float]:
