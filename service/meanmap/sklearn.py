@@ -82,8 +82,8 @@ class MeanMapClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         request.pop("supervision", None)
         with _as_value_errors():
             table = self._table(X, reset=True)
-            field = self._field_for_y(table.column_names)
-            y = None if field is None else self._checked_y(y, X)
+            field, soft = self._field_for_y(table.column_names), supervision.get("kind") == "soft_labels"
+            y = None if field is None else self._checked_y(y, X, soft)
             if field is not None and y is not None:
                 table = _with_column(table, supervision, field, "y", y)
             if sample_weight is not None:
@@ -93,7 +93,7 @@ class MeanMapClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             self.model_.matrix = NamedMatrix(
                 "features" if self._sparse else "column", self.n_features_in_, self._sparse
             )
-        self.classes_, self._order = _classes(self.model_.classes, y if field == "column" else None)
+        self.classes_, self._order = _classes(self.model_.classes, y if field == "column" and not soft else None)
         return self
 
     def predict(self, X: Any) -> NDArray[Any]:
@@ -179,7 +179,12 @@ class MeanMapClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def _described_columns(self) -> list[str]:
         """Those that the supervision names. A data frame may hold them, and they are no features."""
-        values = [value for name, value in (self.supervision or {}).items() if name.endswith("column") and value]
+        fields = self.supervision or {}
+        values = [value for name, value in fields.items() if name.endswith("column") and value]
+        several, votes = fields.get("columns"), fields.get("votes")
+        values.append([*several.values()] if isinstance(several, Mapping) else several)
+        if isinstance(votes, Mapping) and votes.get("dataset") is None:
+            values += [votes.get("annotator"), votes.get("label")]
         names = [name for value in values for name in (value if isinstance(value, list | tuple) else [value])]
         return [name for name in names if isinstance(name, str)]
 
@@ -187,17 +192,18 @@ class MeanMapClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         """The field of the supervision that y fills. None if X has that column, or if there is no such field."""
         supervision = self.supervision or {"kind": "labels"}
         kind = DESCRIPTORS.get(supervision.get("kind"))
-        field = kind.y_field if kind else None
+        field = kind.y_field if kind and not supervision.get("columns") else None
         named = supervision.get(field) if field else None
         names = list(named) if isinstance(named, list | tuple) else [named]
         return None if len(names) > 1 or _holds(columns, names) else field
 
-    def _checked_y(self, y: Any, X: Any) -> NDArray[Any]:
+    def _checked_y(self, y: Any, X: Any, soft: bool) -> NDArray[Any]:
         if y is None:
             raise ValueError(f"{type(self).__name__} requires y to be passed, but the target y is None.")
         y = column_or_1d(check_array(unmasked(y), ensure_2d=False, dtype=None, input_name="y"), warn=True)
         check_consistent_length(X, y)
-        check_classification_targets(y)
+        if not soft:
+            check_classification_targets(y)
         return np.asarray(y)
 
 

@@ -129,3 +129,16 @@ def test_mistakes_with_the_supervision_and_the_weights_are_named():
         MeanMapClassifier().fit(X, Y, np.arange(600) - 1)
     with pytest.raises(ValueError, match=r"only one class.*weight is 0"):
         MeanMapClassifier().fit(X, Y, Y)
+
+
+def test_votes_and_soft_labels_are_not_needed_to_predict():
+    x = pd.DataFrame({"x": np.linspace(-3, 3, 40)})
+    p, truth = 1 / (1 + np.exp(-2 * x.x)), x.x > 0
+    for supervision, columns, y in (
+        ({"kind": "annotators", "columns": ["a", "b"]}, {"a": truth, "b": x.x > 0.3}, None),
+        ({"kind": "soft_labels", "columns": {"0": "q", "1": "p"}}, {"p": p, "q": 1 - p}, None),
+        ({"kind": "soft_labels"}, {}, p),
+    ):
+        classifier = MeanMapClassifier(supervision, l2=0.1).fit(x.assign(**columns), y)
+        assert classifier.score(x, truth) > 0.9
+        assert classifier.predict(x.assign(**columns)).tolist() == classifier.predict(x).tolist()

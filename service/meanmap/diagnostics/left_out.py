@@ -33,6 +33,7 @@ class LeftOut:
     share: float  # of all the rows
     lacking: str  # completes "for want of ..."
     remedy: str
+    by_rules: bool = False  # rules pick rows by their features, so the rest are bound to differ
 
 
 def left_out_finding(left_out: LeftOut, sample: Batch, probabilities: Floats, names: Sequence[str]) -> Finding:
@@ -47,7 +48,8 @@ def left_out_finding(left_out: LeftOut, sample: Batch, probabilities: Floats, na
         if clear.any():
             worst = int(clear.argmax()) - classes
             how = "in the classes that the model expects" if worst < 0 else f"most in {quote(names[chosen[worst]])}"
-            level: FindingLevel = "unreliable" if left_out.share * clear.max() >= _TELLING_SHIFT else "caution"
+            biased = left_out.share * clear.max() >= _TELLING_SHIFT and not left_out.by_rules
+            level: FindingLevel = "unreliable" if biased else "caution"
             detail = (
                 f"{fact}, and they differ from the rest, {how}. The model has learnt from a biased sample, and may be "
                 f"wrong for rows like them. {left_out.remedy}"

@@ -21,6 +21,7 @@ from meanmap.features.features import Features
 from meanmap.pipeline.loading import RowReader, load_rows
 from meanmap.pipeline.runtime import Runtime
 from meanmap.pipeline.sources import BoundTable
+from meanmap.supervision.base import UnitSupervision
 from meanmap.supervision.study import Study
 from meanmap.tables.parts import columns_of, open_part
 from meanmap.tables.profile import Moments
@@ -49,7 +50,8 @@ class TableChecks:
         if (share := float(counts[lost].sum() / counts[lost | kept].sum())) < _MANY_ROWS:
             return
         if self.bound.holds_out_rows:
-            left_out = LeftOut(share, "a label", "Label some of them, picked at random.")
+            assert isinstance(supervision, UnitSupervision)
+            left_out = LeftOut(share, "a label", "Label some of them, picked at random.", supervision.rewards_copying)
         else:
             left_out = LeftOut(share, "a total", "Give their totals, or `withheld_below` if small ones were withheld.")
 

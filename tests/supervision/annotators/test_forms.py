@@ -135,6 +135,13 @@ def test_neither_copies_nor_a_handful_of_audited_rows_vouch_for_votes(wide):
     assert "cannot tell" in alone.verdict["summary"] and alone.annotators()["data"][0]["accuracy"] is None
 
 
+def test_rows_that_no_rule_picks_are_only_a_caution():
+    frame = pd.DataFrame({"x": np.linspace(-1, 3, 200)})
+    rules = frame.assign(low=np.where(frame.x < 0, "no", None), high=np.where(frame.x.between(0, 1), "yes", None))
+    model = meanmap.fit(rules, WIDE | {"columns": ["low", "high"]}, l2=0.1)
+    assert {each["code"]: each["level"] for each in model.verdict["findings"]}["rows_left_out"] == "caution"
+
+
 def test_one_source_cannot_tell_its_own_accuracy(wide):
     model = meanmap.fit(wide[["x0", "x1", "ann"]], {"kind": "annotators", "columns": ["ann"]}, l2=0.01)
     assert [(each["accuracy"], each["matrix"]) for each in model.annotators()["data"]] == [(None, None)]
@@ -149,6 +156,7 @@ def test_held_out_votes_give_the_true_accuracy_and_an_audit_is_used_alone():
     right = model.predict(frame).labels == y
     found = model.evaluate(frame, WIDE)
     assert found["metrics"]["accuracy"]["value"] == pytest.approx(right.mean(), abs=0.03)
+    assert "noise_estimated" in [each["code"] for each in found["warnings"]]
     assert found["agreement"] < right.mean() - 0.1
     audited = model.evaluate(frame.assign(y=frame.y[:300]), WIDE | {"audit_column": "y"})
     assert audited["metrics"]["accuracy"]["value"] == pytest.approx(right[:300].mean())

@@ -49,6 +49,11 @@ _UNVERIFIABLE = Notice(
     detail="These votes cannot tell how often they are wrong, so only `agreement` with their majority is given. Check "
     "some rows at random, and name them in `audit_column`.",
 )
+_RUNS_HIGH = Notice(
+    code="noise_estimated",
+    detail="These figures take the sources to err independently. A mistake that the model shares with most of them "
+    "counts as right, so the figures tend to run high. Check some rows at random, and name them in `audit_column`.",
+)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -168,7 +173,7 @@ class HeldOutVotes(RowSupervision):
         agreed = agreement(replace(scored.sample, groups=labels[scored.sample.groups]))
         if not is_verifiable(self.votes, self.group_weights):
             return Reference(agreement=agreed, warnings=(_UNVERIFIABLE,))
-        return replace(super().reference(scored), agreement=agreed)
+        return replace(super().reference(scored), agreement=agreed, warnings=(_RUNS_HIGH,))
 
 
 def _estimate(votes: Votes, model: LabelModel, weights: Floats, rows: Rows) -> Estimate:
