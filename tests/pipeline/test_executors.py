@@ -119,6 +119,12 @@ def test_each_dask_worker_holds_a_share(cluster):
     assert sorted(processes) == sorted(3 * list(cluster.client.run(os.getpid).values()))
 
 
+def test_functions_that_hold_large_tables_are_kept_apart(cluster):
+    ones, twos = np.ones(50_000), np.full(50_000, 2.0)
+    rows = cluster.rows(sources_of(rows_of(X, Y, batches=2))).keep(lambda batch: batch.with_x(ones[batch.ids, None]))
+    assert rows.sum(lambda batch: twos[batch.ids] @ batch.x.dense[:, 0]) == 2 * len(Y)
+
+
 def test_a_map_keeps_its_order_and_passes_a_refusal_on(cluster):
     def refuse(number):
         raise Refusal("too_odd", f"{number} is odd.")

@@ -129,8 +129,10 @@ class _ClusterRows(Rows):
         return _ClusterRows(self.cluster, self._on_shards(_derive, function))
 
     def _on_shards(self, task: Callable[..., Any], function: Callable[[Batch], Any]) -> list[Future[Any]]:
+        # Not as a keyword: Dask makes one of over 100 kB a task named after it, which then clashes with the next.
+        packed = [cloudpickle.dumps(function)] * len(self.shards)
         with self.cluster.connected():
-            return list(self.cluster.client.map(task, self.shards, packed=cloudpickle.dumps(function), pure=False))
+            return list(self.cluster.client.map(task, self.shards, packed, pure=False))
 
 
 class _LoadedRows(_ClusterRows):
