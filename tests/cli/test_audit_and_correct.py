@@ -9,6 +9,8 @@ from meanmap.client import Client, MeanmapError
 from tests.support.callers import KEY
 from tests.support.people import LABELS, customers
 
+pytestmark = pytest.mark.faults  # many commands, each a process
+
 TRUTH = customers(200).assign(id=[f"c{row}" for row in range(200)])
 ROWS = TRUTH.assign(churned=TRUTH.churned.mask(TRUTH.index % 3 == 0, "no"))
 

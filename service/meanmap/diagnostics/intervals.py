@@ -104,8 +104,8 @@ def _effective_labels(study: Study, fit: Fitted, theta: Floats, ridge: Ridge, er
     excess = np.vdot(penalised, error.covariance)
     if fit.objective.is_likelihood:
         if error.covariance.trace() > (widest := max(1 / (fit.l2 * size), 1)):
-            variances, axes = np.linalg.eigh(error.covariance)
-            excess = np.vdot(penalised, (axes * np.minimum(variances, widest)) @ axes.T)
+            spreads, axes = np.linalg.eigh(error.covariance)
+            excess = np.vdot(penalised, (axes * np.minimum(spreads, widest)) @ axes.T)
         # Where the penalty decides, θ is steady and yet not known.
         excess = max(excess, np.vdot(hessian, error.inverse_hessian) / size)
     worth = np.vdot(ridge.inverse(hessian), noise) / excess

@@ -52,7 +52,7 @@ class LabelModel:
         return cls(votes.first_guess, votes.first_guess * weights[:, None])
 
     @classmethod
-    def from_votes(cls, votes: Votes, weights: Floats) -> Self:
+    def from_votes(cls, votes: Votes, weights: Floats) -> "LabelModel":
         """With the class prior in place of p."""
 
         def e_step(model: LabelModel) -> Floats:
@@ -61,12 +61,12 @@ class LabelModel:
         return cls.first_guess(votes, weights)._improved(votes, _by_matrices, e_step, _STEPS)
 
     @classmethod
-    def with_classifier(cls, votes: Votes, predicted: Batch) -> Self:
+    def with_classifier(cls, votes: Votes, predicted: Batch) -> "LabelModel":
         """`predicted` has each row's p in place of its features."""
         weights, rows = predicted.group_weights(len(votes)), np.arange(len(predicted))
         into_groups = csr_array((predicted.row_weights, (predicted.groups, rows)), (len(votes), len(rows)))
 
-        def fitted(reading: Reading, p: Floats, steps: int) -> Self:
+        def fitted(reading: Reading, p: Floats, steps: int) -> LabelModel:
             def e_step(model: LabelModel) -> Floats:
                 return np.asarray(into_groups @ normalised(p * votes.with_checked(model.likelihoods)[predicted.groups]))
 
@@ -77,19 +77,20 @@ class LabelModel:
             return fitted(_by_matrices, p, _STEPS)
         as_voters = fitted(_as_voters, p / np.average(p, axis=0, weights=predicted.weights) ** share, _STEPS_WITH_RULES)
         by_firing = fitted(_by_firing, p, _STEPS_WITH_RULES)
-        mean = cls(as_voters.likelihoods, (as_voters.expected + by_firing.expected) / 2)
-        return replace(
-            mean, likelihoods=(as_voters.likelihoods + normalised(by_firing.likelihoods * mean.class_prior**share)) / 2
-        )
+        mean = replace(as_voters, expected=(as_voters.expected + by_firing.expected) / 2)
+        with_sizes = normalised(by_firing.likelihoods * mean.class_prior**share)
+        return replace(mean, likelihoods=(as_voters.likelihoods + with_sizes) / 2)
 
     @property
     def class_prior(self) -> Floats:
         """One more row of each class keeps it alive."""
         return normalised(self.expected.sum(axis=0) + 1)
 
-    def _improved(self, votes: Votes, reading: Reading, e_step: Callable[["LabelModel"], Floats], steps: int) -> Self:
-        def m_step(expected: Floats) -> Self:
-            return type(self)(softmax(reading(votes, expected), _WIDEST_GAP), expected)
+    def _improved(
+        self, votes: Votes, reading: Reading, e_step: Callable[["LabelModel"], Floats], steps: int
+    ) -> "LabelModel":
+        def m_step(expected: Floats) -> LabelModel:
+            return LabelModel(softmax(reading(votes, expected), _WIDEST_GAP), expected)
 
         model = m_step(self.expected)
         for _ in range(steps):
@@ -128,7 +129,8 @@ def _by_firing(votes: Votes, expected: Floats) -> Floats:
     overall = (firings.sum(axis=1, keepdims=True) + 1) / (sizes.sum() + 2)
     rates = (firings + _FIRINGS_BEFOREHAND * overall) / (sizes + _FIRINGS_BEFOREHAND)
     logs[votes.rules] = np.log(rates / (1 - rates))[:, :, None]
-    return _summed(votes, logs) + np.log1p(-rates).sum(axis=0)
+    silence: Floats = np.log1p(-rates).sum(axis=0)
+    return _summed(votes, logs) + silence
 
 
 def _summed(votes: Votes, logs: Floats) -> Floats:
