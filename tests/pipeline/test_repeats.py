@@ -59,7 +59,8 @@ def test_nor_are_copies_that_differ_in_who_voted_and_when(features):
     rows = pd.concat([FEATURES[features](random).assign(y=random.integers(2, size=120))] * 5, ignore_index=True)
     rows["worker"], rows["seconds"] = random.choice(list("abcdefgh"), 600), random.integers(5, 90, 600)
     rows["at"] = pd.Timestamp("2024-01-01") + pd.to_timedelta(random.integers(9e6, size=600), "s")
-    verdict = meanmap.fit(rows, LABELS, l2=0.01).verdict
+    weights = {"w": random.uniform(0.5, 2, 600)} if features == "numbers" else {}
+    verdict = meanmap.fit(rows.assign(**weights), LABELS | ({"weight_column": "w"} if weights else {}), l2=0.01).verdict
     [told] = (each["detail"] for each in verdict["findings"] if each["code"] == "repeated_rows")
     assert verdict["level"] == "unreliable"
     assert told.startswith("80% of the rows repeat another row's features apart from 'worker', 'seconds', 'at',")

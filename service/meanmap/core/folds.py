@@ -85,7 +85,7 @@ class Observations:
             sample = rows.collect(partial(listed, False))
         if not len(sample):
             return cls(rows.count, False)
-        whole, members = _are_whole(sample.row_weights), numbered(sample.ids)
+        whole, members = are_whole(sample.row_weights), numbered(sample.ids)
         if _counts_independent_draws(sample, members):
             return cls(rows.weight, True, could_be_counts=whole)
         if ITEM in sample.arrays:
@@ -185,7 +185,7 @@ def _whole_units(batch: Batch, members: Ints) -> Ints:
     return np.arange(len(batch)) if labels_vary(batch, members) else members
 
 
-def _are_whole(weights: Floats) -> bool:
+def are_whole(weights: Floats) -> bool:
     return bool(np.allclose(weights, weights.round(), rtol=1e-12))
 
 
@@ -204,7 +204,7 @@ def _counts_independent_draws(batch: Batch, members: Ints) -> bool:
         return True
     telling = (labels > 1) & (sizes > labels)
     even = telling & (labels * np.bincount(cells, rows**2) == sizes**2)
-    return _are_whole(batch.row_weights) and bool(even.sum() > 3 / 4 * telling.sum())
+    return are_whole(batch.row_weights) and bool(even.sum() > 3 / 4 * telling.sum())
 
 
 def labels_vary(batch: Batch, members: Ints) -> bool:

@@ -15,7 +15,7 @@ from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components
 
 from meanmap.core.batch import Batch
-from meanmap.core.folds import labels_vary, sample_rows
+from meanmap.core.folds import are_whole, labels_vary, sample_rows
 from meanmap.core.items import ITEM, numbered
 from meanmap.core.matrix import Floats, Ints, Matrix
 from meanmap.core.names import listing
@@ -42,7 +42,8 @@ def with_items(rows: Rows, encoder: Encoder) -> tuple[Rows, tuple[Notice, ...]]:
     sample = sample_rows(rows, max(_SAMPLE_ROWS, _ROWS_PER_ROOT * int(rows.count**0.5)), seed=0)
     columns = columns_of(encoder)[: None if encoder.only_crosses else len(encoder.inputs)]
     rate, stated = len(sample) / max(rows.count, 1), ITEM in sample.arrays
-    if not stated and sample.weights is None and (near := _near_copies(sample, columns, rate)):
+    could_be_counts = sample.weights is not None and are_whole(sample.weights)
+    if not (stated or could_be_counts) and (near := _near_copies(sample, columns, rate)):
         return rows.keep(partial(_marked, near[0])), (near[1],)
     if sample.x.dense.size and len(np.unique(sample.x.dense[:, 0])) == len(sample):
         return rows, ()
