@@ -3108,7 +3108,7 @@ components:
           description: 'The classes in order; with two, the second is y = +1. A vote for any other is refused. By default
             they are all
 
-            that got a vote, sorted.'
+            that got a vote, sorted. List them if one is only in the checked rows.'
           title: Classes
       required:
       - kind
@@ -3187,7 +3187,7 @@ components:
           description: 'The classes in order; with two, the second is y = +1. A vote for any other is refused. By default
             they are all
 
-            that got a vote, sorted.'
+            that got a vote, sorted. List them if one is only in the checked rows.'
       additionalProperties: false
       type: object
       required:

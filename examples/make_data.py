@@ -121,7 +121,7 @@ def referendum(random, precincts=120):
 TOPICS = {
     "billing": "invoice refund payment receipt overcharged price tax subscription discount card",
     "delivery": "parcel courier late tracking address missing shipped doorstep delayed customs",
-    "repair": "broken screen battery charger cracked noise leaking restart faulty warranty",
+    "repair": "charger charger charger broken screen battery cracked leaking restart faulty",
 }
 FILLER = "hello please my the order help again today thanks about still with is not our new urgent question"
 
@@ -129,14 +129,14 @@ FILLER = "hello please my the order help again today thanks about still with is 
 def tickets(random, count=500):
     """A labelling tool's export, and each ticket's true topic in a random order.
 
-    Two of six annotators label each ticket. Annotator 6 mostly guesses, and all of them take a charger or a warranty
-    for a matter of billing.
+    Two of six annotators label each ticket. Annotator 6 mostly guesses, and all of them take a charger for a
+    matter of billing.
     """
     names, accuracies, tasks, answers = list(TOPICS), [0.93, 0.9, 0.9, 0.85, 0.8, 0.4], [], []
     for number in range(1, count + 1):
         topic = random.choice(names)
         words = [*random.choice(TOPICS[topic].split(), 2), *random.choice(FILLER.split(), 4)]
-        seems = "billing" if {"charger", "warranty"} & set(words) else topic
+        seems = "billing" if "charger" in words else topic
         annotations = []
         for who in random.choice(len(accuracies), 2, replace=False):
             label = seems if random.random() < accuracies[who] else random.choice([*sorted({*names} - {seems})])

@@ -51,7 +51,7 @@ def test_crowd_labels(sqlite_served, tmp_path):
     truth = pd.read_csv(ROOT / "examples/tickets_answers.csv").sort_values("id").correct_label
     before, after = (
         sqlite_served.post(
-            f"/v1/models/{model}/predict", json={"rows": [*texts, {"data.text": "the charger warranty please"}]}
+            f"/v1/models/{model}/predict", json={"rows": [*texts, {"data.text": "my charger is faulty"}]}
         ).json()["labels"]
         for model in (first, last)
     )

@@ -90,7 +90,7 @@ def of_impossible_share(share: float) -> Finding:
     detail = (
         "The labels are more predictable than their noise allows, so the noise is overstated or the prior too low, and "
         f"the probabilities are too extreme. Undoing the noise would put {share:.0%} of some rows in one class. "
-        "Check some rows picked at random, and correct the rates."
+        "Check some rows picked at random, and correct any rates that you stated."
     )
     return Finding(code="noise_overstated", level="caution", detail=detail)
 
