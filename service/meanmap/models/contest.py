@@ -8,6 +8,7 @@ the lowest loss wins.
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import numpy as np
 from pydantic import JsonValue
 
 from meanmap.core.progress import Progress, between
@@ -16,7 +17,9 @@ from meanmap.optim.cross_validation import CrossValidation
 from meanmap.optim.options import Options
 
 CONTEST_ROWS = 20_000  # about the most that are used; a gain that so many cannot show is slight
-_MARGIN = 1.64  # standard errors: a one-sided test at 5%
+# The margin in standard errors, by the number of rows. On few it is a one-sided test at 5%. On more, a needless rival
+# loses little, while a hundred bags seldom show even a large gain by that much.
+_ROWS, _MARGINS = (2000, 4000), (1.64, 1.0)
 
 
 @dataclass(frozen=True)
@@ -41,7 +44,8 @@ def hold_contest(
     ]
     tried = [(each, losses) for each, losses in trials if losses is not None]
     gains = [tried[0][1] - losses for _, losses in tried]
-    clear = [at for at, gain in enumerate(gains) if gain.total > _MARGIN * gain.standard_error]
+    margin = np.interp(len(folds.sample), _ROWS, _MARGINS)
+    clear = [at for at, gain in enumerate(gains) if gain.total > margin * gain.standard_error]
     best = max(clear, key=lambda at: gains[at].total, default=0)
     selection: list[dict[str, JsonValue]] = [
         {
