@@ -16,7 +16,7 @@ from meanmap.core.matrix import Matrix, Units
 from meanmap.core.problems import Refusal
 from meanmap.core.rows import MemoryRows
 from meanmap.core.withholding import Failed, Withheld, or_withheld
-from meanmap.diagnostics import comparison, verdict
+from meanmap.diagnostics import comparison, findings, verdict
 from meanmap.diagnostics.bound import generalisation_bound
 from meanmap.diagnostics.intervals import Intervals
 from meanmap.diagnostics.verdict import assess
@@ -195,3 +195,8 @@ def test_a_faint_signal_that_only_all_the_rows_show_is_not_condemned(monkeypatch
     assessment = assessed(made.noisy(World(2, 20, gap), 20_000, random()).study(), l2=1e-3)
     assert assessment.verdict.level == level and "worse_than_uncorrected" not in codes(assessment)
     assert ("of its own labels" in assessment.verdict.summary) == bool(gap)
+
+
+def test_labels_that_noise_has_nearly_erased_must_be_worth_more():
+    assert [each.code for each in findings.of_worth(120, 5, noisy_labels=4000)] == ["few_effective_labels"]
+    assert not [*findings.of_worth(120, 5, noisy_labels=400), *findings.of_worth(1200, 5, noisy_labels=40_000)]

@@ -15,6 +15,7 @@ from meanmap.supervision.base import UnitSupervision
 _LEAST_NATS, _CLEAR_NATS = 3.0, 10.0  # of held-out log-likelihood; luck gives the first about once in 100 fits
 _TELLING_CHANCE = 100.0  # nats; an allowance above this is for wide rows, where the penalty makes it far too large
 _LEAST_EXPLAINED = 0.01  # McFadden's R², at an AUC of about 0.57
+_NEARLY_ERASED = 0.05  # the worth of a label; two classes flipped at a rate of 0.39 are worth that
 _CLEARLY = 2.0  # standard errors
 
 _WARNINGS: dict[str, FindingLevel] = {
@@ -123,8 +124,10 @@ def against_baseline(supervision: UnitSupervision, gain: Gain) -> Finding:
     return Finding(code="no_gain_over_uncorrected", level="note", detail=detail)
 
 
-def of_worth(effective_labels: int, features: int) -> Iterator[Finding]:
-    if effective_labels < max(FEW_LABELS, features):
+def of_worth(effective_labels: int, features: int, noisy_labels: float = 0) -> Iterator[Finding]:
+    """Under noise that erases nearly all of each label, a lucky held-out gain also picks too light a penalty."""
+    per_feature = FEW_LABELS if effective_labels < _NEARLY_ERASED * noisy_labels else 1
+    if effective_labels < max(FEW_LABELS, per_feature * features):
         detail = (
             f"The supervision is worth only about {effective_labels:,} clean labels, for {features:,} features. "
             "Use more of it, or fewer features."

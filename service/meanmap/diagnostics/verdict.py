@@ -72,7 +72,8 @@ def assess(study: Study, fit: Fitted, warnings: Iterable[Notice], checks: Iterab
     found += [finding for each in own if not isinstance(each, Withheld) for finding in each]
     worth = None if weak else round(study.rows.weight / study.evidence.design_effect)
     if weak and isinstance(intervals, Intervals) and (worth := intervals.effective_labels) is not None:
-        found += findings.of_worth(worth, features)
+        labelled = isinstance(study.supervision, UnitSupervision) and study.supervision.unit is Unit.ROW
+        found += findings.of_worth(worth, features, study.rows.weight if labelled else 0)
     if any(isinstance(each, Failed) for each in (intervals, bound, trial, *own, exhibits)):
         detail = "Some checks could not be computed; the worker's log says where. The fit itself is not affected."
         found.append(Finding(code="check_failed", level="note", detail=detail))
