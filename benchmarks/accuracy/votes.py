@@ -44,9 +44,8 @@ def compare(frame, seeds):
     audits = {f"audit_{seed}": train.gold.dropna().sample(GOLD_ROWS, random_state=seed) for seed in range(seeds)}
     truth, annotators = classes.get_indexer(test.gold), {"kind": "annotators", "columns": sources}
 
-    with workbench(
-        train.join(pd.DataFrame(audits))
-    ) as bench:  # one for all the fits, so that the texts are embedded once
+    # One workbench serves all the fits, so that the texts are embedded once.
+    with workbench(train.join(pd.DataFrame(audits))) as bench:
 
         def fit(supervision, encoder=None):
             asked = pipeline.Sources(dataset=ROWS, supervision=supervision, features=features)
