@@ -50,6 +50,11 @@ class Checked:
     def classes(self) -> Ints:
         return np.maximum(self.audited, self.rechecked)
 
+    def override(self, by_class: Floats) -> Floats:
+        """(m, K), with each checked row replaced by its one-hot true class."""
+        true = self.classes[:, None]
+        return np.where(true >= 0, true == np.arange(by_class.shape[1]), by_class)
+
     @property
     def arrays(self) -> dict[str, Ints]:
         """For `Supervision.entry_arrays`."""

@@ -108,7 +108,7 @@ def try_repair(rows: Rows, predictions: Predictions, opinions: Opinions, seed: i
     )
     taught = true.sum(axis=0) >= _FEWEST_OF_A_CLASS
     untaught = ~taught * np.minimum((true.sum(axis=0) + 1) / posterior.sum(axis=0), 1)
-    folds = Folds(examples, Unit.ROW, seed)
+    folds = list(Folds(examples, Unit.ROW, seed))
     held = Batch.stack([fold.held for fold in folds])
     before, true = held.arrays[_POSTERIOR], np.eye(len(taught))[held.groups]
 
@@ -141,8 +141,7 @@ def try_repair(rows: Rows, predictions: Predictions, opinions: Opinions, seed: i
     def relabel(batch: Batch) -> Batch:
         features, posterior = view(batch)
         mixed = posterior + share * (_relabelled(features @ theta, posterior, untaught) - posterior)
-        true = Checked.of(batch).classes[:, None]
-        return batch.with_x(np.where(true >= 0, true == np.arange(len(taught)), mixed))
+        return batch.with_x(Checked.of(batch).override(mixed))
 
     relabelled = rows.collect(relabel)
     by_row = np.zeros((relabelled.ids.max() + 1, len(taught)))

@@ -39,4 +39,4 @@ class Consensus:
         joint = posterior.T @ (posterior * unchecked[:, None]) + 1e-9 * identity
         blur = joint / joint.sum(axis=1, keepdims=True)
         blur += max(_LEAST_SIGNAL - np.linalg.eigvals(blur).real.min(), 0) * (identity - blur)
-        return cls(blur, votes.with_checked(posterior @ np.linalg.inv(blur)))
+        return cls(blur, votes.checked.override(posterior @ np.linalg.inv(blur)))

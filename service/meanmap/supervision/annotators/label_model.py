@@ -56,7 +56,7 @@ class LabelModel:
         """With the class prior in place of p."""
 
         def e_step(model: LabelModel) -> Floats:
-            return normalised(model.class_prior * votes.with_checked(model.likelihoods)) * weights[:, None]
+            return normalised(model.class_prior * votes.checked.override(model.likelihoods)) * weights[:, None]
 
         return cls.first_guess(votes, weights)._improved(votes, _by_matrices, e_step, _STEPS)
 
@@ -68,7 +68,9 @@ class LabelModel:
 
         def fitted(reading: Reading, p: Floats, steps: int) -> LabelModel:
             def e_step(model: LabelModel) -> Floats:
-                return np.asarray(into_groups @ normalised(p * votes.with_checked(model.likelihoods)[predicted.groups]))
+                return np.asarray(
+                    into_groups @ normalised(p * votes.checked.override(model.likelihoods)[predicted.groups])
+                )
 
             return cls.first_guess(votes, weights)._improved(votes, reading, e_step, steps)._blind(votes, reading)
 

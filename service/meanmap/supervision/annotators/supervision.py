@@ -89,16 +89,15 @@ class VoteSupervision(Auditable):
 
     def estimate(self, rows: Rows, context: Context) -> Estimate:
         votes, weights = self.votes, self.group_weights
-        by_agreement = is_verifiable(votes, weights) and not share_of_rules(votes, weights)
+        has_rules = share_of_rules(votes, weights) > 0
+        by_agreement = is_verifiable(votes, weights) and not has_rules
         start = LabelModel.from_votes if by_agreement else LabelModel.first_guess
         first = _estimate(votes, start(votes, weights), weights, rows)
         if rows.count < FEWEST_UNITS_TO_SEARCH:
             return first
         losses = partial(self.held_out_losses, estimate=first)
         objective_on: Callable[[Rows], RowObjective] = partial(self._objective, first)
-        if share_of_rules(
-            votes, weights
-        ):  # the likelihood would learn the rules by heart, and add no opinion to theirs
+        if has_rules:  # the likelihood would learn the rules by heart, and add no opinion to theirs
             guess = votes.first_guess
             objective_on = partial(CrossEntropy.of, lambda batch: guess[batch.groups])
         predictions = Predictions.fitted(rows, Validation(Unit.ROW, len(votes), losses, objective_on), context)
@@ -128,7 +127,7 @@ class VoteSupervision(Auditable):
         return UnitLosses(np.einsum("ic,ic->i", misses, misses), batch.row_weights)
 
     def baseline(self, estimate: Estimate) -> Baseline:
-        majority = self.votes.with_checked(np.eye(len(self.classes))[self.votes.majority])
+        majority = self.votes.checked.override(np.eye(len(self.classes))[self.votes.majority])
         return Baseline(Targets(majority), "taking the majority vote", "the sources err independently")
 
     def given_labels(self, batch: Batch) -> Ints:
@@ -136,7 +135,7 @@ class VoteSupervision(Auditable):
 
     def beliefs(self, probabilities: Floats, batch: Batch, estimate: Estimate) -> tuple[Floats, Floats]:
         before = np.maximum(probabilities, _LEAST_PROBABILITY)
-        return before, normalised(before * self.votes.with_checked(estimate.extras[_LIKELIHOODS])[batch.groups])
+        return before, normalised(before * self.votes.checked.override(estimate.extras[_LIKELIHOODS])[batch.groups])
 
     def reveals_noise(self, estimate: Estimate) -> bool:
         """Votes that disagree can still be weighed, even where their accuracy cannot be told."""
@@ -147,7 +146,7 @@ class VoteSupervision(Auditable):
         return Matrix(likelihoods, self.votes.counts[batch.groups]), likelihoods
 
     def _objective(self, estimate: Estimate, rows: Rows) -> VoteLikelihood:
-        by_group = np.asfortranarray(self.votes.with_checked(estimate.extras[_LIKELIHOODS]))
+        by_group = np.asfortranarray(self.votes.checked.override(estimate.extras[_LIKELIHOODS]))
         return VoteLikelihood(
             by_group=by_group, class_prior=estimate.class_prior, default_l2=PRIOR_PRECISION / rows.weight
         )
@@ -178,7 +177,7 @@ class HeldOutVotes(RowSupervision):
 
 def _estimate(votes: Votes, model: LabelModel, weights: Floats, rows: Rows) -> Estimate:
     sources = Sources.fitted(votes, model.expected)
-    consensus = Consensus.of(votes, votes.with_checked(model.likelihoods), model.class_prior, weights)
+    consensus = Consensus.of(votes, votes.checked.override(model.likelihoods), model.class_prior, weights)
     extras = {
         _LIKELIHOODS: model.likelihoods,
         _BLUR: consensus.blur,

@@ -70,7 +70,7 @@ class Votes:
     def shares(self) -> Floats:
         """Each group's share of votes for each class, (G, K)."""
         totals = _by_class(self.counts, self.classes) + 1e-12
-        return self.with_checked(totals / totals.sum(axis=1, keepdims=True))
+        return self.checked.override(totals / totals.sum(axis=1, keepdims=True))
 
     @cached_property
     def first_guess(self) -> Floats:
@@ -80,7 +80,7 @@ class Votes:
         """
         strength = np.log1p(self.classes * USUALLY_RIGHT / (1 - USUALLY_RIGHT))
         telling = self.counts.multiply(np.repeat(~self.constant, self.classes)).tocsr()
-        return self.with_checked(softmax(strength * _by_class(telling, self.classes)))
+        return self.checked.override(softmax(strength * _by_class(telling, self.classes)))
 
     @cached_property
     def one_sided(self) -> Mask:
@@ -102,11 +102,6 @@ class Votes:
     @property
     def are_unanimous(self) -> bool:
         return bool(((_by_class(self.counts, self.classes) > 0).sum(axis=1) <= 1).all())
-
-    def with_checked(self, by_class: Floats) -> Floats:
-        """(G, K), with each checked group's row replaced by its one-hot true class."""
-        true = self.checked.classes[:, None]
-        return np.where(true >= 0, true == np.arange(self.classes), by_class)
 
     def by_source(self, values: Floats) -> Floats:
         """The sum of the groups' values, (G, ...), over each source's votes for each class: (J, K, ...)."""
