@@ -1,7 +1,7 @@
 """What the user writes as `supervision`. Subclasses add a literal `kind` and are listed in `KINDS`."""
 
 from abc import ABC, abstractmethod
-from typing import ClassVar, Self
+from typing import ClassVar, Literal, Self
 
 from meanmap.core.classes import class_order
 from meanmap.core.limits import Limits
@@ -18,6 +18,7 @@ class Descriptor(Spec, ABC):
     kind: str
 
     in_words: ClassVar[str]  # completes "A model from ..."
+    tells: ClassVar[Literal["labels", "probabilities", "totals", "sums"]] = "sums"  # so that a page offers what applies
     matrix_caption: ClassVar[str] = "as estimated"  # how its transition matrix came about, if it has one
     y_field: ClassVar[str | None] = None  # the field that names the column which scikit-learn calls y
 

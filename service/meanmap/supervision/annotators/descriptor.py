@@ -34,6 +34,7 @@ class Annotators(Checkable):
         json_schema_extra={"examples": [{"kind": "annotators", "columns": ["ann", "bo", "rule_7"], "abstain": [-1]}]}
     )
     in_words = "the votes of several sources"
+    tells = "labels"
 
     kind: Literal["annotators"]
     columns: Annotated[list[str], Field(min_length=1)] | None = None

@@ -52,6 +52,7 @@ class SoftLabels(DatasetDescriptor):
         json_schema_extra={"examples": [{"kind": "soft_labels", "columns": {"yes": "p_yes", "no": "p_no"}}]}
     )
     in_words = "soft labels"
+    tells = "probabilities"
     y_field = "column"
 
     kind: Literal["soft_labels"]

@@ -49,6 +49,7 @@ class Proportions(DatasetDescriptor):
         }
     )
     in_words = "bag totals"
+    tells = "totals"
     y_field = "bag_column"
 
     kind: Literal["proportions"]

@@ -56,6 +56,7 @@ class LabelColumn:
 
 
 class Labelled(DatasetDescriptor):
+    tells = "labels"
     y_field = "column"
 
     column: str

@@ -34,6 +34,7 @@ class PositiveUnlabeled(DatasetDescriptor):
         }
     )
     in_words = "positive and unlabelled rows"
+    tells = "labels"
     matrix_caption = "where no label counts as the other class"
     y_field = "column"
 
