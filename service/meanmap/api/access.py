@@ -17,7 +17,7 @@ from meanmap.core.problems import Forbidden, Unauthenticated
 
 _PROBES = frozenset({"/healthz", "/readyz", "/v2/health/live", "/v2/health/ready"})
 _PREDICTING = re.compile(r"/v1/models/[^/]+/predict|/v2(/.*)?", re.DOTALL)
-_EXPLAINING = re.compile(r"/v1/models/[^/]+/explain")  # it shows the model's insides, and changes nothing
+_EXPLAINING = re.compile(r"/v1/models/[^/]+/explain|/console/models/[^/]+/try")  # these change nothing
 
 
 def required_scope(method: str, path: str) -> Scope | None:

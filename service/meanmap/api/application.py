@@ -47,7 +47,6 @@ _ROUTES = (
     group_estimates,
     jobs,
     aliases,
-    pages,
 )
 _BODIES_READ_BY_HAND = (DatasetRequest, predictions.PredictionRequest, InferenceRequest)
 
@@ -73,8 +72,8 @@ def create_app(replica: Replica | None = None) -> FastAPI:
         generate_unique_id_function=lambda route: route.name,
         lifespan=lifespan,
     )
-    for module in _ROUTES:
-        app.include_router(module.router)
+    for router in (*(module.router for module in _ROUTES), *pages.ROUTERS):
+        app.include_router(router)
     handle_errors(app)
     app.openapi = cache(partial(describe, app, _BODIES_READ_BY_HAND))  # type: ignore[method-assign]
     if replica:

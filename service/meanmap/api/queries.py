@@ -50,7 +50,7 @@ def warning_of_unknown(scope: Scope, send: Send) -> Send:
 
 
 def _unknown(scope: Scope) -> Notice | None:
-    if not isinstance(route := scope.get("route"), APIRoute):
+    if not isinstance(route := scope.get("route"), APIRoute) or route.path.startswith("/console/"):
         return None
     known = [
         field.alias for field in get_flat_params(route.dependant) if not isinstance(field.field_info, Header | Path)

@@ -5,7 +5,7 @@ from selenium.webdriver.common.by import By
 
 from harness.processes import MEANMAP, environment, eventually, running
 from harness.service import Api, ok, service
-from tests.support.browser import chromium, complaints, fetched
+from tests.support.browser import chromium, complaints, fetched, texts
 from tests.support.callers import KEY
 from tests.support.people import LABELS, customers, in_bags
 from tests.support.stores import migrated_workspace
@@ -21,11 +21,6 @@ def browser(guarded, tmp_path_factory):
     with chromium(tmp_path_factory.mktemp("profile")) as browser:
         browser.get(guarded.mounted.replace("://", f"://reader:{KEY}@") + "/")
         yield browser
-
-
-def texts(browser, selector):
-    script = "return [...document.querySelectorAll(arguments[0])].map(each => each.textContent.trim())"
-    return [" ".join(text.split()) for text in browser.execute_script(script, selector)]
 
 
 def visit(browser, address):

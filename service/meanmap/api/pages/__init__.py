@@ -1,1 +1,1 @@
-"""The pages for a browser: the overview, each model's report, and the API's documentation."""
+"""The pages for a browser: the console, each model's report, and the API's documentation."""

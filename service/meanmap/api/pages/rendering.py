@@ -8,12 +8,14 @@ from typing import Any
 from fastapi.responses import HTMLResponse
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
+from starlette.types import Scope
 
 from meanmap.api.pages.figures import figure, percent
+from meanmap.api.pages.shell.addresses import address_of
 from meanmap.supervision.registry import DESCRIPTORS
 
 _POLICY = (
-    "default-src 'none'; style-src {ours}; img-src data:; base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
+    "default-src 'none'; style-src {ours}; img-src data:; base-uri 'none'; form-action 'self'; frame-ancestors 'none'"
 )
 _FOR_SCRIPTS = "; script-src {ours}; connect-src 'self'"
 
@@ -31,7 +33,9 @@ def _counted(count: int, one: str, many: str = "") -> str:
 
 
 def _cut(text: object, most: int) -> str:
-    return str(text) if len(str(text)) <= most else str(text)[: most - 1] + "…"
+    """In the middle, since long names that begin alike tend to differ at the end."""
+    whole, tail = str(text), (most - 1) // 2
+    return whole if len(whole) <= most else f"{whole[: most - 1 - tail]}…{whole[len(whole) - tail :]}"
 
 
 def _with_code(sentence: str) -> Markup:
@@ -51,11 +55,20 @@ _templates = Environment(
 _templates.filters.update(
     figure=figure, percent=percent, kind=_kind_in_words, moment=_moment, counted=_counted, cut=_cut, prose=_with_code
 )
+_templates.filters["address"] = address_of
 
 
-def render(template: str, root: str, values: Mapping[str, Any], *, scripted: bool = False) -> HTMLResponse:
-    """`root` is the prefix that the service is mounted under."""
+def render(
+    scope: Scope, template: str, values: Mapping[str, Any], status: int = 200, *, scripted: bool = True
+) -> HTMLResponse:
     nonce = secrets.token_urlsafe(16)
     policy = (_POLICY + _FOR_SCRIPTS if scripted else _POLICY).format(ours=f"'nonce-{nonce}'")
     headers = {"Content-Security-Policy": policy, "Cache-Control": "no-store", "Referrer-Policy": "same-origin"}
-    return HTMLResponse(_templates.get_template(template).render(values, root=root, nonce=nonce), headers=headers)
+    frame = {
+        "root": scope["root_path"],
+        "nonce": nonce,
+        "scripted": scripted,
+        "signed_in": scope.get("meanmap.signed_in", False),
+        "may_write": "write" in scope.get("meanmap.scopes", ["write"]),
+    }
+    return HTMLResponse(_templates.get_template(template).render(frame | dict(values)), status, headers)

@@ -1,9 +1,10 @@
 from importlib.resources import files
 from pathlib import Path
 
-from fastapi import APIRouter
+from fastapi import APIRouter, Request
 from fastapi.responses import FileResponse, HTMLResponse
 
+from meanmap.api.pages import jobs
 from meanmap.api.pages.overview import gather_overview
 from meanmap.api.pages.rendering import render
 from meanmap.api.pages.report import gather_report
@@ -12,28 +13,30 @@ from meanmap.core.problems import NotFound
 
 router = APIRouter(default_response_class=HTMLResponse)
 
+ROUTERS = (router, jobs.router)
+
 _SWAGGER_UI = Path(str(files("fastapi_offline"))) / "static"
 _SWAGGER_FILES = {"swagger-ui-bundle.js": "text/javascript", "swagger-ui.css": "text/css"}
 
 
 @router.get("/v1/models/{ref}/report", tags=["models"])
-def get_report(replica: Here, ref: str) -> HTMLResponse:
+def get_report(request: Request, replica: Here, ref: str) -> HTMLResponse:
     """One page that needs no other file: the verdict, what each column does, and the fit to the supervision."""
     with replica.workspace.transaction() as session:
         report = gather_report(session, ref)
-    return render("report.html", replica.settings.root_path, report)
+    return render(request.scope, "report.html", report, scripted=False)
 
 
 @router.get("/", include_in_schema=False)
-def get_overview(replica: Here) -> HTMLResponse:
+def get_overview(request: Request, replica: Here) -> HTMLResponse:
     with replica.workspace.transaction() as session:
         overview = gather_overview(session)
-    return render("overview.html", replica.settings.root_path, overview)
+    return render(request.scope, "overview.html", overview)
 
 
 @router.get("/docs", include_in_schema=False)
-def get_docs(replica: Here) -> HTMLResponse:
-    return render("docs.html", replica.settings.root_path, {}, scripted=True)
+def get_docs(request: Request) -> HTMLResponse:
+    return render(request.scope, "docs.html", {})
 
 
 @router.get("/docs/{name}", include_in_schema=False)
