@@ -49,8 +49,20 @@ class Frame:
 
     def select(self, names: Sequence[str], part_index: int) -> pa.Table:
         """The user's own values in one part. Each column has the same Arrow type in every part."""
+        return self._own_values(open_part(self.parts[part_index]()), names)
+
+    def rows(self, start: int, stop: int, names: Sequence[str]) -> pa.Table:
+        """The user's own values in a few rows. Only the parts that hold them are fetched."""
+        pieces = [
+            self._own_values(open_part(fetch()).slice(max(start - first, 0), stop - max(start, first)), names)
+            for fetch, first, count in zip(self.parts, self.first_rows, self.part_rows, strict=True)
+            if max(start, first) < min(stop, first + count)
+        ]
+        return pa.concat_tables(pieces) if pieces else pa.table({name: [] for name in names})
+
+    def _own_values(self, stored: pa.Table, names: Sequence[str]) -> pa.Table:
         columns = [self.profile.column(name) for name in names]
-        cells = columns_of(open_part(self.parts[part_index]()), [column.name for column in columns])
+        cells = columns_of(stored, [column.name for column in columns])
         return pa.table(list(map(own_values, columns, cells)), names=[column.name for column in columns])
 
 
