@@ -1,4 +1,4 @@
-"""Problems as HTTP answers: RFC 9457 everywhere but under /v2, whose protocol has a shape of its own."""
+"""Problems as HTTP answers: a page for a person, RFC 9457 for a program, and under /v2 that protocol's own shape."""
 
 from collections.abc import Mapping
 from http import HTTPStatus
@@ -10,6 +10,8 @@ from starlette.exceptions import HTTPException
 from starlette.types import Scope
 
 from meanmap.api.methods import allowed_methods
+from meanmap.api.pages.failures import failure_page, signs_in_by_form, wants_page
+from meanmap.api.paths import route_path as route_path
 from meanmap.core import problems
 from meanmap.core.names import quote
 from meanmap.core.problems import Failure, Problem
@@ -37,17 +39,17 @@ STATUSES: dict[type[Problem], int] = {
 }
 
 
-def route_path(scope: Scope) -> str:
-    """The path without the prefix that the service is mounted under, which a proxy may or may not have removed."""
-    path: str = scope["path"]
-    prefix = scope.get("root_path")
-    return path.removeprefix(prefix) if prefix and f"{path}/".startswith(f"{prefix}/") else path
+def status_of(problem: Problem) -> int:
+    return STATUSES.get(type(problem), 500)
 
 
 def answer(scope: Scope, problem: Problem, status: int | None = None, headers: Mapping[str, str] = {}) -> Response:
-    status = status or STATUSES.get(type(problem), 500)
+    status = status or status_of(problem)
     response: Response
-    if f"{route_path(scope)}/".startswith("/v2/"):
+    if wants_page(scope):
+        response = failure_page(scope, problem, status)
+        response.headers.update(headers)
+    elif f"{route_path(scope)}/".startswith("/v2/"):
         status = 400 if status == 422 else status
         response = Response(orjson.dumps({"error": problem.detail}), status, headers, "application/json")
     else:
@@ -58,6 +60,7 @@ def answer(scope: Scope, problem: Problem, status: int | None = None, headers: M
         response.headers["Retry-After"] = "2"
     if status == 401:
         response.headers.append("WWW-Authenticate", "Bearer")
+    if status == 401 and not signs_in_by_form(scope):
         response.headers.append("WWW-Authenticate", 'Basic realm="meanmap: the password is a key", charset="UTF-8"')
     return response
 

@@ -5,22 +5,13 @@ from selenium.webdriver.common.by import By
 
 from harness.processes import MEANMAP, environment, eventually, running
 from harness.service import Api, ok, service
-from tests.support.browser import chromium, complaints, fetched, texts
-from tests.support.callers import KEY
+from tests.support.browser import complaints, fetched, texts
 from tests.support.people import LABELS, customers, in_bags
 from tests.support.stores import migrated_workspace
 
 pytestmark = pytest.mark.faults
 
 MARKUP = '</svg></title><img src=x>"&'
-
-
-@pytest.fixture(scope="module")
-def browser(guarded, tmp_path_factory):
-    """Signed in once, as a reader would be, with the key as the password."""
-    with chromium(tmp_path_factory.mktemp("profile")) as browser:
-        browser.get(guarded.mounted.replace("://", f"://reader:{KEY}@") + "/")
-        yield browser
 
 
 def visit(browser, address):

@@ -11,7 +11,7 @@ from markupsafe import Markup
 from starlette.types import Scope
 
 from meanmap.api.pages.figures import figure, percent
-from meanmap.api.pages.shell.addresses import address_of
+from meanmap.api.pages.shell.addresses import address_of, own_path
 from meanmap.supervision.registry import DESCRIPTORS
 
 _POLICY = (
@@ -66,6 +66,7 @@ def render(
     headers = {"Content-Security-Policy": policy, "Cache-Control": "no-store", "Referrer-Policy": "same-origin"}
     frame = {
         "root": scope["root_path"],
+        "here": own_path(scope),
         "nonce": nonce,
         "scripted": scripted,
         "signed_in": scope.get("meanmap.signed_in", False),

@@ -1,8 +1,11 @@
 """Where things are in the console. A path here lacks the prefix that the service is mounted under."""
 
 import re
-from urllib.parse import urlencode
+from urllib.parse import quote, urlencode
 
+from starlette.types import Scope
+
+from meanmap.api.paths import route_path
 from meanmap.app.storage.kinds import Kind
 
 _KINDS = {kind.prefix: kind for kind in Kind}
@@ -26,3 +29,9 @@ def with_query(path: str, /, **query: object) -> str:
 def local_path(asked: str) -> str:
     """A path that came with a request, if it is safe to send the browser to. Otherwise the front page."""
     return asked if _LOCAL.fullmatch(asked) else "/"
+
+
+def own_path(scope: Scope) -> str:
+    """That of the request in hand, with its query."""
+    query = scope["query_string"].decode("latin-1")
+    return local_path(quote(route_path(scope), errors="replace") + (f"?{query}" if query else ""))

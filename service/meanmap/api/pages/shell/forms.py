@@ -1,22 +1,27 @@
 """What was typed into a form, and what is wrong with it."""
 
 import math
-from collections.abc import AsyncIterator, Callable, Iterable, Mapping
+import os
+from collections.abc import AsyncIterator, Iterable, Mapping
+from contextlib import ExitStack
+from pathlib import Path
 from typing import Annotated, Self
 from urllib.parse import parse_qsl
 
 from fastapi import Depends, Request
+from python_multipart import multipart
+from starlette.concurrency import run_in_threadpool
 
-from meanmap.api.bodies import chunks, media_type
-from meanmap.api.errors import STATUSES
-from meanmap.api.receiving import receive_parts
+from meanmap.api.bodies import media_type, read_body
+from meanmap.api.errors import status_of
+from meanmap.api.receiving import receive_file
 from meanmap.api.replica import replica_of
 from meanmap.app.data.reading import File
 from meanmap.core.limits import MIB
 from meanmap.core.names import quote
-from meanmap.core.problems import Place, Problem, Refusal, TooLarge, pointer
+from meanmap.core.problems import Place, Problem, Refusal
 
-_MOST_BYTES = 4 * MIB  # of a form's text; a type for each of 20,000 columns takes a tenth of that
+_MOST_FIELDS = 100_000  # a few for each column of the widest table
 _FIELD = "/form/"  # begins the pointer of a problem that names a field of the form, and not of a request
 
 
@@ -28,13 +33,13 @@ def wrong(name: str, detail: str) -> Refusal:
 class Form:
     """Field names become the ids of elements, so they are our own words and never a user's."""
 
-    def __init__(self, fields: Iterable[tuple[str, str]] = (), file: File | None = None) -> None:
+    def __init__(self, fields: Iterable[tuple[str, str]] = (), files: Mapping[str, File] = {}) -> None:
         self.values: dict[str, list[str]] = {}
         for name, value in fields:
             self.values.setdefault(name, []).append(value.replace("\r\n", "\n"))  # a browser sends every break as CRLF
         self.problem: Problem | None = None
         self.errors: dict[str, str] = {}
-        self._file = file
+        self._files = files
 
     @classmethod
     def of(cls, **values: str | Iterable[str] | None) -> Self:
@@ -65,20 +70,17 @@ class Form:
             pass
         raise wrong(name, f"{quote(text)} is not a number. Write it with digits and a decimal point, as in 12.5.")
 
-    @property
-    def has_file(self) -> bool:
-        """A browser sends an empty part when no file was chosen."""
-        return self._file is not None and self._file.path.stat().st_size > 0
+    def has_file(self, name: str = "file") -> bool:
+        return name in self._files
 
-    @property
-    def file(self) -> File:
-        if self._file is None or not self.has_file:
-            raise wrong("file", "Choose a file that is not empty.")
-        return self._file
+    def file(self, name: str = "file") -> File:
+        if name not in self._files:
+            raise wrong(name, "Choose a file that is not empty.")
+        return self._files[name]
 
     @property
     def status(self) -> int:
-        return STATUSES.get(type(self.problem), 500) if self.problem else 200
+        return status_of(self.problem) if self.problem else 200
 
     def refused(self, problem: Problem, fields: Mapping[str, str] = {}) -> Self:
         """Put the problem at the fields that caused it.
@@ -102,34 +104,53 @@ class Form:
         return next(holding, path[1:].partition("/")[0] or None)
 
 
-def _too_long() -> TooLarge:
-    return TooLarge("body_too_large", f"The text of this form is over the limit of {_MOST_BYTES:,} bytes. Shorten it.")
-
-
-async def _posted(request: Request) -> Form:
-    body = bytearray()
-    async for chunk in chunks(request, "max_body_bytes"):
-        body += chunk
-        if len(body) > _MOST_BYTES:
-            raise _too_long()
-    return Form(parse_qsl(body.decode(errors="replace"), keep_blank_values=True))
+async def _posted(request: Request) -> AsyncIterator[Form]:
+    if media_type(request) != "multipart/form-data":
+        yield await run_in_threadpool(plain_form, await read_body(request))
+        return
+    replica = replica_of(request)
+    with replica.upload_slot(), replica.workspace.scratch.folder() as folder:
+        yield await run_in_threadpool(_multipart_form, await receive_file(request, folder))
 
 
 Posted = Annotated[Form, Depends(_posted)]
 
 
-def with_file(*names: str) -> Callable[[Request], AsyncIterator[Form]]:
-    """The dependency that reads a form with a field `file`, and with these other fields, each of one value."""
+def plain_form(body: bytes) -> Form:
+    try:
+        return Form(parse_qsl(body.decode(errors="replace"), keep_blank_values=True, max_num_fields=_MOST_FIELDS))
+    except ValueError as error:
+        raise _unreadable() from error
 
-    async def receive(request: Request) -> AsyncIterator[Form]:
-        if media_type(request) != "multipart/form-data":
-            raise Refusal("file_required", "Send this form as multipart/form-data.", pointer("file"))
-        replica = replica_of(request)
-        with replica.upload_slot(), replica.workspace.scratch.folder() as folder:
-            parts = await receive_parts(request, folder, ["file", *names], "max_upload_bytes")
-            file = parts.pop("file")
-            if sum(part.path.stat().st_size for part in parts.values()) > _MOST_BYTES:
-                raise _too_long()
-            yield Form(((name, part.path.read_text("utf-8", "replace")) for name, part in parts.items()), file)
 
-    return receive
+def _multipart_form(body: File) -> Form:
+    """Its files are put beside the body. A field for which no file was chosen comes empty, and is left out."""
+    fields: list[tuple[str, str]] = []
+    files: dict[str, File] = {}
+
+    def text(raw: bytes | None) -> str:
+        return (raw or b"").decode(errors="replace")
+
+    def on_field(field: multipart.Field) -> None:
+        fields.append((text(field.field_name), text(field.value)))
+        if len(fields) > _MOST_FIELDS:
+            raise _unreadable()
+
+    def on_file(part: multipart.File) -> None:
+        opened.callback(part.close)
+        if part.actual_file_name:
+            files[text(part.field_name)] = File(Path(os.fsdecode(part.actual_file_name)), text(part.file_name))
+
+    config = {"UPLOAD_DIR": str(body.path.parent), "UPLOAD_DELETE_TMP": False, "MAX_MEMORY_FILE_SIZE": 0}
+    try:
+        with ExitStack() as opened, body.path.open("rb") as content:
+            parser = multipart.create_form_parser({"Content-Type": body.hint.encode()}, on_field, on_file, config)
+            while chunk := content.read(MIB):
+                parser.write(chunk)
+    except ValueError as error:
+        raise _unreadable() from error
+    return Form(fields, files)
+
+
+def _unreadable() -> Refusal:
+    return Refusal("invalid_form", "The form is malformed, or has too many fields. Open its page and send it again.")

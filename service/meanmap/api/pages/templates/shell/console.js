@@ -39,6 +39,11 @@
   addEventListener("pageshow", idle);
   addEventListener("input", idle);
 
+  for (const button of all("[data-back]")) {
+    button.hidden = history.length < 2;
+    button.addEventListener("click", () => history.back());
+  }
+
   for (const button of all("[data-copies]")) {
     button.hidden = !navigator.clipboard;
     button.addEventListener("click", async () => {
