@@ -112,3 +112,15 @@ def test_it_still_moves_aliases_and_deletes_but_is_not_told_the_classes(api):
     assert refused(confined, 409)["code"] == "incompatible_model" and "hidden" not in confined.text
     assert "hidden" in full.text
     ok(api.delete(f"/v1/datasets/{api.upload(SECRET)}", headers=headers))
+
+
+def test_it_learns_no_names_and_renames_only_its_own(api):
+    headers, theirs = {"Authorization": f"Bearer {api.scorer}"}, api.theirs
+    for address in (f"/v1/datasets/{theirs['dataset']}", f"/v1/models/{theirs['id']}"):
+        ok(api.patch(address, json={"name": "hidden", "metadata": {"hidden": 1}}))
+        assert_shut_out(api.patch(address, json={}, headers=headers))
+    job = ok(api.post("/v1/models", json={"dataset": theirs["dataset"]}))["job"]
+    assert "hidden" not in json.dumps(ok(api.post(f"/v1/jobs/{job}/cancel", headers=headers)))
+    batch = ok(post(api, api.scorer, "batch-predictions", model=theirs["id"], dataset=upload(api, api.scorer, SECRET)))
+    output = ok(api.patch(f"/v1/datasets/{batch['output']}", json={}, headers=headers))
+    assert "hidden" not in json.dumps(batch) and (output["name"], output["metadata"]) == ("scores", {})

@@ -21,7 +21,7 @@ def test_the_public_names_stay():
     methods = {name for name in vars(Client) if not name.startswith("_")}
     assert " ".join(sorted(methods)) == (
         "annotators audit batch_predict close correct evaluate explain export_onnx fit group_estimates model "
-        "output predict request roll_back set_alias upload with_threshold"
+        "output predict rename request roll_back set_alias upload with_threshold"
     )
 
 

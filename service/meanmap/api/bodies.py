@@ -142,10 +142,12 @@ def careful_json(content: bytes, limits: Limits, what: str = "The body") -> Any:
 
 def options_in(request: Request, limits: Limits) -> dict[str, Any]:
     """The query's parameters, with those that hold JSON parsed."""
-    return {
-        name: careful_json(text.encode(), limits, f"`{name}`") if text.startswith(("{", "[")) and text[1:] else text
-        for name, text in request.query_params.items()
-    }
+
+    def parsed(name: str, text: str) -> Any:
+        is_json = text.startswith(("{", "[")) and text[1:] and name != "name"
+        return careful_json(text.encode(), limits, f"`{name}`") if is_json else text
+
+    return {name: parsed(name, text) for name, text in request.query_params.items()}
 
 
 class _JsonRequest(Request):

@@ -7,13 +7,13 @@ from collections.abc import Iterable
 from typing import Annotated, Any, TypeVar
 
 import orjson
-from fastapi import APIRouter, Depends, Header, Path, Query, Request, Response
-from pydantic import Field
+from fastapi import APIRouter, Body, Depends, Header, Path, Query, Request, Response
 from starlette.concurrency import run_in_threadpool
 
 from meanmap.api.bodies import JsonRoute
+from meanmap.api.lists import ResourceQuery, list_resources
 from meanmap.api.replica import Here, Replica, replica_of
-from meanmap.api.views import Page, ResourceView
+from meanmap.api.views import Named, Page, ResourceView
 from meanmap.app.queueing import jobs
 from meanmap.app.queueing.work import Request as Asked
 from meanmap.app.queueing.work import Work
@@ -22,6 +22,8 @@ from meanmap.app.storage import resources
 from meanmap.app.storage.deletion import delete_resource
 from meanmap.app.storage.idempotency import Idempotency
 from meanmap.app.storage.kinds import Kind
+from meanmap.app.storage.naming import Naming, rename
+from meanmap.app.storage.summaries import Summary
 from meanmap.core.problems import Unavailable
 from meanmap.core.spec import Spec
 
@@ -54,14 +56,6 @@ IdempotencyKey = Annotated[
     str | None,
     Header(alias="Idempotency-Key", max_length=255, description="The same key and body give the same resource."),
 ]
-
-
-class PageRequest(Spec):
-    limit: Annotated[int, Field(ge=1, le=1000)] = 20
-    starting_after: str | None = None
-
-
-Paging = Annotated[PageRequest, Query()]
 
 
 def json_response(content: object) -> Response:
@@ -129,11 +123,9 @@ def add_list_get_and_delete(router: APIRouter, kind: Kind, view: type[ResourceVi
     page: Any = Page
     parameter = "ref" if kind == Kind.MODEL else "id"
 
-    @router.get("", name=f"list_{kind}s", response_model=page[view], description="Newest first.")
-    def list_all(replica: Here, paging: Paging) -> object:
-        with replica.workspace.transaction() as session:
-            found, has_more = resources.page(session, kind, paging.limit, paging.starting_after)
-        return {"data": [view.of(resource) for resource in found], "has_more": has_more}
+    @router.get("", name=f"list_{kind}s", response_model=page[view] | Page[Summary], description="Newest first.")
+    def list_all(replica: Here, asked: Annotated[ResourceQuery, Query()]) -> Response:
+        return list_resources(replica.workspace, kind, view, asked)
 
     @router.get(f"/{{{parameter}}}", name=f"get_{kind}", response_model=view)
     async def get(replica: Here, reference: Annotated[str, Path(alias=parameter)], wait: Wait) -> object:
@@ -146,3 +138,16 @@ def add_list_get_and_delete(router: APIRouter, kind: Kind, view: type[ResourceVi
         """Refused with 409 while anything uses it."""
         delete_resource(replica.workspace, kind, identify(replica, reference))
         replica.catalog.catch_up()
+
+    if issubclass(view, Named):
+
+        @router.patch(f"/{{{parameter}}}", name=f"rename_{kind}", response_model=view)
+        def patch(
+            replica: Here,
+            reference: Annotated[str, Path(alias=parameter)],
+            body: Annotated[Naming, Body(examples=[{"name": "Churn, spring", "metadata": {"team": "growth"}}])],
+        ) -> object:
+            """Set its `name`, or replace its `metadata`. A field that is left out stays, and null clears one."""
+            resource_id = identify(replica, reference)
+            rename(replica.workspace, kind, resource_id, body)
+            return _show(replica, kind, resource_id, view)

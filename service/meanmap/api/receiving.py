@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Callable
 from contextlib import ExitStack
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from typing import BinaryIO
 
 from fastapi import Request
@@ -23,7 +23,8 @@ _WRITE_BYTES = 4 * 2**20
 async def receive_file(request: Request, folder: Path) -> File:
     with (path := folder / "body").open("wb") as file:
         await _pour(request, file.write, "max_upload_bytes")
-    return File(path, request.headers.get("content-type", ""))
+    disposition = parse_options_header(request.headers.get("content-disposition"))[1]
+    return File(path, request.headers.get("content-type", ""), _file_name(disposition))
 
 
 async def receive_parts(request: Request, folder: Path, names: list[str], setting: str) -> dict[str, File]:
@@ -57,6 +58,12 @@ async def _pour(request: Request, write: Callable[[bytes], object], setting: str
             await run_in_threadpool(write, b"".join(held))
             held, size = [], 0
     write(b"".join(held))
+
+
+def _file_name(disposition: dict[bytes, bytes]) -> str:
+    """Without its folders. Browsers and curl write a double quote in it as %22."""
+    sent = disposition.get(b"filename", b"").decode(errors="replace")
+    return PureWindowsPath(sent.replace("%22", '"')).name
 
 
 def _malformed() -> Refusal:
@@ -97,7 +104,7 @@ class _Form:
             detail = f"The part `{name}` is sent twice. Upload each file alone, then join them with `concat`."
             raise Refusal("repeated_part", detail, pointer(name))
         hint = disposition.get(b"filename", b"") + b" " + headers.get(b"content-type", b"")
-        self.parts[name] = File(self._folder / name, hint.decode(errors="replace").strip())
+        self.parts[name] = File(self._folder / name, hint.decode(errors="replace").strip(), _file_name(disposition))
         self._current = self._files.enter_context(self.parts[name].path.open("wb"))
 
     def _write(self, data: bytes, start: int, end: int) -> None:

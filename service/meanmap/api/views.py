@@ -5,18 +5,21 @@ from typing import Annotated, Any, Generic, Self, TypeVar
 
 from pydantic import BeforeValidator, ConfigDict, Field
 
+from meanmap.app.storage.summaries import listed_fields
 from meanmap.core.described import Described
 from meanmap.core.problems import Failure, Notice
 from meanmap.store.records import Job, Resource, Status
 
 Moment = Annotated[datetime, BeforeValidator(lambda at: datetime.fromtimestamp(at, UTC) if type(at) is float else at)]
 
+_FROM_LISTING = ("name", "metadata", "dataset_name", "target")
+
 
 class View(Described):
     model_config = ConfigDict(json_schema_serialization_defaults_required=True)
 
 
-Item = TypeVar("Item", bound=View)
+Item = TypeVar("Item", bound=Described)
 
 
 class Page(View, Generic[Item]):
@@ -34,7 +37,13 @@ class ResourceView(View):
         """The request as resolved, overlaid with the result once there is one."""
         state = job_state(resource.job) | {"job": resource.job.id} if resource.job else {}
         own = {"id": resource.id, "created_at": resource.created_at, "warnings": resource.warnings}
-        return cls.model_validate(resource.request | resource.result | state | own)
+        listed = {name: value for name, value in listed_fields(resource.listing).items() if name in _FROM_LISTING}
+        return cls.model_validate(resource.request | resource.result | listed | state | own)
+
+
+class Named(View):
+    name: str | None = None
+    metadata: dict[str, Any] = Field(default={})
 
 
 class JobState(View):

@@ -23,6 +23,8 @@ def add_commands(commands: Commands) -> None:
     add_file_and_flags(command)
     supervision.add_flags(command)
     model = command.add_argument_group("the model")
+    model.add_argument("--name", help="by default it is named after the file and the label")
+    model.add_argument("--metadata", type=json_object, metavar="JSON", help='your own, such as {"team": "growth"}')
     model.add_argument(
         "--architecture", metavar="NAME", help="linear by default; auto also tries additive and trees, and picks one"
     )
@@ -72,7 +74,9 @@ def _request(flags: argparse.Namespace) -> dict[str, Any]:
     request = dict(flags.request or {})
     features = {name: columns for name in ("exclude", "embed") if (columns := getattr(flags, name))}
     flagged: dict[str, Any] = {"features": features} if features else {}
-    flagged |= {} if flags.threshold is None else {"threshold": flags.threshold}
+    flagged |= {
+        name: value for name in ("name", "metadata", "threshold") if (value := getattr(flags, name)) is not None
+    }
     flagged |= {} if flags.architecture is None else {"architecture": {"name": flags.architecture}}
     for field in request.keys() & {*_SET_BY_FLAGS, *flagged}:
         raise Refusal("invalid_flags", f"`{field}` is settled by the other arguments. Take it out of --request.")

@@ -4,7 +4,7 @@ import argparse
 import sys
 from importlib.metadata import version
 
-from meanmap.cli import audit, evaluate, fit, groups, health, keys, predict, service, summarize, threshold
+from meanmap.cli import audit, evaluate, fit, groups, health, keys, predict, rename, service, summarize, threshold
 from meanmap.core.problems import Problem
 from meanmap.processes import collect_less_garbage
 
@@ -18,7 +18,7 @@ def main() -> None:
     )
     parser.add_argument("--version", action="version", version=f"meanmap {version('meanmap')}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    for module in (service, health, fit, evaluate, threshold, audit, groups, predict, keys, summarize):
+    for module in (service, health, fit, evaluate, threshold, audit, groups, predict, rename, keys, summarize):
         module.add_commands(commands)
     arguments = parser.parse_args()
     try:

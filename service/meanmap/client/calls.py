@@ -57,21 +57,28 @@ class Client:
         *,
         totals: Data | None = None,
         options: Mapping[str, Any] | None = None,
+        name: str | None = None,
+        metadata: Mapping[str, Any] | None = None,
     ) -> Resource:
-        """A new dataset. `totals` is the table that `supervision["totals"]` describes; `options` say how to read."""
+        """A new dataset. `totals` is the table that `supervision["totals"]` describes; `options` say how to read.
+
+        Its `name` is the file's by default.
+        """
         with ExitStack() as stack:
             if supervision is not None:
                 supervision = stack.enter_context(self._with_tables_uploaded(supervision))
-            described = {"supervision": supervision, "options": options}
-            fields = {name: json.dumps(plain(value)) for name, value in described.items() if value is not None}
+            described = {"supervision": supervision, "options": options, "metadata": metadata}
+            fields = {field: json.dumps(plain(value)) for field, value in described.items() if value is not None}
+            if name := name or _file_name(data):
+                fields["name"] = name
             path = stack.enter_context(as_file(data))
             file = stack.enter_context(path.open("rb"))
             parts: Json = {}
             if totals is not None:
-                parts["totals"] = ("totals", stack.enter_context(stack.enter_context(as_file(totals)).open("rb")))
+                parts["totals"] = (None, stack.enter_context(stack.enter_context(as_file(totals)).open("rb")))
             size = path.stat().st_size
             bar = stack.enter_context(progress_bar(self._progress, "uploading", size, unit="B", unit_scale=True))
-            parts["file"] = ("rows", CallbackIOWrapper(lambda _: bar.update(file.tell() - bar.n), file))
+            parts["file"] = (None, CallbackIOWrapper(lambda _: bar.update(file.tell() - bar.n), file))
             dataset = Resource(self._connection.call("POST", "/v1/datasets", data=fields, files=parts))
         log_warnings(dataset.warnings)
         return dataset
@@ -86,7 +93,7 @@ class Client:
         options: Mapping[str, Any] | None = None,
         **request: Any,
     ) -> Model:
-        """A fitted model. Any other keyword is a field of `POST /v1/models`, such as `loss` or `features`."""
+        """A fitted model. Any other keyword is a field of `POST /v1/models`, such as `name` or `features`."""
         if request.get("like") is not None:
             request["like"] = reference_to(request["like"])
         return self._model(self._create_from("/v1/models", "fitting", request, data, supervision, totals, options))
@@ -100,6 +107,16 @@ class Client:
         """A copy that predicts the second of two classes where its probability is at least `threshold`."""
         path = address("/v1/models", reference_to(model), "threshold")
         return self._model(self._connection.call("POST", path, {"threshold": threshold}))
+
+    def rename(
+        self, of: Resource | str, name: str | None = None, *, metadata: Mapping[str, Any] | None = None
+    ) -> Resource:
+        """A dataset or a model, with a new `name` or new `metadata` or both. What is None stays as it is."""
+        reference, given = reference_to(of), {"name": name, "metadata": metadata}
+        body = {field: value for field, value in given.items() if value is not None}
+        if reference.startswith("ds_"):
+            return Resource(self._connection.call("PATCH", address("/v1/datasets", reference), body))
+        return self._model(self._connection.call("PATCH", address("/v1/models", reference), body))
 
     def predict(self, model: Model | str, data: Data, *, options: Mapping[str, Any] | None = None) -> Predictions:
         """Any number of rows, with no more than a predict-only key. `options` say how to read a file."""
@@ -377,18 +394,26 @@ class Client:
         shown = self._progress if resource["status"] in _UNFINISHED else False
         with progress_bar(shown, doing, 1, bar_format=style) as bar:
             wait = {"Prefer": "wait=30" if bar.disable else "wait=1"}
-            while resource["status"] in _UNFINISHED:
-                bar.n = resource["progress"]
-                bar.set_postfix_str(
-                    "waiting for a worker" if resource["status"] == "queued" else resource["stage"] or ""
-                )
-                try:
-                    resource = self._connection.call("GET", f"{collection}/{resource['id']}", headers=wait)
-                except MeanmapError as error:
-                    error.add_note(f"The job may go on. Its result will be at {collection}/{resource['id']}.")
-                    raise
+            job = resource  # which is polled in its place, since a resource may hold millions of totals
+            try:
+                while job["status"] in _UNFINISHED:
+                    bar.n = job["progress"]
+                    bar.set_postfix_str("waiting for a worker" if job["status"] == "queued" else job["stage"] or "")
+                    job = self._connection.call("GET", f"/v1/jobs/{resource['job']}", headers=wait)
+                if job is not resource:
+                    resource = self._connection.call("GET", f"{collection}/{resource['id']}")
+            except MeanmapError as error:
+                error.add_note(f"The job may go on. Its result will be at {collection}/{resource['id']}.")
+                raise
         if resource["status"] == "cancelled":
             raise MeanmapError("job_cancelled", f"The job for {resource['id']} was cancelled.")
         if resource["status"] != "succeeded":
             raise from_problem(resource["error"])
         return resource
+
+
+def _file_name(data: Data) -> str | None:
+    """A file's name may hold what a dataset's may not."""
+    if not isinstance(data, str | os.PathLike) or not Path(data).is_file():
+        return None
+    return "".join(each if each.isprintable() else " " for each in Path(data).name)

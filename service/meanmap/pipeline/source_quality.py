@@ -10,7 +10,7 @@ import numpy as np
 import orjson
 
 from meanmap.core.classes import class_key
-from meanmap.core.names import quote
+from meanmap.core.names import fold, quote
 from meanmap.core.problems import Refusal
 from meanmap.core.tally import ClassValue
 from meanmap.pipeline.arrays import pack, unpack
@@ -37,10 +37,15 @@ def source_documents(quality: SourceQuality, classes: Sequence[ClassValue]) -> d
     return {LISTING: orjson.dumps(listing), MATRICES: pack({"matrices": quality.matrices[order]})}
 
 
-def source_page(documents: Mapping[str, bytes], limit: int | None = None, after: str | None = None) -> dict[str, Any]:
-    """The least accurate first. With no `limit`, all of them."""
+def source_page(
+    documents: Mapping[str, bytes], limit: int | None = None, after: str | None = None, q: str = ""
+) -> dict[str, Any]:
+    """The least accurate first. With no `limit`, all of those whose names hold each word of `q`."""
     listing, matrices = orjson.loads(documents[LISTING]), unpack(documents[MATRICES])["matrices"]
     sources, keys = listing["data"], [class_key(each) for each in listing["classes"]]
+    if words := fold(q).split():
+        found = [at for at, each in enumerate(sources) if all(word in fold(each["name"]) for word in words)]
+        sources, matrices = [sources[at] for at in found], matrices[found]
     names = [each["name"] for each in sources]
     if after is not None and after not in names:
         raise Refusal("invalid_cursor", f"There is no source {quote(after)}. Give the last `name` of the page before.")

@@ -9,7 +9,7 @@ import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol
 
@@ -20,13 +20,17 @@ from obstore.store import ObjectStore, S3Store, from_url
 from sqlalchemy import delete, insert, select
 
 from meanmap.core.problems import Conflict, Problem, Unavailable
+from meanmap.store import pieces
 from meanmap.store.database import Database
-from meanmap.store.records import Blob
+from meanmap.store.records import Blob, BlobPiece
 
 if TYPE_CHECKING:  # a worker's own process only lists and removes parts, and so does without Arrow
     import pyarrow as pa
 
 _SUFFIX = ".meanmap-part"  # nothing else in a folder or bucket is ever listed, and so never collected
+_PIECES_OF_BLOB = (
+    "SELECT 0, content FROM blobs WHERE name = %s UNION ALL SELECT number, content FROM blob_pieces WHERE name = %s"
+)
 _CLIENT_OPTIONS = (
     "allow_http",
     "allow_invalid_certificates",
@@ -90,8 +94,11 @@ class DatabaseStore:
     database: Database
 
     def put(self, name: str, source: Path) -> None:
-        with self.database.transaction() as session:
-            session.execute(insert(Blob).values(name=name, content=source.read_bytes()))
+        with source.open("rb") as file, self.database.transaction() as session:
+            contents = iter(partial(file.read, pieces.PIECE_BYTES), b"")
+            session.execute(insert(Blob).values(name=name, content=next(contents, b"")))
+            for number, content in enumerate(contents, 1):
+                session.execute(insert(BlobPiece).values(name=name, number=number, content=content))
 
     def get(self, name: str) -> "pa.Buffer":
         import pyarrow as pa
@@ -101,12 +108,12 @@ class DatabaseStore:
             driver = session.connection().connection.driver_connection
             assert driver is not None
             try:
-                row = driver.execute("SELECT content FROM blobs WHERE name = %s", [name], binary=True).fetchone()
+                rows = driver.execute(_PIECES_OF_BLOB, [name, name], binary=True).fetchall()
             except driver.OperationalError as error:
                 raise Unavailable("database_unavailable", "The database stopped answering.") from error
-        if row is None:
+        if not rows:
             raise FileNotFoundError(name)
-        return pa.py_buffer(row[0])
+        return pa.py_buffer(b"".join(content for _, content in sorted(rows)))
 
     def remove(self, name: str) -> None:
         with self.database.transaction() as session:

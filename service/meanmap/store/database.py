@@ -107,6 +107,10 @@ def database_url(settings: Settings) -> URL:
     raise Refusal("invalid_setting", "MEANMAP_DATABASE_URL must be postgresql://user@host/name or sqlite:///file.")
 
 
+def as_json(value: object) -> bytes:
+    return orjson.dumps(value, option=orjson.OPT_SERIALIZE_NUMPY)
+
+
 def _engine(url: URL, **options: Any) -> Engine:
     return create_engine(
         url,
@@ -114,7 +118,7 @@ def _engine(url: URL, **options: Any) -> Engine:
         max_overflow=15,
         pool_timeout=10,
         hide_parameters=True,
-        json_serializer=lambda value: orjson.dumps(value, option=orjson.OPT_SERIALIZE_NUMPY).decode(),
+        json_serializer=lambda value: as_json(value).decode(),
         json_deserializer=orjson.loads,
         **options,
     )

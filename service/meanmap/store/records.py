@@ -49,10 +49,34 @@ class Resource(Record):
     implicit: Mapped[bool]  # made along the way, so it goes when the dataset beside it is deleted
 
     job: Mapped["Job | None"] = relationship(lazy="joined", viewonly=True)
+    listing: Mapped["Listing | None"] = relationship(lazy="joined", viewonly=True)
 
     @property
     def status(self) -> Status:
         return self.job.status if self.job else "succeeded"
+
+
+class Listing(Record):
+    """A resource's name, and the little that lists show of it, apart from a request and result that may be huge.
+
+    A resource that an older process stored during an upgrade lacks one until `list_the_rest` runs.
+    """
+
+    __tablename__ = "listings"
+
+    resource_id: Mapped[str] = mapped_column(ForeignKey("resources.id", ondelete="CASCADE"), primary_key=True)
+    name: Mapped[str | None]
+    user_metadata: Mapped[Json]
+    origin: Mapped[str | None]
+    dataset_id: Mapped[str | None] = mapped_column(index=True)  # no foreign keys: a listing outlives its inputs
+    dataset_name: Mapped[str | None]
+    model_id: Mapped[str | None] = mapped_column(index=True)
+    model_name: Mapped[str | None]
+    verdict: Mapped[str | None]
+    has_result: Mapped[bool]
+    json_bytes: Mapped[int] = mapped_column(BigInteger)  # of the request and the result
+    search_text: Mapped[str]
+    facts: Mapped[Json]
 
 
 class Document(Record):
@@ -62,6 +86,17 @@ class Document(Record):
 
     resource_id: Mapped[str] = mapped_column(ForeignKey("resources.id", ondelete="CASCADE"), primary_key=True)
     name: Mapped[str] = mapped_column(primary_key=True)
+    content: Mapped[bytes]
+
+
+class DocumentPiece(Record):
+    """What a long document goes on with. Its own row holds piece 0."""
+
+    __tablename__ = "document_pieces"
+
+    resource_id: Mapped[str] = mapped_column(ForeignKey("resources.id", ondelete="CASCADE"), primary_key=True)
+    name: Mapped[str] = mapped_column(primary_key=True)
+    number: Mapped[int] = mapped_column(primary_key=True)
     content: Mapped[bytes]
 
 
@@ -93,14 +128,25 @@ class Blob(Record):
     content: Mapped[bytes]
 
 
+class BlobPiece(Record):
+    """What a long blob goes on with. Its own row holds piece 0."""
+
+    __tablename__ = "blob_pieces"
+
+    name: Mapped[str] = mapped_column(ForeignKey("blobs.name", ondelete="CASCADE"), primary_key=True)
+    number: Mapped[int] = mapped_column(primary_key=True)
+    content: Mapped[bytes]
+
+
 class Job(Record):
     __tablename__ = "jobs"
+    __table_args__ = (Index("ix_jobs_status_serial", "status", "serial"),)
 
     serial: Mapped[int] = mapped_column(Serial, primary_key=True)
     id: Mapped[str] = mapped_column(unique=True)
     resource_id: Mapped[str] = mapped_column(ForeignKey("resources.id", ondelete="CASCADE"), unique=True)
     kind: Mapped[str]
-    status: Mapped[Status] = mapped_column(String(16), default="queued", index=True)
+    status: Mapped[Status] = mapped_column(String(16), default="queued")
     attempt: Mapped[int] = mapped_column(default=0)  # only the latest may write
     interruptions: Mapped[int] = mapped_column(default=0)  # attempts that ended with no word
     progress: Mapped[float] = mapped_column(default=0.0)
@@ -110,6 +156,10 @@ class Job(Record):
     created_at: Mapped[float] = mapped_column(default=time.time)
     started_at: Mapped[float | None]
     finished_at: Mapped[float | None]
+
+    listing: Mapped[Listing | None] = relationship(
+        primaryjoin="foreign(Job.resource_id) == Listing.resource_id", viewonly=True
+    )
 
 
 class IdempotencyKey(Record):
@@ -152,6 +202,16 @@ class ApiKey(Record):
     scopes: Mapped[list[str]]
     created_at: Mapped[float] = mapped_column(default=time.time)
     revoked_at: Mapped[float | None]
+
+
+class SignIn(Record):
+    """A browser that has shown a key. Only digests are stored, so a backup lets nobody in."""
+
+    __tablename__ = "sign_ins"
+
+    digest: Mapped[str] = mapped_column(primary_key=True)  # of the cookie
+    seal: Mapped[str]  # ties it to one key
+    expires_at: Mapped[float]
 
 
 class Heartbeat(Record):

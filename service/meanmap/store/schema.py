@@ -13,6 +13,8 @@ from sqlalchemy.exc import DBAPIError
 
 from meanmap.core.problems import Conflict, Unavailable
 from meanmap.store.database import Database, outages
+from meanmap.store.listings import list_the_rest
+from meanmap.store.pieces import cut_oversized
 from meanmap.store.queue import requeue_from_default
 from meanmap.store.queue_schema import DEFAULT, choose_queue_schema, queue_schema
 from meanmap.store.records import Record
@@ -57,6 +59,8 @@ def migrate(database: Database) -> None:
             _migrate_queue(database, schema)
         else:
             requeue_from_default(database, schema)
+        cut_oversized(database)
+        list_the_rest(database)
 
 
 def require_current(database: Database) -> None:

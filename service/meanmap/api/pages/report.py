@@ -23,7 +23,7 @@ _SOURCES_SHOWN = 20
 
 
 def gather_report(session: Session, reference: str) -> Mapping[str, Any]:
-    model = Model.of(resources.find(session, Kind.MODEL, resolve(session, reference)))
+    model = Model.of(resources.find_outline(session, Kind.MODEL, resolve(session, reference)))
     report: dict[str, Any] = dict.fromkeys(_PARTS)
     report |= {"model": model, "alias": None if reference == model.id else reference}
     if model.status != "succeeded":

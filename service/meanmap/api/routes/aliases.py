@@ -1,10 +1,10 @@
 from typing import Annotated
 
-from fastapi import APIRouter, Body, Depends, Header, Response
+from fastapi import APIRouter, Body, Depends, Header, Query, Response
 from pydantic import Field
 
 from meanmap.api.bodies import JsonRoute
-from meanmap.api.conventions import Paging
+from meanmap.api.lists import ListQuery, model_filter
 from meanmap.api.replica import Here
 from meanmap.api.views import Moment, Page, View
 from meanmap.app.serving import aliases
@@ -41,6 +41,10 @@ class Alias(View):
     moved_at: Moment
 
 
+class AliasFilter(ListQuery):
+    model: str | None = None
+
+
 class Move(View):
     id: str
     model: str
@@ -74,10 +78,11 @@ def _show(alias: records.Alias, response: Response | None = None) -> Alias:
 
 
 @router.get("")
-def list_aliases(replica: Here, paging: Paging) -> Page[Alias]:
+def list_aliases(replica: Here, asked: Annotated[AliasFilter, Query()]) -> Page[Alias]:
     """By name."""
     with replica.workspace.transaction() as session:
-        found, has_more = aliases.list_aliases(session, paging.limit, paging.starting_after)
+        model = model_filter(session, asked.model)
+        found, has_more = aliases.list_aliases(session, asked.limit, asked.starting_after, q=asked.q, model=model)
     return Page(data=[_show(alias) for alias in found], has_more=has_more)
 
 
@@ -120,9 +125,9 @@ def delete_alias(replica: Here, name: str, expected: Expected) -> None:
 
 
 @router.get("/{name}/history")
-def get_alias_history(replica: Here, name: str, paging: Paging) -> Page[Move]:
+def get_alias_history(replica: Here, name: str, asked: Annotated[ListQuery, Query()]) -> Page[Move]:
     """Newest first."""
     with replica.workspace.transaction() as session:
-        found, has_more = aliases.history(session, name, paging.limit, paging.starting_after)
+        found, has_more = aliases.history(session, name, asked.limit, asked.starting_after, q=asked.q)
     moves = [Move.model_validate(vars(each) | {"model": each.model_id, "previous": each.previous_id}) for each in found]
     return Page(data=moves, has_more=has_more)

@@ -3,11 +3,14 @@ from typing import Annotated, Self
 from fastapi import APIRouter, Query
 from starlette.concurrency import run_in_threadpool
 
-from meanmap.api.conventions import PageRequest, Wait, until_ended
+from meanmap.api.conventions import Wait, until_ended
+from meanmap.api.lists import ListQuery, model_filter
 from meanmap.api.replica import Here
 from meanmap.api.views import JobState, Moment, Page, job_state
 from meanmap.app.queueing import jobs
 from meanmap.app.storage.kinds import Kind
+from meanmap.app.storage.ownership import CONFINED
+from meanmap.app.storage.summaries import listed_fields
 from meanmap.store import records
 
 router = APIRouter(prefix="/v1/jobs", tags=["jobs"])
@@ -18,6 +21,15 @@ class Job(JobState):
     kind: Kind
     resource: str
     """The id of what it makes."""
+    name: str | None = None
+    """That of the model which it makes."""
+    dataset: str | None = None
+    dataset_name: str | None = None
+    model: str | None = None
+    """The one that it applies."""
+    model_name: str | None = None
+    output: str | None = None
+    """The dataset that it made, if any."""
     attempts: int
     created_at: Moment
     started_at: Moment | None
@@ -25,18 +37,32 @@ class Job(JobState):
 
     @classmethod
     def of(cls, job: records.Job) -> Self:
-        return cls.model_validate(vars(job) | job_state(job) | {"resource": job.resource_id, "attempts": job.attempt})
+        purpose = {} if CONFINED.get() else listed_fields(job.listing)  # any key with `write` may cancel any job
+        own = {"resource": job.resource_id, "attempts": job.attempt}
+        return cls.model_validate(purpose | vars(job) | job_state(job) | own)
 
 
-class JobFilter(PageRequest):
+class JobFilter(ListQuery):
     status: records.Status | None = None
+    kind: Kind | None = None
+    dataset: str | None = None
+    model: str | None = None
 
 
 @router.get("")
 def list_jobs(replica: Here, asked: Annotated[JobFilter, Query()]) -> Page[Job]:
-    """Newest first."""
+    """Newest first. A job stays until what it was to make is deleted."""
     with replica.workspace.transaction() as session:
-        found, has_more = jobs.list_jobs(session, asked.status, asked.limit, asked.starting_after)
+        found, has_more = jobs.list_jobs(
+            session,
+            asked.status,
+            asked.limit,
+            asked.starting_after,
+            q=asked.q,
+            kind=asked.kind,
+            dataset=asked.dataset,
+            model=model_filter(session, asked.model),
+        )
     return Page(data=[Job.of(job) for job in found], has_more=has_more)
 
 

@@ -6,22 +6,29 @@ from starlette.concurrency import run_in_threadpool
 from meanmap.api.conventions import Create, Wait, add_list_get_and_delete, collection, idempotency_of, json_response
 from meanmap.api.replica import Here
 from meanmap.api.routes.statistics import PerClass, Statistic
-from meanmap.api.views import View
+from meanmap.api.views import Named, View
 from meanmap.app.learning import models
 from meanmap.app.storage.kinds import Kind
+from meanmap.app.storage.naming import Naming
+from meanmap.core.problems import Refusal, pointer
 from meanmap.core.tally import ClassValue
+from meanmap.core.validation_errors import validated
 from meanmap.diagnostics.importance import Importance
 from meanmap.diagnostics.verdict import Verdict
 from meanmap.optim.solvers.solution import Convergence
 from meanmap.pipeline import model_format
-from meanmap.pipeline.model import ThresholdRequest
 from meanmap.pipeline.model_format import Export
 from meanmap.pipeline.onnx_export import export_onnx
 
 router = collection(Kind.MODEL)
 
 _TOP = "Give only this many features: those that typically move a score most, largest first."
+_NAME = "In place of `name` in the body, so that an exported file can be sent as it is."
 _EXAMPLE = {"dataset": "ds_5f0c2a9e41b7d3861c04e7aa"}
+
+
+class ImportRequest(Naming, Export):
+    """An export, to which a name and metadata may be added."""
 
 
 class Input(View):
@@ -31,9 +38,13 @@ class Input(View):
     """The length of a vector."""
 
 
-class Model(Statistic):
+class Model(Statistic, Named):
     """It repeats what its statistic says. An imported model has only the fields that say how to call it."""
 
+    dataset_name: str | None = None
+    """It follows a rename, and stays when the dataset is deleted."""
+    target: str | None = None
+    """The column that held the labels or the counts, if one did."""
     statistic: str | None = None
     loss: str | None = None
     rho: float | None = None
@@ -100,22 +111,28 @@ async def create_model(
 
 
 @router.post("/import", status_code=201)
-async def import_model(body: Export, create: Create) -> Model:
+async def import_model(
+    body: ImportRequest, create: Create, name: Annotated[str | None, Query(description=_NAME)] = None
+) -> Model:
     """Take in a model as another meanmap exported it."""
+    if name is not None and body.name is not None:
+        raise Refusal("conflicting_fields", "Send `name` in the body or in the query, not both.", pointer("name"))
+    naming = validated(Naming, {"name": name or body.name, "metadata": body.metadata})
 
     def store() -> str:
-        return models.import_model(create.replica.workspace, body, idempotency_of(create.key, Kind.MODEL, body))
+        idempotency = idempotency_of(create.key, Kind.MODEL, body, [name.encode()] if name else [])
+        return models.import_model(create.replica.workspace, body, naming, idempotency)
 
     return await create.created(Kind.MODEL, await run_in_threadpool(store), Model)
 
 
 @router.post("/{ref}/threshold", status_code=201)
 async def change_threshold(
-    ref: str, body: Annotated[ThresholdRequest, Body(examples=[{"threshold": 0.3}])], create: Create
+    ref: str, body: Annotated[models.CopyRequest, Body(examples=[{"threshold": 0.3}])], create: Create
 ) -> Model:
     """Make a copy of a model of two classes that has another threshold. Nothing is fitted again."""
     idempotency = idempotency_of(create.key, Kind.MODEL, body, [ref.encode()])
-    made = await run_in_threadpool(models.change_threshold, create.replica.workspace, ref, body.threshold, idempotency)
+    made = await run_in_threadpool(models.change_threshold, create.replica.workspace, ref, body, idempotency)
     return await create.created(Kind.MODEL, made, Model)
 
 

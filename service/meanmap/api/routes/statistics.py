@@ -7,6 +7,7 @@ from meanmap.api.replica import Here
 from meanmap.api.views import View, WorkView
 from meanmap.app.learning.statistics import STATISTICS, StatisticRequest, read_annotators, read_mu
 from meanmap.app.storage.kinds import Kind
+from meanmap.app.storage.paging import Words
 from meanmap.core.problems import Notice
 from meanmap.core.tally import ClassValue
 
@@ -92,8 +93,12 @@ def get_mu(replica: Here, id: str, bag_means: bool = False) -> Response:
 
 @router.get("/{id}/annotators", response_model=Annotators)
 def list_annotators(
-    replica: Here, id: str, limit: Annotated[int, Query(ge=1, le=1000)] = 1000, starting_after: str | None = None
+    replica: Here,
+    id: str,
+    limit: Annotated[int, Query(ge=1, le=1000)] = 1000,
+    starting_after: str | None = None,
+    q: Words = "",
 ) -> Response:
     """Each worker, rule or model that voted, the least accurate first. `starting_after` is a source's name."""
     with replica.workspace.transaction() as session:
-        return json_response(read_annotators(session, id, limit, starting_after))
+        return json_response(read_annotators(session, id, limit, starting_after, q))

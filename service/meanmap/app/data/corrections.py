@@ -5,6 +5,7 @@ from meanmap.app.data.frames import default_supervision, open_frame, stored_data
 from meanmap.app.storage.deletion import discard_blobs
 from meanmap.app.storage.idempotency import Idempotency, earlier_answer, store_once
 from meanmap.app.storage.lineage import original_of
+from meanmap.app.storage.naming import Naming
 from meanmap.app.workspace import Workspace
 from meanmap.core.problems import Refusal, pointer
 from meanmap.pipeline.corrections import Corrections, correct
@@ -12,8 +13,12 @@ from meanmap.tables import Frame
 from meanmap.tables.datasets import FrameTable
 
 
+class CorrectionRequest(Naming, Corrections):
+    """Exactly one of `labels` and `table`. Include the labels that were checked and found right."""
+
+
 def create_corrected(
-    workspace: Workspace, dataset_id: str, request: Corrections, idempotency: Idempotency | None
+    workspace: Workspace, dataset_id: str, request: CorrectionRequest, idempotency: Idempotency | None
 ) -> str:
     if earlier := earlier_answer(workspace, idempotency):
         return earlier
@@ -26,7 +31,7 @@ def create_corrected(
     with workspace.scratch.folder() as folder:
         corrected = correct(table, supervision, request, folder)
         draft = draft_of_parts(workspace, corrected.copy)
-        draft.warnings = corrected.warnings
+        draft.name, draft.metadata, draft.warnings = request.name, request.metadata, corrected.warnings
         draft.request["corrections"] = {
             "of": dataset_id,
             "original": original,

@@ -12,12 +12,13 @@ from meanmap.app.data.reading import File, read_file
 from meanmap.app.storage.deletion import discard_blobs
 from meanmap.app.storage.idempotency import Idempotency, earlier_answer, store_once
 from meanmap.app.storage.kinds import Kind
+from meanmap.app.storage.naming import Naming
 from meanmap.app.storage.resources import Draft, find, stored_parts
 from meanmap.app.workspace import Workspace
 from meanmap.core.problems import Notice, Problem, Refusal, pointer
-from meanmap.core.spec import Spec
 from meanmap.core.validation_errors import validated
 from meanmap.pipeline.sources import BoundTable
+from meanmap.store.listings import name_after, name_of, tidy_name
 from meanmap.supervision.descriptor import Descriptor
 from meanmap.supervision.registry import AnyDescriptor
 from meanmap.tables import Frame, Profile, ReadOptions, Upload, options_for_totals, read_records
@@ -25,7 +26,7 @@ from meanmap.tables.datasets import Datasets, FrameTable
 from meanmap.tables.ingest import Written
 
 
-class Description(Spec):
+class Description(Naming):
     """What may come with any upload."""
 
     supervision: AnyDescriptor | None = None
@@ -62,7 +63,8 @@ def create_from_file(
             theirs = read_file(totals, folder / "totals", of_totals, workspace.limits) if totals else None
         return read_file(file, folder / "rows", description.options, workspace.limits), theirs
 
-    return _create(workspace, read, description.supervision, idempotency)
+    named = description.model_copy(update={"name": description.name or tidy_name(file.name)})
+    return _create(workspace, read, named, idempotency, totals.name if totals else "")
 
 
 def create_from_json(workspace: Workspace, request: DatasetRequest, idempotency: Idempotency | None) -> str:
@@ -72,7 +74,7 @@ def create_from_json(workspace: Workspace, request: DatasetRequest, idempotency:
     def read(folder: Path) -> tuple[Upload, None]:
         return read_records(request.rows or [], folder, request.options, workspace.limits), None
 
-    return _create(workspace, read, request.supervision, idempotency)
+    return _create(workspace, read, request, idempotency)
 
 
 def draft_dataset(workspace: Workspace, upload: Upload) -> Draft:
@@ -95,19 +97,21 @@ def store_parts(workspace: Workspace, written: Written, draft: Draft) -> None:
 def _create(
     workspace: Workspace,
     read: Callable[[Path], tuple[Upload, Upload | None]],
-    supervision: Descriptor | None,
+    description: Description,
     idempotency: Idempotency | None,
+    totals_name: str = "",
 ) -> str:
     if earlier := earlier_answer(workspace, idempotency):
         return earlier
     with workspace.scratch.folder() as folder:
         upload, totals = read(folder)
-        supervision = supervision or validated(Description, {"supervision": upload.supervision}).supervision
+        supervision = description.supervision or validated(Description, {"supervision": upload.supervision}).supervision
         draft = draft_dataset(workspace, upload)
+        draft.name, draft.metadata = description.name, description.metadata
         uploads, unstored = [(upload, draft)], {}
         if totals and supervision:
             companion = draft_dataset(workspace, totals)
-            companion.implicit = True
+            companion.implicit, companion.name = True, tidy_name(totals_name) or name_after(draft.name, "totals")
             draft.companions = [companion]
             draft.warnings = [*draft.warnings, *map(_of_the_totals, totals.warnings)]
             uploads.append((totals, companion))
@@ -130,9 +134,12 @@ def _join(workspace: Workspace, request: DatasetRequest, idempotency: Idempotenc
     with workspace.transaction() as session:
         parts = [part for source in sources for part in stored_parts(session, source)]
         defaults = [find(session, Kind.DATASET, source).request.get("supervision") for source in sources]
+        first_name = name_of(session, sources[0])
     profile = Profile.concat([frame.profile for frame in frames])
     draft = _draft(profile, parts)
     draft.request["concat"] = draft.uses = sources
+    others = f"joined with {len(sources) - 1:,} more" if sources[1:] else "copy"
+    draft.name, draft.metadata = request.name or (first_name and name_after(first_name, others)), request.metadata
     supervision = request.supervision
     if supervision is None and all(default == defaults[0] for default in defaults):
         supervision = Description(supervision=defaults[0]).supervision

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from functools import partial
 
 from meanmap.app.storage.kinds import Kind
-from meanmap.app.storage.resources import document, find, stored_parts
+from meanmap.app.storage.resources import document, find, find_lightly, stored_parts
 from meanmap.app.workspace import Workspace
 from meanmap.core.problems import Place, pointer
 from meanmap.pipeline.sources import Sources
@@ -20,7 +20,7 @@ def frame_over(workspace: Workspace, profile: Profile, parts: Sequence[tuple[str
 
 def open_frame(workspace: Workspace, dataset_id: str, place: Place | None = None) -> Frame:
     with workspace.transaction() as session:
-        find(session, Kind.DATASET, dataset_id, place)
+        find_lightly(session, Kind.DATASET, dataset_id, place)
         parts = stored_parts(session, dataset_id)
         profile = Profile.model_validate_json(document(session, dataset_id, "profile"))
     return frame_over(workspace, profile, parts)

@@ -19,6 +19,7 @@ _READ_IN_PLACE_BYTES = 256 * 1024
 class File:
     path: Path
     hint: str = ""  # its name and content type
+    name: str = ""  # as its sender calls it
 
 
 def read_file(file: File, folder: Path, options: ReadOptions, limits: Limits) -> Upload:

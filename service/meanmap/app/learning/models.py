@@ -12,8 +12,17 @@ from meanmap.app.storage.assets import StoredAssets, pinned_assets
 from meanmap.app.storage.fitted import load_model, load_statistic
 from meanmap.app.storage.idempotency import Idempotency, earlier_answer, store_once
 from meanmap.app.storage.kinds import Kind
+from meanmap.app.storage.naming import Naming
 from meanmap.app.storage.ownership import as_for_predicting
-from meanmap.app.storage.resources import Contents, Draft, copy_of, find, find_succeeded, optional_document
+from meanmap.app.storage.resources import (
+    Contents,
+    Draft,
+    copy_of,
+    find,
+    find_succeeded,
+    optional_document,
+    succeeded_id,
+)
 from meanmap.app.workspace import Workspace
 from meanmap.core.names import quote
 from meanmap.core.problems import Notice, Place, Refusal, pointer
@@ -21,6 +30,7 @@ from meanmap.core.validation_errors import validated
 from meanmap.models.registry import Recipe
 from meanmap.pipeline import Model, Sources, results
 from meanmap.pipeline.embedding import ready_to_predict
+from meanmap.pipeline.model import ThresholdRequest
 from meanmap.pipeline.model_format import Export, model_documents
 from meanmap.pipeline.sources import FitRequest
 from meanmap.store.queue import GENERAL, live_workers
@@ -35,7 +45,7 @@ _STEP_ONE_REDONE = Notice(
 )
 
 
-class ModelRequest(FitRequest):
+class ModelRequest(Naming, FitRequest):
     """Only `dataset` is needed."""
 
     statistic: str | None = None
@@ -139,17 +149,21 @@ def _new_statistic(attempt: Attempt, statistic: pipeline.Statistic, request: Mod
 MODELS = Work(Kind.MODEL, ModelRequest, _plan, _run, keeps_inputs=True)
 
 
-def import_model(workspace: Workspace, export: Export, idempotency: Idempotency | None) -> str:
+def import_model(workspace: Workspace, export: Export, naming: Naming, idempotency: Idempotency | None) -> str:
     if earlier := earlier_answer(workspace, idempotency):
         return earlier
     model = ready_to_predict(export.to_model(), StoredAssets(workspace))
     draft = Draft(kind=Kind.MODEL, result=model.describe() | {"imported": True}, documents=model_documents(model))
-    draft.uses = pinned_assets(model.encoder)
+    draft.name, draft.metadata, draft.uses = naming.name, naming.metadata, pinned_assets(model.encoder)
     return store_once(workspace, draft, idempotency)
 
 
+class CopyRequest(Naming, ThresholdRequest):
+    """By default the copy has the model's metadata, and its name with the threshold added."""
+
+
 def change_threshold(
-    workspace: Workspace, reference: str, threshold: float | None, idempotency: Idempotency | None
+    workspace: Workspace, reference: str, request: CopyRequest, idempotency: Idempotency | None
 ) -> str:
     """Models never change, so this makes another. It needs nothing of the first, which may be deleted."""
     if earlier := earlier_answer(workspace, idempotency):
@@ -157,6 +171,9 @@ def change_threshold(
     with workspace.transaction() as session:
         model_id, model = open_model(session, reference)
         draft = copy_of(session, find(session, Kind.MODEL, model_id))
+    threshold, draft.name = request.threshold, request.name
+    if request.metadata is not None:
+        draft.metadata = request.metadata
     draft.request |= {"threshold": threshold, "copied_from": model_id}
     draft.result |= {"threshold": threshold}
     draft.documents = {**draft.documents, **model_documents(model.with_threshold(threshold))}
@@ -166,7 +183,7 @@ def change_threshold(
 def open_model(session: Session, reference: str, place: Place | None = None) -> tuple[str, Model]:
     """The id that an id or alias stands for, and that model."""
     with as_for_predicting():
-        model_id = find_succeeded(session, Kind.MODEL, resolve(session, reference, place), place).id
+        model_id = succeeded_id(session, Kind.MODEL, resolve(session, reference, place), place)
     return model_id, load_model(session, model_id)
 
 

@@ -12,7 +12,7 @@ from meanmap.app.data.frames import default_supervision, open_frame, stored_data
 from meanmap.app.queueing.work import Attempt, Plan, Work
 from meanmap.app.storage.kinds import Kind
 from meanmap.app.storage.lineage import corrections_of
-from meanmap.app.storage.resources import Contents, document, find_succeeded, optional_document
+from meanmap.app.storage.resources import Contents, document, optional_document, succeeded_id
 from meanmap.app.workspace import Workspace
 from meanmap.core.names import match, quote
 from meanmap.core.problems import Conflict, Notice, Refusal, pointer
@@ -106,7 +106,7 @@ def statistic_contents(attempt: Attempt, statistic: pipeline.Statistic, bag_mean
 
 
 def read_mu(session: Session, statistic_id: str, with_bag_means: bool) -> Json:
-    find_succeeded(session, Kind.STATISTIC, statistic_id)
+    succeeded_id(session, Kind.STATISTIC, statistic_id)
     answer: Json = orjson.loads(document(session, statistic_id, "mu"))
     if with_bag_means:
         if (kept := optional_document(session, statistic_id, "bag_means")) is None:
@@ -117,11 +117,11 @@ def read_mu(session: Session, statistic_id: str, with_bag_means: bool) -> Json:
     return answer
 
 
-def read_annotators(session: Session, statistic_id: str, limit: int, starting_after: str | None) -> Json:
-    find_succeeded(session, Kind.STATISTIC, statistic_id)
+def read_annotators(session: Session, statistic_id: str, limit: int, starting_after: str | None, q: str = "") -> Json:
+    succeeded_id(session, Kind.STATISTIC, statistic_id)
     if (listing := optional_document(session, statistic_id, source_quality.LISTING)) is None:
         detail = "This statistic did not come from the votes of several sources. Name one of the kind `annotators`."
         raise Conflict("no_annotators", detail)
     matrices = document(session, statistic_id, source_quality.MATRICES)
     documents = {source_quality.LISTING: listing, source_quality.MATRICES: matrices}
-    return source_quality.source_page(documents, limit, starting_after)
+    return source_quality.source_page(documents, limit, starting_after, q)

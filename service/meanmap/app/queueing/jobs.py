@@ -9,15 +9,18 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from sqlalchemy import ColumnElement, and_, case, delete, func, select, update
-from sqlalchemy.orm import Session
+from sqlalchemy.orm import Session, contains_eager, joinedload
 
 from meanmap.app.storage.idempotency import Idempotency, earlier_answer, store_once
-from meanmap.app.storage.kinds import is_id
-from meanmap.app.storage.resources import Contents, Draft, fill, newest_first
+from meanmap.app.storage.kinds import Kind, is_id
+from meanmap.app.storage.naming import Naming
+from meanmap.app.storage.paging import matching, naming_id, newest_first
+from meanmap.app.storage.resources import Contents, Draft, complete
 from meanmap.app.workspace import Workspace
 from meanmap.core.names import quote
 from meanmap.core.problems import Busy, Conflict, Failure, NotFound, Problem
-from meanmap.store.records import UNFINISHED, Job, Json, Resource, Status, Use, new_id
+from meanmap.store.pieces import in_full
+from meanmap.store.records import UNFINISHED, Job, Json, Listing, Resource, Status, Use, new_id
 
 if TYPE_CHECKING:  # it brings in the maths, which a worker's own process does without
     from meanmap.app.queueing.work import Request, Work
@@ -29,7 +32,8 @@ def submit(workspace: Workspace, work: "Work[Request]", request: "Request", idem
         return earlier
     plan = work.plan(workspace, request)
     resolved = plan.request.model_dump(mode="json", exclude_none=True)
-    draft = Draft(kind=work.kind, request=resolved, uses=plan.uses, warnings=plan.warnings)
+    naming = {field: resolved.pop(field, None) for field in Naming.model_fields}  # which the job never sees
+    draft = Draft(kind=work.kind, request=resolved, uses=plan.uses, warnings=plan.warnings, **naming)
 
     def enqueue(session: Session) -> None:
         queued = session.scalar(select(func.count()).where(Job.status == "queued")) or 0
@@ -43,16 +47,35 @@ def submit(workspace: Workspace, work: "Work[Request]", request: "Request", idem
 
 
 def find_job(session: Session, job_id: str) -> Job:
-    if is_id(job_id) and (found := session.scalar(select(Job).where(Job.id == job_id))):
+    if is_id(job_id) and (
+        found := session.scalar(select(Job).options(joinedload(Job.listing)).where(Job.id == job_id))
+    ):
         return found
     raise NotFound("not_found", f"There is no job {quote(job_id)}. Check the id, which begins with `job_`.")
 
 
 def list_jobs(
-    session: Session, status: Status | None, limit: int, starting_after: str | None = None
+    session: Session,
+    status: Status | tuple[Status, ...] | None,
+    limit: int,
+    starting_after: str | None = None,
+    *,
+    q: str = "",
+    kind: Kind | None = None,
+    dataset: str | None = None,
+    model: str | None = None,
 ) -> tuple[list[Job], bool]:
-    query = select(Job).where(Job.status == status) if status else select(Job)
-    return newest_first(session, query, Job, limit, starting_after)
+    filters = [
+        matching(q, Job.id, Job.resource_id),
+        naming_id(Listing.dataset_id, dataset),
+        naming_id(Listing.model_id, model),
+    ]
+    if status:
+        filters.append(Job.status.in_([status] if isinstance(status, str) else status))
+    if kind:
+        filters.append(Job.kind == kind)
+    query = select(Job).outerjoin(Job.listing).options(contains_eager(Job.listing))
+    return newest_first(session, query, Job, limit, starting_after, *filters)
 
 
 def is_unfinished(session: Session, job_or_resource_id: str) -> bool:
@@ -105,7 +128,8 @@ class Claim:
         return session.scalar(select(Job.id).where(self._held)) is not None
 
     def resource(self, session: Session) -> Resource | None:
-        return session.scalar(select(Resource).where(Resource.id.in_(select(Job.resource_id).where(self._held))))
+        found = session.scalar(select(Resource).where(Resource.id.in_(select(Job.resource_id).where(self._held))))
+        return found and in_full(session, found)
 
     def report(self, session: Session, share: float, stage: str) -> None:
         session.execute(update(Job).where(self._held).values(progress=round(share, 3), stage=stage))
@@ -122,7 +146,7 @@ class Claim:
         """Publish everything in one step. False if the claim was lost, and then nothing is written."""
         resource_id = _end(session, self._held, "succeeded", keep_inputs, progress=1, timings=timings)
         if resource_id is not None:
-            fill(session, session.scalars(select(Resource).where(Resource.id == resource_id)).one(), contents)
+            complete(session, resource_id, contents)
         return resource_id is not None
 
 

@@ -5,7 +5,7 @@ import time
 from collections.abc import Collection
 from dataclasses import dataclass
 
-from sqlalchemy import delete, insert, select, update
+from sqlalchemy import delete, func, insert, select, update
 from sqlalchemy.exc import IntegrityError
 from sqlalchemy.orm import Session
 
@@ -13,11 +13,12 @@ from meanmap.app.serving.promotion import NoWorse
 from meanmap.app.storage.fitted import load_model
 from meanmap.app.storage.kinds import Kind, is_id, looks_like_id
 from meanmap.app.storage.ownership import CONFINED, whoever_made_it
-from meanmap.app.storage.resources import find_succeeded, newest_first
+from meanmap.app.storage.paging import matching, naming_id, newest_first
+from meanmap.app.storage.resources import succeeded_id
 from meanmap.core.names import listing, quote
 from meanmap.core.problems import Conflict, NotFound, Place, Refusal, Stale, pointer
 from meanmap.pipeline.model import Model
-from meanmap.store.records import Alias, AliasMove, new_id
+from meanmap.store.records import Alias, AliasMove, Listing, new_id
 
 NAME = r"[A-Za-z0-9][A-Za-z0-9._-]{0,127}"
 
@@ -50,8 +51,13 @@ def find_alias(session: Session, name: str) -> Alias:
     raise NotFound("not_found", f"There is no alias {quote(name)}. GET /v1/aliases lists them.")
 
 
-def list_aliases(session: Session, limit: int, starting_after: str | None = None) -> tuple[list[Alias], bool]:
-    query = select(Alias).order_by(Alias.name).limit(limit + 1)
+def list_aliases(
+    session: Session, limit: int, starting_after: str | None = None, *, q: str = "", model: str | None = None
+) -> tuple[list[Alias], bool]:
+    """`q` is looked for in the alias's name, and in its model's."""
+    filters = matching(q, Alias.model_id, text=func.lower(Alias.name)), naming_id(Alias.model_id, model)
+    joined = select(Alias).outerjoin(Listing, Listing.resource_id == Alias.model_id)
+    query = joined.where(*filters).order_by(Alias.name).limit(limit + 1)
     if starting_after is not None:
         if not re.fullmatch(NAME, starting_after):
             raise Refusal("unknown_cursor", "`starting_after` must be an alias's name.", pointer("starting_after"))
@@ -60,9 +66,12 @@ def list_aliases(session: Session, limit: int, starting_after: str | None = None
     return found[:limit], len(found) > limit
 
 
-def history(session: Session, name: str, limit: int, starting_after: str | None) -> tuple[list[AliasMove], bool]:
-    moves = select(AliasMove).where(AliasMove.name == find_alias(session, name).name)
-    return newest_first(session, moves, AliasMove, limit, starting_after)
+def history(
+    session: Session, name: str, limit: int, starting_after: str | None, *, q: str = ""
+) -> tuple[list[AliasMove], bool]:
+    joined = select(AliasMove).outerjoin(Listing, Listing.resource_id == AliasMove.model_id)
+    moves = joined.where(AliasMove.name == find_alias(session, name).name)
+    return newest_first(session, moves, AliasMove, limit, starting_after, matching(q, AliasMove.model_id))
 
 
 def move(
@@ -77,7 +86,7 @@ def move(
     current = _locked(session, name, expected)
     place = pointer("model")
     with whoever_made_it():
-        model_id = find_succeeded(session, Kind.MODEL, resolve(session, reference, place), place).id
+        model_id = succeeded_id(session, Kind.MODEL, resolve(session, reference, place), place)
     if current and current.model_id == model_id:
         return current
     breach = current and _breach(load_model(session, current.model_id), load_model(session, model_id))

@@ -21,7 +21,7 @@ from meanmap.app.serving.row_limit import embed_within_limit
 from meanmap.app.storage.assets import StoredAssets
 from meanmap.app.storage.fitted import load_model
 from meanmap.app.storage.kinds import Kind
-from meanmap.app.storage.resources import find_succeeded
+from meanmap.app.storage.resources import succeeded_id
 from meanmap.app.workspace import Workspace
 from meanmap.core.names import fold
 from meanmap.core.problems import Unavailable
@@ -108,7 +108,7 @@ class Catalog:
 
     def load(self, reference: str) -> Served:
         with self._workspace.transaction() as session:
-            model_id = find_succeeded(session, Kind.MODEL, resolve(session, reference)).id
+            model_id = succeeded_id(session, Kind.MODEL, resolve(session, reference))
         with self._load_lock:  # a crowd that meets a cold model loads it once
             if served := self.cached(model_id):
                 return served

@@ -10,7 +10,7 @@ from sqlalchemy.orm import Session
 
 from meanmap.app.storage.kinds import Kind
 from meanmap.app.storage.ownership import whoever_made_it
-from meanmap.app.storage.resources import find
+from meanmap.app.storage.resources import find_lightly
 from meanmap.app.workspace import Workspace
 from meanmap.core.names import listing
 from meanmap.core.problems import Conflict, Problem, Unavailable
@@ -22,7 +22,7 @@ log = logging.getLogger(__name__)
 
 def delete_resource(workspace: Workspace, kind: Kind, resource_id: str) -> None:
     with workspace.transaction() as session, whoever_made_it():
-        resource = find(session, kind, resource_id)
+        resource = find_lightly(session, kind, resource_id)
         if resource.job and resource.status in UNFINISHED:
             raise Conflict("in_use", f"Job {resource.job.id} is still making this {kind.noun}. Cancel it first.")
         doomed = [resource.id, *(_companions(session, resource.id) if kind == Kind.DATASET else [])]

@@ -6,12 +6,14 @@ from sqlalchemy import func, select
 
 from meanmap.app.storage.deletion import collect_assets, discard_blobs
 from meanmap.app.workspace import Workspace
+from meanmap.store.listings import list_the_rest
 from meanmap.store.records import Job, Part
 
 
 def collect_orphans(workspace: Workspace) -> None:
     """Blobs are stored before their dataset is, so only those too old to belong to work under way are orphans."""
     workspace.scratch.sweep()
+    list_the_rest(workspace.database)
     collect_assets(workspace)  # those of jobs that failed
     workspace.database.forget_deleted()  # a backup may have been in the way at the time
     with workspace.transaction() as session:

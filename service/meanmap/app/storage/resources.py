@@ -2,19 +2,23 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TypeVar
 
 from sqlalchemy import Select, insert, select
 from sqlalchemy.exc import IntegrityError
-from sqlalchemy.orm import Session
+from sqlalchemy.orm import Session, load_only
 
 from meanmap.app.storage.kinds import Kind, is_id
 from meanmap.app.storage.ownership import CONFINED, OWNER, owner_of, require_own
 from meanmap.core.names import quote
-from meanmap.core.problems import Conflict, NotFound, Notice, Place, Refusal, pointer
-from meanmap.store.records import AliasMove, Document, Job, Json, Part, Resource, Use, new_id
+from meanmap.core.problems import Conflict, NotFound, Notice, Place, Refusal
+from meanmap.store.listings import add_listing, relist
+from meanmap.store.outlines import read_outline
+from meanmap.store.pieces import DERIVED, in_full, write_document, write_json
+from meanmap.store.pieces import document as document
+from meanmap.store.pieces import optional_document as optional_document
+from meanmap.store.records import Document, Json, Part, Resource, Use, new_id
 
-Listed = TypeVar("Listed", Resource, Job, AliasMove)
+LIGHTLY = load_only(Resource.id, Resource.kind, Resource.created_at, raiseload=True)
 
 
 @dataclass(kw_only=True)
@@ -36,6 +40,8 @@ class Draft(Contents):
     kind: Kind
     request: Json = field(default_factory=dict)
     implicit: bool = False
+    name: str | None = None  # by default it is named after its inputs
+    metadata: Json | None = None
     id: str = field(init=False)
 
     def __post_init__(self) -> None:
@@ -46,22 +52,30 @@ def add(session: Session, draft: Draft, owner: bytes | None = None) -> None:
     """`owner` is that of the resource whose companion this is. A job has no caller to take it from."""
     if owner := writer.digest if (writer := CONFINED.get()) else owner:
         draft.documents = {**draft.documents, OWNER: owner}
-    resource = Resource(
-        id=draft.id, kind=draft.kind, request=draft.request, result={}, warnings=[], implicit=draft.implicit
-    )
+    resource = Resource(id=draft.id, kind=draft.kind, request={}, result={}, warnings=[], implicit=draft.implicit)
     session.add(resource)
-    fill(session, resource, draft)
+    session.flush()
+    write_json(session, resource, "request", draft.request)
+    _fill(session, resource, draft)
+    add_listing(session, in_full(session, resource), draft.name, draft.metadata)
 
 
-def fill(session: Session, resource: Resource, contents: Contents) -> None:
-    resource.result = resource.result | contents.result
+def complete(session: Session, resource_id: str, contents: Contents) -> None:
+    """Add the outcome of its job."""
+    resource = session.scalars(select(Resource).where(Resource.id == resource_id)).one()
+    _fill(session, resource, contents)
+    relist(session, in_full(session, resource))
+
+
+def _fill(session: Session, resource: Resource, contents: Contents) -> None:
+    write_json(session, resource, "result", contents.result)
     said = dict.fromkeys([*(Notice(**warning) for warning in resource.warnings), *contents.warnings])
     resource.warnings = [warning.model_dump() for warning in said]
     session.flush()
     for companion in contents.companions:
         add(session, companion, owner_of(session, resource.id))
     for name, content in contents.documents.items():
-        session.add(Document(resource_id=resource.id, name=name, content=content))
+        write_document(session, resource.id, name, content)
     for number, (key, rows) in enumerate(contents.parts):
         session.add(Part(resource_id=resource.id, number=number, blob_key=key, rows=rows))
     session.flush()
@@ -76,15 +90,16 @@ def fill(session: Session, resource: Resource, contents: Contents) -> None:
 
 def copy_of(session: Session, resource: Resource) -> Draft:
     """A new resource that holds and uses all that this one does."""
-    documents = select(Document.name, Document.content).where(
-        Document.resource_id == resource.id, Document.name != OWNER
+    names = select(Document.name).where(
+        Document.resource_id == resource.id, Document.name != OWNER, ~Document.name.startswith(DERIVED)
     )
     return Draft(
         kind=Kind(resource.kind),
         request=dict(resource.request),
         result=dict(resource.result),
         warnings=[Notice(**warning) for warning in resource.warnings],
-        documents=dict(session.execute(documents).all()),
+        metadata=resource.listing.user_metadata if resource.listing else None,
+        documents={name: document(session, resource.id, name) for name in session.scalars(names).all()},
         parts=stored_parts(session, resource.id),
         uses=session.scalars(select(Use.used_id).where(Use.user_id == resource.id)).all(),
     )
@@ -96,9 +111,32 @@ def stored_parts(session: Session, resource_id: str) -> list[tuple[str, int]]:
 
 
 def find(session: Session, kind: Kind, resource_id: str, place: Place | None = None) -> Resource:
-    """`place` is the field that named it, if it was not the address."""
-    query = select(Resource).where(Resource.id == resource_id, Resource.kind == kind)
-    if is_id(resource_id) and (found := session.scalar(query)):
+    """All of it, which may be large. `place` is the field that named it, if it was not the address."""
+    return in_full(session, _find(session, select(Resource), kind, resource_id, place))
+
+
+def find_all(session: Session, ids: Collection[str]) -> list[Resource]:
+    """Those that still exist, in full and newest first."""
+    found = session.scalars(select(Resource).where(Resource.id.in_(ids))).all()
+    return [in_full(session, resource) for resource in sorted(found, key=lambda resource: -resource.serial)]
+
+
+def find_lightly(session: Session, kind: Kind, resource_id: str, place: Place | None = None) -> Resource:
+    """With its job and its listing, but no request, result or warnings."""
+    return _find(session, select(Resource).options(LIGHTLY), kind, resource_id, place)
+
+
+def find_outline(session: Session, kind: Kind, resource_id: str) -> Resource:
+    """A copy to show, without inline totals or large matrices."""
+    found = find_lightly(session, kind, resource_id)
+    if (outline := read_outline(session, found.id)) is None:
+        return find(session, kind, resource_id)
+    own = {name: getattr(found, name) for name in ("id", "kind", "created_at", "job", "listing")}
+    return Resource(**own, **outline)
+
+
+def _find(session: Session, query: Select[Resource], kind: Kind, resource_id: str, place: Place | None) -> Resource:
+    if is_id(resource_id) and (found := session.scalar(query.where(Resource.id == resource_id, Resource.kind == kind))):
         require_own(session, found.id, place)
         return found
     detail = f"There is no {kind.noun} {quote(resource_id)}. Check the id, which begins with `{kind.prefix}_`."
@@ -106,39 +144,17 @@ def find(session: Session, kind: Kind, resource_id: str, place: Place | None = N
 
 
 def find_succeeded(session: Session, kind: Kind, resource_id: str, place: Place | None = None) -> Resource:
-    found = find(session, kind, resource_id, place)
+    return _succeeded(find(session, kind, resource_id, place), place)
+
+
+def succeeded_id(session: Session, kind: Kind, resource_id: str, place: Place | None = None) -> str:
+    """The same checks, with nothing loaded."""
+    return _succeeded(find_lightly(session, kind, resource_id, place), place).id
+
+
+def _succeeded(found: Resource, place: Place | None) -> Resource:
     if found.status != "succeeded":
         remedy = "Wait until it has succeeded" if found.status in ("queued", "running") else "Make another"
-        detail = f"The status of {kind.noun} {found.id} is `{found.status}`. {remedy}."
+        detail = f"The status of {Kind(found.kind).noun} {found.id} is `{found.status}`. {remedy}."
         raise Conflict("not_succeeded", detail, *([place] if place else []))
     return found
-
-
-def optional_document(session: Session, resource_id: str, name: str) -> bytes | None:
-    return session.scalar(select(Document.content).where(Document.resource_id == resource_id, Document.name == name))
-
-
-def document(session: Session, resource_id: str, name: str) -> bytes:
-    content = optional_document(session, resource_id, name)
-    if content is None:
-        raise NotFound("not_found", f"{resource_id} has just been deleted.")
-    return content
-
-
-def newest_first(
-    session: Session, query: Select[Listed], table: type[Listed], limit: int, starting_after: str | None
-) -> tuple[list[Listed], bool]:
-    """One page of a list, and whether there is more."""
-    if starting_after is not None:
-        cursor = query.with_only_columns(table.serial).where(table.id == starting_after)
-        serial = session.scalar(cursor) if is_id(starting_after) else None
-        if serial is None:
-            detail = f"{quote(starting_after)} is not in this list, or no longer. Start again from an id that is."
-            raise Refusal("unknown_cursor", detail, pointer("starting_after"))
-        query = query.where(table.serial < serial)
-    found = list(session.scalars(query.order_by(table.serial.desc()).limit(limit + 1)))
-    return found[:limit], len(found) > limit
-
-
-def page(session: Session, kind: Kind, limit: int, starting_after: str | None = None) -> tuple[list[Resource], bool]:
-    return newest_first(session, select(Resource).where(Resource.kind == kind), Resource, limit, starting_after)
