@@ -111,10 +111,11 @@ def test_onnx_runtime_scores_as_pytorch_does_alone_and_in_company(name):
     for average in filter(
         torch.is_floating_point, network._average.state_dict().values()
     ):  # so that no fresh zero or one hides a mistake
-        average.data *= torch.tensor(random.uniform(0.5, 2, average.shape))
+        average.data *= torch.tensor(random.uniform(0.5, 2, average.shape), device=average.device)
         average.data += 0.1 * (average.ndim == 1)
     x, predictor = Matrix(np.zeros((5, 9)), raw=raw), network.predictor(network.snapshot())
-    np.testing.assert_allclose(predictor.scores(x), network.scores(x), rtol=1e-4, atol=1e-5)
+    with network.configured():
+        np.testing.assert_allclose(predictor.scores(x), network.scores(x), rtol=1e-4, atol=1e-5)
     travelled = pickle.loads(pickle.dumps(predictor))  # as to a Dask worker
     np.testing.assert_allclose(np.vstack([travelled.scores(x[[row]]) for row in range(5)]), predictor.scores(x), 1e-5)
     assert predictor.scores(x[:0]).shape == (0, 3) and np.ptp(predictor.scores(x), axis=0).min() > 1e-3

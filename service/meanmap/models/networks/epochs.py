@@ -64,7 +64,7 @@ def train(
     constant = validation.constant_losses(objective, held) if len(held) else None
     history, validation_losses = list[float](), list[float]()
     to_beat, last_progress, settled, done = np.inf, (0, 0), False, 0.0
-    with network.threads():
+    with network.configured():
         for epoch in range(epochs):
             progress(epoch / epochs, f"epoch {epoch + 1} of at most {epochs}")
             total = 0.0

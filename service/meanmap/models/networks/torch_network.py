@@ -53,12 +53,15 @@ class TorchNetwork(ABC):
         """Follow the gradients and clear them. Then move the average by that `share` of the way to the new weights."""
 
     @contextmanager
-    def threads(self) -> Iterator[None]:
+    def configured(self) -> Iterator[None]:
+        """Sets PyTorch's global switches for this network, and puts them back afterwards."""
         before = torch.get_num_threads()
         torch.set_num_threads(available_cpus() if self._work > _WORK_FOR_THREADS else 1)
         torch.set_flush_denormal(True)  # decay leaves idle weights so small that the processor would crawl
+        # By default cuDNN's results vary from run to run, and have less precision than the network is served with.
+        exact = torch.backends.cudnn.flags(enabled=True, deterministic=True, allow_tf32=False)
         try:
-            with single_threaded_blas(), np.errstate(over="ignore"):  # an overflow shows in the scores
+            with exact, single_threaded_blas(), np.errstate(over="ignore"):  # an overflow shows in the scores
                 yield
         finally:
             torch.set_flush_denormal(False)
