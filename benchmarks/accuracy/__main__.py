@@ -3,7 +3,7 @@
     python -m benchmarks.accuracy --data DIR [section ...]
 
 DIR holds one CSV file a dataset, with the label last. docs/accuracy-labels.md names the files and their sources.
-The peers, and the chart of `networks`, need `pip install cleanlab lightgbm pulearn snorkel matplotlib`.
+The peers need `pip install cleanlab pulearn snorkel`.
 """
 
 import argparse

@@ -9,11 +9,12 @@ This is the figure of G. Patrini's talk on weakly supervised learning. It redraw
 import argparse
 import io
 import logging
-import time
+from itertools import chain, product
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from joblib import Parallel, delayed
 from PIL import Image
 
 import meanmap
@@ -60,34 +61,35 @@ def accuracies(train, test, rate, request):
     return {"no correction": plain, "known T": known, "estimated T": accuracy(UNKNOWN)}
 
 
+def measure(arguments, architecture, name, seed, rate):
+    logging.getLogger("meanmap").setLevel(logging.ERROR)
+    shuffled = examples(arguments.data, name, architecture).sample(frac=1, random_state=seed)
+    test, train = shuffled[:TEST_ROWS], shuffled[TEST_ROWS:][: arguments.rows]
+    chosen = {"name": architecture} | ({"epochs": arguments.epochs} if arguments.epochs else {})
+    found = accuracies(train, test, rate, {"architecture": chosen, "seed": seed})
+    shared = {"network": f"{architecture}, {name}", "rate": rate}
+    return [shared | {"method": method, "accuracy": value} for method, value in found.items()]
+
+
 def main():
     parser = argparse.ArgumentParser(
         prog="python -m benchmarks.accuracy.four_networks", description=__doc__.splitlines()[0]
     )
     parser.add_argument("--data", type=Path, required=True, help="the folder of datasets")
-    parser.add_argument("--seeds", type=int, default=1, help="how many splits to average over")
+    parser.add_argument("--seeds", type=int, default=3, help="how many splits to average over")
     parser.add_argument("--rows", type=int, help="the most training rows; all by default")
     parser.add_argument("--epochs", type=int, help="the most epochs; each architecture's own by default")
     parser.add_argument("--rates", type=float, nargs="+", default=[0, 0.2, 0.4], help="the noise rates")
     parser.add_argument("--images", choices=["cifar10", "mnist5k"], default="cifar10", help="what the ResNet reads")
+    parser.add_argument("--processes", type=int, default=1, help="how many cases to run side by side")
     arguments = parser.parse_args()
-    logging.getLogger("meanmap").setLevel(logging.ERROR)
 
-    results = []
     datasets = {"mlp": "mnist5k", "resnet": arguments.images, "word_embedding": "imdb", "lstm": "imdb"}
-    for architecture, name in datasets.items():
-        table, start = examples(arguments.data, name, architecture), time.process_time()
-        chosen = {"name": architecture} | ({"epochs": arguments.epochs} if arguments.epochs else {})
-        for seed in range(arguments.seeds):
-            shuffled = table.sample(frac=1, random_state=seed)
-            test, train = shuffled[:TEST_ROWS], shuffled[TEST_ROWS:][: arguments.rows]
-            for rate in arguments.rates:
-                found = accuracies(train, test, rate, {"architecture": chosen, "seed": seed})
-                shared = {"network": f"{architecture}, {name}", "rate": rate}
-                results += [shared | {"method": method, "accuracy": value} for method, value in found.items()]
-        own = [result for result in results if result["network"] == shared["network"]]
-        title = f"{shared['network']}: {len(train):,} rows, {time.process_time() - start:.0f} CPU-seconds"
-        print_table(title, [result | {"rate": str(result["rate"])} for result in own], "method", "rate", "accuracy")
+    cases = product(datasets.items(), range(arguments.seeds), arguments.rates)
+    found = Parallel(arguments.processes)(delayed(measure)(arguments, *pair, seed, rate) for pair, seed, rate in cases)
+    results = list(chain.from_iterable(found))
+    rows = [result | {"case": f"rate {result['rate']:g}, {result['method']}"} for result in results]
+    print_table("The four networks", rows, "case", "network", "accuracy")
 
     means = pd.DataFrame(results).groupby(["network", "method", "rate"], sort=False, as_index=False).mean()
     chart = line_charts(means, panel="network", line="method", x="rate", y="accuracy", x_title="noise rate")
