@@ -47,35 +47,37 @@ def compare(frame, seeds):
     # One workbench serves all the fits, so that the texts are embedded once.
     with workbench(train.join(pd.DataFrame(audits))) as bench:
 
-        def fit(supervision, encoder=None):
+        def fit(supervision, seed, encoder=None):
             asked = pipeline.Sources(dataset=ROWS, supervision=supervision, features=features)
-            return pipeline.fit(bench.datasets, asked, Recipe(), bench.runtime, encoder and pipeline.Earlier(encoder))
+            earlier = encoder and pipeline.Earlier(encoder)
+            return pipeline.fit(bench.datasets, asked, Recipe(seed=seed), bench.runtime, earlier)
 
-        def ours(supervision):
-            return np.mean(fit(supervision, first.model.encoder).model.predict(test_x).choices == truth)
+        def ours(supervision, seed):
+            return np.mean(fit(supervision, seed, first.model.encoder).model.predict(test_x).choices == truth)
 
-        first = fit(annotators)
+        first = fit(annotators, 0)
         test_x, _ = ready_to_predict(first.model, bench.runtime.assets).encoder.encode_records(
             test[columns].to_dict("records")
         )
         batch = first.statistic.study.rows.collect()
         votes = np.column_stack([classes.get_indexer(train[name]) for name in sources])[batch.ids]
-        peer = Peer(as_sparse(batch.x), 1 / (first.fit.l2 * len(batch)), len(classes))
         majority = classes.get_indexer(train.majority)[batch.ids]
-        for method, soft_labels in (
-            ("majority vote", np.eye(len(classes))[majority]),
-            ("Dawid-Skene", dawid_skene(votes, len(classes))),
-            ("Snorkel's LabelModel", snorkel(votes, len(classes))),
-            ("cleanlab's CROWDLAB", crowdlab(votes, majority, peer)),
-        ):
-            yield method, peer.accuracy(soft_labels, as_sparse(test_x), truth)
-        yield "**`annotators`**", np.mean(first.model.predict(test_x).choices == truth)
-        for audit in audits:
-            yield f"{GOLD_ROWS} gold rows alone", ours({"kind": "labels", "column": audit})
+        for seed, audit in enumerate(audits):
+            fitted = fit(annotators, seed, first.model.encoder) if seed else first
+            peer = Peer(as_sparse(batch.x), 1 / (fitted.fit.l2 * len(batch)), len(classes))
+            for method, soft_labels in (
+                ("majority vote", np.eye(len(classes))[majority]),
+                ("Dawid-Skene", dawid_skene(votes, len(classes))),
+                ("Snorkel's LabelModel", snorkel(votes, len(classes), seed)),
+                ("cleanlab's CROWDLAB", crowdlab(votes, majority, peer, seed)),
+            ):
+                yield method, peer.accuracy(soft_labels, as_sparse(test_x), truth)
+            yield "**`annotators`**", np.mean(fitted.model.predict(test_x).choices == truth)
+            yield f"{GOLD_ROWS} gold rows alone", ours({"kind": "labels", "column": audit}, seed)
             single = {"kind": "unknown_noise", "column": "majority", "audit_column": audit}
-            yield f"`unknown_noise` on the majority, {GOLD_ROWS} gold rows", ours(single)
-            yield f"**`annotators`, {GOLD_ROWS} gold rows**", ours(annotators | {"audit_column": audit})
-        yield "every gold label that there is", ours({"kind": "labels", "column": "gold"})
+            yield f"`unknown_noise` on the majority, {GOLD_ROWS} gold rows", ours(single, seed)
+            yield f"**`annotators`, {GOLD_ROWS} gold rows**", ours(annotators | {"audit_column": audit}, seed)
+            yield "every gold label that there is", ours({"kind": "labels", "column": "gold"}, seed)
 
 
 class Peer:
@@ -111,15 +113,15 @@ def dawid_skene(votes, classes, steps=50):
     return posterior
 
 
-def snorkel(votes, classes):
+def snorkel(votes, classes, seed):
     model = LabelModel(cardinality=classes, verbose=False)
-    model.fit(votes, n_epochs=500, seed=0, progress_bar=False)
+    model.fit(votes, n_epochs=500, seed=seed, progress_bar=False)
     return model.predict_proba(votes)
 
 
-def crowdlab(votes, majority, peer):
+def crowdlab(votes, majority, peer, seed):
     one_hot, out_of_fold = np.eye(peer.classes), np.zeros((len(votes), peer.classes))
-    for rest, held in KFold(3, shuffle=True, random_state=0).split(votes):
+    for rest, held in KFold(3, shuffle=True, random_state=seed).split(votes):
         out_of_fold[held] = peer.fit(one_hot[majority], rest, heavier=10).predict_proba(peer.x[held])
     labels = pd.DataFrame(np.where(votes < 0, np.nan, votes)).dropna(axis=1, how="all")
     found = get_label_quality_multiannotator(labels, out_of_fold, return_annotator_stats=False, verbose=False)
