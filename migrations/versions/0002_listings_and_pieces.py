@@ -49,6 +49,7 @@ def upgrade() -> None:
     )
     if op.get_bind().dialect.name == "postgresql":
         op.execute("ALTER TABLE blob_pieces ALTER content SET STORAGE EXTERNAL")  # as for `blobs`
+    op.add_column("heartbeats", sa.Column("job_memory_bytes", sa.BigInteger))
     op.create_table(
         "sign_ins",
         sa.Column("digest", sa.Text, primary_key=True),

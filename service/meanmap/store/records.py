@@ -220,3 +220,4 @@ class Heartbeat(Record):
     worker_id: Mapped[str] = mapped_column(primary_key=True)
     beat_at: Mapped[float]  # on the database's clock, shifted by `queue.beat` for a timeout other than the default
     queues: Mapped[list[str]]
+    job_memory_bytes: Mapped[int | None] = mapped_column(BigInteger)  # null from a worker of the first release
