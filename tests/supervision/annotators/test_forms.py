@@ -96,6 +96,13 @@ def test_sources_that_name_the_classes_differently_are_merged_or_doubted(wide):
     assert "Column 'cy'" in fitted(cy=("skip", "yes"))[2]["abstention_as_class"]
 
 
+def test_annotators_whose_names_differ_only_in_case_stay_apart_with_a_warning(wide):
+    votes = long_of(wide).replace({"worker": {SOURCES[1]: SOURCES[0].upper()}})
+    model = meanmap.fit(wide[["id", "x0", "x1"]], {"kind": "annotators", "votes": LONG | {"dataset": votes}}, l2=0.01)
+    assert len(model.annotators()["data"]) == 3
+    assert SOURCES[0].upper() in next(each["detail"] for each in model.warnings if each["code"] == "annotators_alike")
+
+
 def test_a_listed_class_may_have_checked_rows_and_no_votes(wide):
     rules, audited = (
         wide.replace({name: {"no": "-"} for name in SOURCES}),

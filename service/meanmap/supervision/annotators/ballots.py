@@ -1,12 +1,13 @@
 """Votes as a file holds them, in a column for each source or in a row for each vote."""
 
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from meanmap.core.matrix import Floats, Ints, Mask
-from meanmap.core.names import listing, quote
+from meanmap.core.names import fold, listing, quote
 from meanmap.core.problems import Notice, Place, Refusal, pointer
 from meanmap.core.spec import Spec
 from meanmap.core.tally import ClassValue, Reading, Table, Tally
@@ -126,7 +127,7 @@ def long(table: Table, form: VoteTable, others: Sequence[Reading], *, weighted: 
         votes.counts[cast],
         lambda vote: theirs.locate(votes, int(cast[vote]), 2),
         set_aside,
-        (*warnings, *(() if merged else votes.warnings)),
+        (*warnings, *_of_names_alike(names, form.annotator), *(() if merged else votes.warnings)),
     )
 
 
@@ -151,3 +152,17 @@ def _of_columns_left_out(columns: Sequence[str], key: str) -> tuple[Notice, ...]
         f"Left out of the features, as they are ids or differ among the rows of one {quote(key)}: {listing(columns)}."
     )
     return (Notice(code="columns_of_votes", detail=detail),) if columns else ()
+
+
+def _of_names_alike(names: Sequence[ClassValue], column: str) -> tuple[Notice, ...]:
+    """Unlike a feature's levels, ids are never merged, since two people's may differ only in case."""
+    spellings = defaultdict(list)
+    for name in map(str, names):
+        spellings[fold(name)].append(name)
+    if not (alike := next((each for each in spellings.values() if len(each) > 1), None)):
+        return ()
+    detail = (
+        f"Column {quote(column)} has {listing(alike)}, which count as different sources. "
+        "If they are one source, spell its name in one way."
+    )
+    return (Notice(code="annotators_alike", detail=detail),)
