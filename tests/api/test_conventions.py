@@ -59,6 +59,7 @@ def test_a_refusal_names_the_place_and_the_remedy_before_any_job_exists(api, dat
     [
         (b"", "invalid_request", {"pointer": ""}, "Send a JSON object"),
         (b"[]", "invalid_request", {"pointer": ""}, "should be a JSON object"),
+        (b'{"architecture": "trees"}', "invalid_request", {"pointer": "/architecture"}, '{"name": "trees"}'),
         (b"{", "invalid_json", {"line": 1}, "column 2."),
         (b'{"dataset": "\\ud800"}', "invalid_json", {"line": 1}, "column 14."),
         (b'{\n"l2": Infinity}', "invalid_json", {"line": 2}, "column 7."),

@@ -61,6 +61,8 @@ def _message(error: Mapping[str, Any]) -> str:
             return f"{quote(context['tag'])} is no {context['discriminator']}. {suggestion(context['tag'], tags)}"
         case "union_tag_not_found":
             return f"The field {context['discriminator']} is required."
+        case "model_attributes_type" if isinstance(error["input"], str) and error["loc"][-1:] == ("architecture",):
+            return 'This should be a JSON object, such as {"name": "trees"}.'
         case "model_type" | "model_attributes_type" | "dict_type":
             return "This should be a JSON object."
     return str(error["msg"]).removeprefix("Value error, ").rstrip(".?") + ("?" if error["msg"].endswith("?") else ".")
