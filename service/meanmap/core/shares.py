@@ -1,9 +1,15 @@
-"""How sure a counted share is."""
+"""Shares of counts, and how sure one is."""
 
 import numpy as np
 from scipy.special import ndtri
 
 from meanmap.core.matrix import Floats
+
+
+def normalised(counts: Floats) -> Floats:
+    """So that the last axis adds up to 1."""
+    shares: Floats = counts / counts.sum(axis=-1, keepdims=True)
+    return shares
 
 
 def wilson_interval(share: Floats, rows: Floats) -> tuple[Floats, Floats]:

@@ -27,6 +27,7 @@ from meanmap.core.matrix import Floats, Ints, Mask
 from meanmap.core.problems import Refusal
 from meanmap.core.progress import Progress, no_progress
 from meanmap.core.rows import Rows
+from meanmap.core.shares import normalised
 from meanmap.models.predictor import Predictor
 from meanmap.models.registry import Recipe
 from meanmap.optim.estimate import Estimate
@@ -157,7 +158,7 @@ def _judge(
     own, suggested = np.arange(before.shape[1]) == given[:, None], after.argmax(axis=1)
     if rate is not None:
         guessed = before * np.where(own, 1 - rate, rate / (own.shape[1] - 1))
-        after = np.where(unchecked[:, None], guessed / guessed.sum(axis=1, keepdims=True), after)
+        after = np.where(unchecked[:, None], normalised(guessed), after)
         suggested = np.where(unchecked, before.argmax(axis=1), suggested)
     wrong = np.minimum((after * ~own).sum(axis=1), 1)
     return [

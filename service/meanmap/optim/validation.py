@@ -49,6 +49,11 @@ class UnitLosses:
         return float(np.sqrt(self.weights @ (self.values - self.mean) ** 2))
 
 
+def brier_scores(probabilities: Floats, labels: Floats, batch: Batch) -> UnitLosses:
+    """Each row's squared error against its soft label, (m, K)."""
+    return UnitLosses(((probabilities - labels) ** 2).sum(axis=1), batch.row_weights)
+
+
 @dataclass(frozen=True)
 class HeldOut:
     """Total losses on held-out supervision."""

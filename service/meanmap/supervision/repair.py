@@ -10,9 +10,9 @@ clearly beats the posterior alone, it becomes every row's soft label, and the us
 Assumes that the audited rows were picked at random.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Self, TypeAlias, cast
+from typing import Self, TypeAlias
 
 import numpy as np
 from scipy.sparse import csr_array, hstack
@@ -23,9 +23,10 @@ from meanmap.core.folds import Folds, Unit
 from meanmap.core.links import softmax
 from meanmap.core.matrix import Floats, Matrix
 from meanmap.core.rows import MemoryRows, Rows
+from meanmap.core.shares import normalised
 from meanmap.optim.objective import PRIOR_PRECISION, RowObjective, Solving
 from meanmap.optim.solvers.solution import Penalty
-from meanmap.optim.validation import HeldOut, UnitLosses, Validation
+from meanmap.optim.validation import HeldOut, UnitLosses, Validation, brier_scores
 from meanmap.supervision.base import Supervision
 from meanmap.supervision.checked import Checked
 from meanmap.supervision.cross_fit import Predictions
@@ -78,7 +79,7 @@ class Repair:
         return Validation(
             Unit.ROW,
             len(self.by_row),
-            lambda predicted, held: _brier(predicted, self.soft_labels(held), held),
+            lambda predicted, held: brier_scores(predicted, self.soft_labels(held), held),
             self.objective,
         )
 
@@ -102,55 +103,70 @@ def try_repair(rows: Rows, predictions: Predictions, opinions: Opinions, seed: i
     audited = rows.where(lambda batch: Checked.of(batch).audited >= 0).sample(_MOST_AUDITED, seed)
     view = _View.of(predictions, opinions, audited)
     features, posterior = view(audited)
-    true = np.eye(posterior.shape[1])[Checked.of(audited).audited]
-    examples = replace(
-        audited, x=features, groups=true.argmax(axis=1), arrays={**audited.arrays, _POSTERIOR: posterior}
-    )
-    taught = true.sum(axis=0) >= _FEWEST_OF_A_CLASS
-    untaught = ~taught * np.minimum((true.sum(axis=0) + 1) / posterior.sum(axis=0), 1)
-    folds = list(Folds(examples, Unit.ROW, seed))
-    held = Batch.stack([fold.held for fold in folds])
-    before, true = held.arrays[_POSTERIOR], np.eye(len(taught))[held.groups]
+    true, classes = Checked.of(audited).audited, posterior.shape[1]
+    examples = replace(audited, x=features, groups=true, arrays={**audited.arrays, _POSTERIOR: posterior})
+    counts = np.bincount(true, minlength=classes)
+    untaught = (counts < _FEWEST_OF_A_CLASS) * np.minimum((counts + 1) / posterior.sum(axis=0), 1)
 
-    trials, thetas = [], list[Floats | None](None for _ in folds)
-    for precision in _PRECISIONS:
-        thetas = [
-            _teach(fold.training, len(taught), precision, start) for fold, start in zip(folds, thetas, strict=True)
-        ]
-        scores = np.vstack([fold.held.x @ cast(Floats, theta) for fold, theta in zip(folds, thetas, strict=True)])
-        change = _relabelled(scores, before, untaught) - before
-        share = float(
-            np.clip(
-                np.vdot(held.weighted(change), true - before) / (np.vdot(held.weighted(change), change) + 1e-12), 0, 1
-            )
-        )
-        trials.append((precision, share, before + share * change))
-    precision, share, after = min(trials, key=lambda trial: _brier(trial[2], true, held).total)
-
-    gain = _brier(before, true, held) - _brier(after, true, held)
-    right = [np.average(each.argmax(axis=1) == held.groups, weights=held.weights) for each in (before, after)]
-    if gain.total <= _CLEARLY * gain.standard_error or right[1] <= right[0]:
+    best = min(_cross_validated(examples, untaught, seed), key=lambda mixture: mixture.losses(mixture.after).total)
+    gain = best.losses(best.before) - best.losses(best.after)
+    before, after = best.accuracy(best.before), best.accuracy(best.after)
+    if gain.total <= _CLEARLY * gain.standard_error or after <= before:
         detail = (
             "The audit found no clear pattern of errors beyond the rates of each class, so it was not used to relabel "
-            f"the other rows. The labels and the model together name the true class of {right[0]:.0%} of its rows."
+            f"the other rows. The labels and the model together name the true class of {before:.0%} of its rows."
         )
         return RepairTrial(None, Finding(code="not_repaired", level="note", detail=detail))
 
-    theta = _teach(MemoryRows.of(examples), len(taught), precision, None)
+    theta = _teach(MemoryRows.of(examples), classes, best.precision, None)
 
     def relabel(batch: Batch) -> Batch:
         features, posterior = view(batch)
-        mixed = posterior + share * (_relabelled(features @ theta, posterior, untaught) - posterior)
+        mixed = posterior + best.share * (_relabelled(features @ theta, posterior, untaught) - posterior)
         return batch.with_x(Checked.of(batch).override(mixed))
 
     relabelled = rows.collect(relabel)
-    by_row = np.zeros((relabelled.ids.max() + 1, len(taught)))
+    by_row = np.zeros((relabelled.ids.max() + 1, classes))
     by_row[relabelled.ids] = relabelled.x.dense
     detail = (
         "The audit showed errors that follow the features, so all the rows were relabelled from it before the fit. "
-        f"On held-out audited rows, that raised the share of right labels from {right[0]:.0%} to {right[1]:.0%}."
+        f"On held-out audited rows, that raised the share of right labels from {before:.0%} to {after:.0%}."
     )
     return RepairTrial(Repair(by_row, predictions.held_out), Finding(code="repaired", level="note", detail=detail))
+
+
+@dataclass(frozen=True)
+class _Mixture:
+    """Of the posterior and one teacher, on audited rows that the teacher has not seen."""
+
+    precision: float
+    share: float  # the teacher's
+    held: Batch
+    before: Floats  # the posterior alone, (m, K)
+    after: Floats
+
+    def losses(self, probabilities: Floats) -> UnitLosses:
+        return brier_scores(probabilities, np.eye(probabilities.shape[1])[self.held.groups], self.held)
+
+    def accuracy(self, probabilities: Floats) -> float:
+        return float(np.average(probabilities.argmax(axis=1) == self.held.groups, weights=self.held.weights))
+
+
+def _cross_validated(examples: Batch, untaught: Floats, seed: int) -> Iterator[_Mixture]:
+    """For each precision, the mixture of least Brier score. Its share is a least-squares slope."""
+    folds, classes = list(Folds(examples, Unit.ROW, seed)), len(untaught)
+    held = Batch.stack([fold.held for fold in folds])
+    before, true = held.arrays[_POSTERIOR], np.eye(classes)[held.groups]
+    starts: Sequence[Floats | None] = [None] * len(folds)
+    for precision in _PRECISIONS:
+        starts = thetas = [
+            _teach(fold.training, classes, precision, start) for fold, start in zip(folds, starts, strict=True)
+        ]
+        scores = np.vstack([fold.held.x @ theta for fold, theta in zip(folds, thetas, strict=True)])
+        change = _relabelled(scores, before, untaught) - before
+        slope = np.vdot(held.weighted(change), true - before) / (np.vdot(held.weighted(change), change) + 1e-12)
+        share = float(np.clip(slope, 0, 1))
+        yield _Mixture(precision, share, held, before, before + share * change)
 
 
 @dataclass(frozen=True)
@@ -188,7 +204,7 @@ def _blocks(predictions: Predictions, opinions: Opinions, batch: Batch) -> tuple
     return (
         [batch.x.dense, scores - scores.mean(axis=1, keepdims=True), labels.dense],
         [block for block in (batch.x.sparse, labels.sparse) if block is not None],
-        posterior / posterior.sum(axis=1, keepdims=True),
+        normalised(posterior),
     )
 
 
@@ -204,7 +220,3 @@ def _relabelled(scores: Floats, posterior: Floats, untaught: Floats) -> Floats:
     kept, theirs = posterior * untaught, softmax(scores, widest_gap=600) * (untaught == 0) + 1e-300
     relabelled: Floats = kept + theirs * ((1 - kept.sum(axis=1)) / theirs.sum(axis=1))[:, None]
     return relabelled
-
-
-def _brier(probabilities: Floats, labels: Floats, batch: Batch) -> UnitLosses:
-    return UnitLosses(((probabilities - labels) ** 2).sum(axis=1), batch.row_weights)

@@ -16,7 +16,7 @@ from meanmap.core.folds import Unit
 from meanmap.core.matrix import Floats, Ints, Matrix
 from meanmap.core.rows import Rows
 from meanmap.optim.estimate import Estimate
-from meanmap.optim.validation import HeldOut, UnitLosses
+from meanmap.optim.validation import HeldOut, UnitLosses, brier_scores
 from meanmap.supervision.base import UnitSupervision
 from meanmap.supervision.context import Context
 from meanmap.supervision.design import Design
@@ -45,7 +45,7 @@ class RowSupervision(UnitSupervision):
     def held_out_losses(self, probabilities: Floats, batch: Batch, estimate: Estimate) -> UnitLosses:
         """The Brier score. An unbiased target adds the same to it, on average, whatever the model."""
         assert estimate.targets is not None
-        return UnitLosses(((probabilities - estimate.targets(batch)) ** 2).sum(axis=1), batch.row_weights)
+        return brier_scores(probabilities, estimate.targets(batch), batch)
 
     def gain(self, held_out: HeldOut) -> tuple[float, str]:
         """The Brier score is a sum of squares, and this is its Gaussian log-likelihood ratio."""

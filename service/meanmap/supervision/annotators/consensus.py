@@ -13,6 +13,7 @@ from typing import Self
 import numpy as np
 
 from meanmap.core.matrix import Floats
+from meanmap.core.shares import normalised
 from meanmap.supervision.annotators.votes import Votes
 
 _SCALINGS = 20
@@ -37,6 +38,6 @@ class Consensus:
             )
         unchecked, identity = weights * (votes.checked.classes < 0), np.eye(votes.classes)
         joint = posterior.T @ (posterior * unchecked[:, None]) + 1e-9 * identity
-        blur = joint / joint.sum(axis=1, keepdims=True)
+        blur = normalised(joint)
         blur += max(_LEAST_SIGNAL - np.linalg.eigvals(blur).real.min(), 0) * (identity - blur)
         return cls(blur, votes.checked.override(posterior @ np.linalg.inv(blur)))

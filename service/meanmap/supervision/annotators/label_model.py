@@ -27,7 +27,8 @@ from meanmap.core.batch import Batch
 from meanmap.core.folds import FOLDS
 from meanmap.core.links import softmax
 from meanmap.core.matrix import Floats
-from meanmap.supervision.annotators.sources import Sources, normalised
+from meanmap.core.shares import normalised
+from meanmap.supervision.annotators.sources import Sources
 from meanmap.supervision.annotators.votes import Votes
 
 Reading: TypeAlias = Callable[

@@ -16,6 +16,7 @@ from meanmap.core.matrix import Floats, Mask
 from meanmap.core.names import quote
 from meanmap.core.problems import Refusal, pointer
 from meanmap.core.rows import Rows
+from meanmap.core.shares import normalised
 from meanmap.core.tally import ClassValue, Reading, Table, Tally
 from meanmap.optim.estimate import Estimate, Targets
 from meanmap.supervision.base import Supervision
@@ -88,7 +89,7 @@ class SoftLabels(DatasetDescriptor):
             tally=tally,
             entry_groups=groups,
             warnings=unlabelled_rows(tally, groups),
-            probabilities=given / given.sum(axis=1, keepdims=True),
+            probabilities=normalised(given),
         )
 
     def bind_held_out(self, table: Table, limits: Limits, classes: list[ClassValue]) -> Supervision:

@@ -13,6 +13,7 @@ from typing import Self
 import numpy as np
 
 from meanmap.core.matrix import Floats
+from meanmap.core.shares import normalised
 from meanmap.supervision.annotators.votes import USUALLY_RIGHT, Votes
 
 # The priors' weights, in votes. They are round figures, under which ten votes start to outweigh the pool.
@@ -40,8 +41,3 @@ class Sources:
         own = odds(np.trace(counts, axis1=1, axis2=2))
         priors = normalised(pooled * np.where(right, (own / odds(right_if_usual))[:, None, None], 1))
         return cls(normalised(counts + _VOTES_PER_ROW * priors), priors, own / (1 + own))
-
-
-def normalised(counts: Floats) -> Floats:
-    shares: Floats = counts / counts.sum(axis=-1, keepdims=True)
-    return shares

@@ -15,6 +15,7 @@ from meanmap.core.folds import Unit
 from meanmap.core.matrix import Floats, Ints, Mask, Matrix
 from meanmap.core.problems import Notice
 from meanmap.core.rows import Rows
+from meanmap.core.shares import normalised
 from meanmap.optim.estimate import Estimate, Targets
 from meanmap.optim.l2_search import FEWEST_UNITS_TO_SEARCH
 from meanmap.optim.objective import PRIOR_PRECISION, RowObjective
@@ -22,7 +23,7 @@ from meanmap.optim.validation import UnitLosses, Validation
 from meanmap.supervision.annotators.consensus import Consensus
 from meanmap.supervision.annotators.evidence import ACCURACIES, MATRICES, VoteEvidence, is_verifiable
 from meanmap.supervision.annotators.label_model import LabelModel, share_of_rules
-from meanmap.supervision.annotators.sources import Sources, normalised
+from meanmap.supervision.annotators.sources import Sources
 from meanmap.supervision.annotators.votes import Votes
 from meanmap.supervision.base import Baseline
 from meanmap.supervision.checked import Checked

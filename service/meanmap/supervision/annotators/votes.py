@@ -10,6 +10,7 @@ from scipy.sparse import csr_array
 from meanmap.core.hashing import hash_uniform
 from meanmap.core.links import softmax
 from meanmap.core.matrix import Floats, Ints, Mask, Matrix
+from meanmap.core.shares import normalised
 from meanmap.supervision.checked import Checked
 
 USUALLY_RIGHT = 0.7  # beforehand, a source's matrix is this much of the identity, and the rest is even
@@ -70,7 +71,7 @@ class Votes:
     def shares(self) -> Floats:
         """Each group's share of votes for each class, (G, K)."""
         totals = _by_class(self.counts, self.classes) + 1e-12
-        return self.checked.override(totals / totals.sum(axis=1, keepdims=True))
+        return self.checked.override(normalised(totals))
 
     @cached_property
     def first_guess(self) -> Floats:

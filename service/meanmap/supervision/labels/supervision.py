@@ -11,6 +11,7 @@ from meanmap.core.findings import Finding
 from meanmap.core.matrix import Floats, Ints, Matrix
 from meanmap.core.problems import Notice
 from meanmap.core.rows import MemoryRows, Rows
+from meanmap.core.shares import normalised
 from meanmap.optim.estimate import Estimate, Targets
 from meanmap.optim.validation import UnitLosses
 from meanmap.supervision.base import Baseline
@@ -89,7 +90,7 @@ class LabelSupervision(Auditable):
         channel = self.channel(estimate)
         before = np.maximum(channel.among_rows(probabilities), _LEAST_PROBABILITY)
         after = before * channel.likelihoods[batch.groups]
-        return before, after / after.sum(axis=1, keepdims=True)
+        return before, normalised(after)
 
 
 @dataclass(frozen=True, kw_only=True)

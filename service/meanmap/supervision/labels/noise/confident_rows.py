@@ -7,6 +7,7 @@ that could be of no other. Where classes overlap everywhere, they take the overl
 import numpy as np
 
 from meanmap.core.matrix import Floats, Ints
+from meanmap.core.shares import normalised
 from meanmap.supervision.cross_fit import OutOfFold
 
 
@@ -31,5 +32,4 @@ def confident_joint(predicted: OutOfFold) -> Floats:
     joint = 1e-3 * np.eye(classes)  # a class that is never guessed keeps its label
     np.add.at(joint, (guesses[counted], labels[counted]), weights[counted])
     joint *= totals / joint.sum(axis=0)
-    transition: Floats = joint / joint.sum(axis=1, keepdims=True)
-    return transition
+    return normalised(joint)
