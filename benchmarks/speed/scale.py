@@ -17,7 +17,7 @@ from benchmarks.speed.uploads import LABELS, served_weights, timed_model, upload
 from harness.service import Api
 from meanmap.core.limits import MIB
 from meanmap.core.matrix import Floats
-from meanmap.worker.allowance import private_memory
+from meanmap.processes import private_memory
 
 _FEATURES = 20
 

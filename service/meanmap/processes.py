@@ -10,6 +10,8 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
+import psutil
+
 
 def collect_less_garbage() -> None:
     """Call before the imports, which leave many objects and next to no garbage."""
@@ -32,3 +34,12 @@ def become_expendable() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     with suppress(OSError):
         Path("/proc/self/oom_score_adj").write_text("1000")
+
+
+def private_memory(process_id: int) -> int:
+    """Mapped files are left out, since the system can drop those pages at any time."""
+    try:
+        memory = psutil.Process(process_id).memory_info()
+    except psutil.Error:
+        return 0
+    return int(memory.rss - getattr(memory, "shared", 0))

@@ -7,7 +7,7 @@ from typing import Literal
 from pydantic import NonNegativeInt, PositiveFloat, PositiveInt, SecretStr, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
-from meanmap.core.limits import MIB, Limits
+from meanmap.core.limits import Limits
 
 
 class Settings(Limits, BaseSettings):
@@ -27,7 +27,9 @@ class Settings(Limits, BaseSettings):
 
     max_queued_jobs: PositiveInt = 1000
     max_concurrent_uploads: PositiveInt = 8
-    model_cache_bytes: PositiveInt = 512 * MIB
+    api_memory_bytes: PositiveInt | None = None  # by default, a share of what the machine or container has
+    api_wait_seconds: PositiveFloat = 30  # for room in that memory; under the minute at which most proxies give up
+    model_cache_bytes: PositiveInt | None = None  # by default 512 MiB, or a quarter of that memory if it is less
     outage_seconds: PositiveFloat = 900
     drain_seconds: NonNegativeInt = 20
 

@@ -1,5 +1,6 @@
 """Problems as HTTP answers: a page for a person, RFC 9457 for a program, and under /v2 that protocol's own shape."""
 
+import logging
 from collections.abc import Mapping
 from http import HTTPStatus
 
@@ -16,6 +17,10 @@ from meanmap.core import problems
 from meanmap.core.names import quote
 from meanmap.core.problems import Failure, Problem
 from meanmap.core.validation_errors import as_refusal
+from meanmap.logs import facts
+from meanmap.store.scratch import as_full_disk
+
+log = logging.getLogger("meanmap.requests")
 
 PROBLEM_JSON = "application/problem+json"
 
@@ -63,6 +68,14 @@ def answer(scope: Scope, problem: Problem, status: int | None = None, headers: M
     if status == 401 and not signs_in_by_form(scope):
         response.headers.append("WWW-Authenticate", 'Basic realm="meanmap: the password is a key", charset="UTF-8"')
     return response
+
+
+def as_problem(error: Exception, request_id: str) -> Problem:
+    """Anything unforeseen is logged."""
+    if problem := error if isinstance(error, Problem) else as_full_disk(error):
+        return problem
+    log.error("request raised", exc_info=error, extra=facts(request_id=request_id))
+    return Problem("internal_error", f"This is a fault in meanmap. Please report it, with the log for {request_id}.")
 
 
 def handle_errors(app: FastAPI) -> None:

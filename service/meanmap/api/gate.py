@@ -1,5 +1,6 @@
 """What happens around every request: its id, the check of its key, its log line and its metrics."""
 
+import asyncio
 import logging
 import random
 import re
@@ -9,13 +10,17 @@ from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from meanmap.api.access import admit, required_scope
-from meanmap.api.errors import answer, route_path
+from meanmap.api.bodies import SILENCE_SECONDS
+from meanmap.api.errors import answer, as_problem
+from meanmap.api.handover import hand_over
+from meanmap.api.holdings import Holdings
 from meanmap.api.methods import METHODS
+from meanmap.api.paths import route_path
 from meanmap.api.queries import warning_of_unknown
 from meanmap.api.replica import Replica
 from meanmap.api.tuning import Gatherer
-from meanmap.core.problems import Problem
-from meanmap.logs import facts, line, write_out
+from meanmap.core.heavy import IN_REPLICA, HeavyWork, LightWork
+from meanmap.logs import line, write_out
 
 log = logging.getLogger("meanmap.requests")
 
@@ -41,6 +46,8 @@ class Gate:
             headers.update(scope["headers"])
         given = headers.get(b"x-request-id", b"")
         request_id = given if _USABLE_ID.fullmatch(given) else b"%016x" % random.getrandbits(64)
+        held = scope["meanmap.holdings"] = Holdings()
+        IN_REPLICA.set(LightWork(only_reads=scope["method"] in ("GET", "HEAD")))
         status = None
 
         async def send_marked(message: Message) -> None:
@@ -49,21 +56,30 @@ class Gate:
                 status = message["status"]
                 marks = [(b"x-request-id", request_id), (b"x-content-type-options", b"nosniff")]
                 message["headers"] = [*message["headers"], *marks]
-            await send(message)
+                if held.releases or held.folder:
+                    await held.let_go()
+            await (_send_or_give_up(send, message) if message.get("more_body") else send(message))
 
         needed = required_scope(scope["method"], route_path(scope))
         try:
             if needed:
                 await admit(self._replica, scope, headers, needed)
-            queried = scope.get("query_string")
-            await self._app(scope, receive, warning_of_unknown(scope, send_marked) if queried else send_marked)
+            reply = warning_of_unknown(scope, send_marked) if scope.get("query_string") else send_marked
+            try:
+                return await self._app(scope, receive, reply)
+            except HeavyWork as heavy:
+                memory_bytes = heavy.memory_bytes  # the exception goes now, and with it what its frames hold
+            response = await hand_over(self._replica, scope, memory_bytes, request_id.decode())
+            await response(scope, receive, reply)
         except ClientDisconnect:
             pass
         except Exception as error:
             if status is not None:
                 raise  # too late for an answer: breaking the connection tells the caller that the body is not whole
-            await answer(scope, _as_problem(error, request_id.decode()))(scope, receive, send_marked)
+            await answer(scope, as_problem(error, request_id.decode()))(scope, receive, send_marked)
         finally:
+            if held.releases or held.folder:
+                await held.let_go()
             self._record(scope, request_id.decode(), status or _CLIENT_LEFT, time.perf_counter() - start, not needed)
 
     def _record(self, scope: Scope, request_id: str, status: int, seconds: float, is_probe: bool) -> None:
@@ -90,8 +106,10 @@ def _with_lists_joined(fields: list[tuple[bytes, bytes]]) -> list[tuple[bytes, b
     return [*(field for field in fields if field[0] not in lists), *joined]
 
 
-def _as_problem(error: Exception, request_id: str) -> Problem:
-    if isinstance(error, Problem):
-        return error
-    log.error("request raised", exc_info=error, extra=facts(request_id=request_id))
-    return Problem("internal_error", f"This is a fault in meanmap. Please report it, with the log for {request_id}.")
+async def _send_or_give_up(send: Send, message: Message) -> None:
+    """A caller that has stopped reading counts as gone, so that what its answer holds is let go."""
+    try:
+        async with asyncio.timeout(SILENCE_SECONDS):
+            await send(message)
+    except TimeoutError:
+        raise ClientDisconnect from None

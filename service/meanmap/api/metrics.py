@@ -10,6 +10,7 @@ from prometheus_client import CollectorRegistry, Counter, Histogram, ProcessColl
 from prometheus_client.core import GaugeMetricFamily, Metric
 from sqlalchemy import func, select
 
+from meanmap.app.serving.budget import Budget
 from meanmap.app.serving.catalog import Catalog
 from meanmap.app.workspace import Workspace
 from meanmap.core.problems import Unavailable
@@ -20,8 +21,8 @@ _BUCKETS = (0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1, 5, 15
 
 
 class Metrics:
-    def __init__(self, workspace: Workspace, catalog: Catalog) -> None:
-        self._workspace, self._catalog = workspace, catalog
+    def __init__(self, workspace: Workspace, catalog: Catalog, budget: Budget) -> None:
+        self._workspace, self._catalog, self._budget = workspace, catalog, budget
         self._registry = registry = CollectorRegistry()
         labels = ["method", "route"]
         requests = Counter("meanmap_requests", "Requests answered.", [*labels, "status"], registry=registry)
@@ -41,6 +42,8 @@ class Metrics:
         sizes = [served.size for served in self._catalog.held()]
         yield GaugeMetricFamily("meanmap_cached_models", "Models in this replica's memory.", value=len(sizes))
         yield GaugeMetricFamily("meanmap_cached_model_bytes", "Their size, roughly.", value=sum(sizes))
+        yield GaugeMetricFamily("meanmap_memory_budget_bytes", "What this replica may use.", value=self._budget.total)
+        yield GaugeMetricFamily("meanmap_memory_reserved_bytes", "For work in flight.", value=self._budget.reserved)
         shared: list[Metric] = []
         with suppress(Unavailable):
             shared = self._of_the_deployment() if self._catalog.database_is_up else []

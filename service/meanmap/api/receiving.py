@@ -1,7 +1,6 @@
 """Streaming an upload into scratch files, so that its size never shows in memory."""
 
 import hashlib
-from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path, PureWindowsPath
 from typing import BinaryIO
@@ -10,54 +9,57 @@ from fastapi import Request
 from python_multipart import MultipartParser
 from python_multipart.exceptions import FormParserError
 from python_multipart.multipart import parse_options_header
-from starlette.concurrency import run_in_threadpool
 
-from meanmap.api.bodies import chunks
-from meanmap.app.data.reading import File
+from meanmap.api.bodies import chunks, pour
+from meanmap.api.holdings import holdings
+from meanmap.api.replica import replica_of
+from meanmap.app.data.reading import File, move_out_to_read
 from meanmap.core.names import quote, suggestion
 from meanmap.core.problems import Refusal, pointer
 
-_WRITE_BYTES = 4 * 2**20
+
+async def receive_file(request: Request) -> File:
+    """An upload that is the whole body. Its file lasts until the answer starts."""
+    held = holdings(request.scope)
+    if held.files is None:
+        with (path := request_folder(request) / "body").open("wb") as file:
+            await pour(chunks(request, "max_upload_bytes"), file.write, [])
+        disposition = parse_options_header(request.headers.get("content-disposition"))[1]
+        held.files = {"body": File(path, request.headers.get("content-type", ""), _file_name(disposition))}
+        move_out_to_read(*held.files.values())
+    return held.files["body"]
 
 
-async def receive_file(request: Request, folder: Path) -> File:
-    with (path := folder / "body").open("wb") as file:
-        await _pour(request, file.write, "max_upload_bytes")
-    disposition = parse_options_header(request.headers.get("content-disposition"))[1]
-    return File(path, request.headers.get("content-type", ""), _file_name(disposition))
+def request_folder(request: Request) -> Path:
+    return holdings(request.scope).scratch_folder(replica_of(request).workspace.scratch)
 
 
-async def receive_parts(request: Request, folder: Path, names: list[str], setting: str) -> dict[str, File]:
+async def receive_parts(request: Request, names: list[str], setting: str) -> dict[str, File]:
     """Each part of a multipart body as a file. One of them must be `file`."""
+    held = holdings(request.scope)
+    if held.files is not None:
+        return dict(held.files)
     boundary = parse_options_header(request.headers["content-type"])[1].get(b"boundary")
     with ExitStack() as files:
-        form = _Form(folder, names, files)
+        form = _Form(request_folder(request), names, files)
         try:
             if boundary:
-                await _pour(request, form.parser(boundary).write, setting)
+                await pour(chunks(request, setting), form.parser(boundary).write, [])
         except FormParserError as error:
             raise _malformed() from error
     if not form.complete:
         raise _malformed()
     if "file" not in form.parts:
         raise Refusal("file_required", "Send the rows in a part named `file`: -F file=@rows.csv.", pointer("file"))
+    held.files = dict(form.parts)
+    if setting == "max_upload_bytes":
+        move_out_to_read(*form.parts.values())
     return form.parts
 
 
 def digest(file: File) -> bytes:
     with file.path.open("rb") as content:
         return hashlib.file_digest(content, "sha256").digest()
-
-
-async def _pour(request: Request, write: Callable[[bytes], object], setting: str) -> None:
-    held: list[bytes] = []
-    size = 0
-    async for chunk in chunks(request, setting):
-        held.append(chunk)
-        if (size := size + len(chunk)) >= _WRITE_BYTES:
-            await run_in_threadpool(write, b"".join(held))
-            held, size = [], 0
-    write(b"".join(held))
 
 
 def _file_name(disposition: dict[bytes, bytes]) -> str:

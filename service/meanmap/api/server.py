@@ -24,11 +24,11 @@ log = logging.getLogger(__name__)
 _KEEP_ALIVE_SECONDS = 75
 
 
-def open_replica(workspace: Workspace) -> Replica:
+def open_replica(workspace: Workspace, *, beside_worker: bool = False) -> Replica:
     require_current(workspace.database)
     note_environment_key(workspace)
     workspace.scratch.sweep()
-    replica = Replica(workspace)
+    replica = Replica(workspace, beside_worker=beside_worker)
     replica.catalog.refresh()
     return replica
 
@@ -50,9 +50,9 @@ def configure(replica: Replica) -> uvicorn.Config:
 class Server(uvicorn.Server):
     """Everything that can refuse to start does so in the constructor, with a `Problem`."""
 
-    def __init__(self, workspace: Workspace, host: str, port: int) -> None:
+    def __init__(self, workspace: Workspace, host: str, port: int, *, beside_worker: bool = False) -> None:
         settings = workspace.settings
-        self._replica = open_replica(workspace)
+        self._replica = open_replica(workspace, beside_worker=beside_worker)
         if not (is_loopback(host) or self._replica.catalog.snapshot.needs_key or settings.allow_unauthenticated):
             raise Refusal(
                 "key_required",

@@ -8,9 +8,9 @@ from fastapi.routing import APIRoute
 from starlette.requests import Request
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from meanmap.api.errors import route_path
 from meanmap.api.gate import Gate
 from meanmap.api.inference import routes as inference
+from meanmap.api.paths import route_path
 from meanmap.api.replica import Replica
 from meanmap.api.routes import predictions
 

@@ -29,7 +29,7 @@ def _serve(arguments: argparse.Namespace) -> None:
     with worker_alongside(workspace.settings):
         from meanmap.api.server import Server  # while the worker starts
 
-        Server(workspace, arguments.host, arguments.port).serve_until_stopped()
+        Server(workspace, arguments.host, arguments.port, beside_worker=True).serve_until_stopped()
 
 
 def _api(arguments: argparse.Namespace) -> None:

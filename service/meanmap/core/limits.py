@@ -18,4 +18,5 @@ class Limits(BaseModel):
     max_classes: PositiveInt = 1000
     max_bags: PositiveInt = 5_000_000
     max_prediction_rows: PositiveInt = 100_000
+    max_prediction_scores: PositiveInt = 100_000_000  # rows × classes; the answer is then some 4 GB of JSON
     max_embedded_texts: PositiveInt = 5000  # in one column of a prediction; long ones then take about a minute

@@ -37,11 +37,11 @@ class Binding:
                 inside[key].append(name)
         return inside
 
-    def columns_of_records(self, rows: Sequence[Any]) -> list[list[Any]]:
+    def columns_of_records(self, rows: Sequence[Any], first_row: int = 0) -> list[list[Any]]:
         """The values of each input. Slow, but it takes nested or loosely spelt names, and says what is wrong."""
         keys: Collection[str] | None = None
         columns: list[list[Any]] = [[] for _ in self.names]
-        for number, row in enumerate(rows):
+        for number, row in enumerate(rows, first_row):
             if type(row) is not dict or dict in map(type, row.values()):
                 row = flat_record(row, number, Limits().max_json_depth) | row
             if empty := [key for key in self._outer_keys if key in row and row[key] is None]:

@@ -95,6 +95,11 @@ class Encoder:
         own = 0 if self.only_crosses else self._dense_width + self._layout.sparse_width
         return own + (self._crossing.width if self._crossing else 0) + 1
 
+    @property
+    def entries_per_row(self) -> int:
+        """About how many numbers a row is encoded into, apart from the words of its texts."""
+        return self._dense_width + len(self.inputs) - len(self._plain_names) + len(self.crosses)
+
     @cached_property
     def units(self) -> Units:
         own = Units([], np.zeros(0), np.zeros(0)) if self.only_crosses else self._layout.units()
@@ -153,6 +158,31 @@ class Encoder:
         except (KeyError, TypeError, OverflowError):
             slots, columns = self._slots, self._binding.columns_of_records(rows)
         return self._encode_values(values, slots, columns)
+
+    def encode_record_slices(self, slices: Iterable[Sequence[Any]]) -> tuple[Matrix, list[Notice]]:
+        """As `encode_records` of them all, but holding only one slice's records at a time."""
+        plain, count = set(self._plain_names), 0
+        pieces: dict[str, list[Floats | Sequence[Any]]] = {name: [] for name in self._binding.names}
+        for rows in slices:
+            try:
+                columns = [[row[name] for row in rows] for name in pieces]
+            except (KeyError, TypeError):
+                columns = self._binding.columns_of_records(rows, count)
+            for (name, own), column in zip(pieces.items(), columns, strict=True):
+                is_plain = name in plain and _PLAIN.issuperset(map(type, column))
+                own.append(np.array(column, float) if is_plain else column)
+            count += len(rows)
+        values, slots, listed = np.empty((count, self._dense_width), order="F"), [], []
+        for slot in self._slots:
+            own = pieces.pop(slot.input.name)
+            if all(isinstance(piece, np.ndarray) for piece in own):
+                np.concatenate(own, out=values[:, slot.dense.start])
+            else:
+                slots.append(slot)
+                listed.append(
+                    [value for each in own for value in (each.tolist() if type(each) is np.ndarray else each)]
+                )
+        return self._encode_values(values, slots, listed)
 
     def encode_columns(self, columns: Mapping[str, np.ndarray | list[Any]]) -> tuple[Matrix, list[Notice]]:
         given = [columns[name] for name in self._binding.bind(columns, "The request")]

@@ -1,5 +1,6 @@
 """A fitted model: an encoder, a predictor, the classes and perhaps a threshold."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Annotated, Any, Self, TypeAlias
 
@@ -15,6 +16,8 @@ from meanmap.features.encoder import Encoder
 from meanmap.models.predictor import Predictor
 
 Threshold: TypeAlias = Annotated[float, Field(gt=0, lt=1)]
+
+_SCORES_PER_SLICE = 2**17  # a megabyte, which stays in the cache
 
 
 class ThresholdRequest(Spec):
@@ -65,6 +68,11 @@ class Model:
             scores[:, 0] if len(self.classes) == 2 else scores,
             None if probabilities is None else np.ascontiguousarray(probabilities),
         )
+
+    def predict_in_slices(self, x: Matrix) -> Iterator[Predictions]:
+        """For more rows and classes than are best held at once."""
+        length = max(1, _SCORES_PER_SLICE // len(self.classes))
+        return (self.predict(x[start : start + length], start) for start in range(0, len(x), length))
 
     def choose(self, scores: Floats, probabilities: Floats | None) -> Ints:
         """Each row's class, from its scores (m, k) and the probabilities that they give."""

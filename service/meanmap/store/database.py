@@ -12,6 +12,7 @@ import orjson
 from sqlalchemy import URL, Engine, create_engine, event, exc, func, make_url, select
 from sqlalchemy.orm import Session
 
+from meanmap.core.heavy import count_stored
 from meanmap.core.problems import Refusal, StorageFull, Unavailable
 from meanmap.settings import Settings
 
@@ -119,9 +120,14 @@ def _engine(url: URL, **options: Any) -> Engine:
         pool_timeout=10,
         hide_parameters=True,
         json_serializer=lambda value: as_json(value).decode(),
-        json_deserializer=orjson.loads,
+        json_deserializer=_parse_stored,
         **options,
     )
+
+
+def _parse_stored(content: str | bytes) -> Any:
+    count_stored(len(content))
+    return orjson.loads(content)
 
 
 def _sqlite(url: URL) -> Engine:

@@ -10,6 +10,7 @@ from sqlalchemy import delete, func, insert, literal, select, union_all, update
 from sqlalchemy.orm import Session
 from sqlalchemy.orm.attributes import set_committed_value
 
+from meanmap.core.heavy import count_stored, counts_stored
 from meanmap.core.limits import MIB
 from meanmap.core.problems import NotFound
 from meanmap.store.database import Database, as_json
@@ -32,8 +33,21 @@ def write_document(session: Session, resource_id: str, name: str, content: bytes
         )
 
 
+def document_bytes(session: Session, resource_id: str, **named: str) -> int:
+    """The length of a resource's documents, or of the one with this `name`, without fetching them."""
+    lengths = (
+        select(func.coalesce(func.sum(func.length(table.content)), 0))
+        .select_from(table)
+        .filter_by(resource_id=resource_id, **named)
+        for table in (Document, DocumentPiece)
+    )
+    return sum(session.scalars(union_all(*lengths)))
+
+
 def optional_document(session: Session, resource_id: str, name: str) -> bytes | None:
     """In one statement, so that a deletion cannot come between the pieces."""
+    if counts_stored():
+        count_stored(document_bytes(session, resource_id, name=name))
     first = select(literal(0), Document.content).filter_by(resource_id=resource_id, name=name)
     rest = select(DocumentPiece.number, DocumentPiece.content).filter_by(resource_id=resource_id, name=name)
     pieces = sorted(session.execute(union_all(first, rest)))

@@ -16,6 +16,14 @@ _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 _TIME_TO_LOCK = 2  # seconds
 
 
+def as_full_disk(error: Exception) -> StorageFull | None:
+    if not (isinstance(error, OSError) and error.errno in _NO_ROOM):
+        return None
+    return StorageFull(
+        "storage_full", "The server's disk is full, and nothing was stored. Free some space and try again."
+    )
+
+
 class Scratch:
     def __init__(self, root: Path) -> None:
         self.root = root
@@ -27,9 +35,8 @@ class Scratch:
             with tempfile.TemporaryDirectory(dir=self.root) as name, _locked(Path(name), fcntl.LOCK_EX):
                 yield Path(name)
         except OSError as error:
-            if error.errno in _NO_ROOM:
-                detail = "The server's disk is full, and nothing was stored. Free some space and try again."
-                raise StorageFull("storage_full", detail) from error
+            if full := as_full_disk(error):
+                raise full from error
             raise
 
     def sweep(self) -> None:

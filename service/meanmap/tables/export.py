@@ -7,6 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
+from meanmap.core.limits import MIB
 from meanmap.tables.cells import Cells, as_text
 from meanmap.tables.frame import Frame, own_values
 from meanmap.tables.parts import columns_of
@@ -16,6 +17,7 @@ from meanmap.tables.spelling.dialect import TRUTH_VALUES
 from meanmap.tables.spelling.numbers import EXACT_INTEGERS
 from meanmap.tables.spelling.strings import as_mask, matches, raw_bytes
 
+_SLICE_BYTES, _LEAST_ROWS = 4 * MIB, 64
 _FORMULA = r"^(?:[\t\r\n]|[\s\p{Z}\x{feff}]*[-=+@＝＋－＠])"
 _TO_QUOTE = '[",;\t\r\n]'  # a spreadsheet may split at ; and tabs too
 _TO_QUOTE_ALONE = '[",;\t\r\n| ]'  # with no comma in the file, any of these could pass for its separator
@@ -25,8 +27,15 @@ _NUMBER = r"^ *[+-]?[0-9.][0-9.,]*(?:[eE][+-]?[0-9]+)?%? *$"
 def export_csv(frame: Frame) -> Iterator[bytes]:
     """UTF-8. Text that a spreadsheet would run as a formula gets an apostrophe before it; numbers never do."""
     yield csv_lines(pa.array([name]) for name in frame.profile.by_name)
-    for table in frame.tables():
+    for table in _slices(frame):
         yield csv_lines(map(own_values, frame.profile.columns, columns_of(table, frame.profile.by_name)))
+
+
+def _slices(frame: Frame) -> Iterator[pa.Table]:
+    """A whole part as text would take several times its size."""
+    for table in frame.tables():
+        length = max(_LEAST_ROWS, len(table) * _SLICE_BYTES // max(table.nbytes, 1))
+        yield from (table.slice(start, length) for start in range(0, len(table), length))
 
 
 def unguarded(cell: str) -> str:

@@ -16,6 +16,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from meanmap.core.heavy import move_out
 from meanmap.core.limits import MIB
 from meanmap.core.names import quote
 from meanmap.core.problems import Place, Refusal
@@ -29,6 +30,7 @@ IMAGE = pa.binary()
 MOST_PIXELS = 52_000_000  # a phone's 50-megapixel photograph, which takes 200 MB once it is decoded
 LONGEST_SIDE = 65_535  # as in JPEG. Resizing a line of 50 million pixels would take seconds and gigabytes.
 MOST_BYTES = 32 * MIB
+_LIGHT_PIXELS, _BYTES_PER_PIXEL = 4_000_000, 12  # decoded, turned upright and converted
 TOO_LONG = f"is a file of over {MOST_BYTES:,} bytes"
 
 _TOO_MANY_PIXELS = f"has over {MOST_PIXELS:,} pixels"
@@ -128,6 +130,8 @@ def _opened(content: bytes) -> Iterator["Image"]:
                 raise BadImage(_TOO_MANY_PIXELS)
             if max(image.size) > LONGEST_SIDE:
                 raise BadImage(f"has a side of over {LONGEST_SIDE:,} pixels")
+            if image.width * image.height > _LIGHT_PIXELS:
+                move_out(_BYTES_PER_PIXEL * image.width * image.height)
             yield image
     except Image.DecompressionBombError:
         raise BadImage(_TOO_MANY_PIXELS) from None

@@ -3,13 +3,13 @@
 import os
 from dataclasses import dataclass
 
-import psutil
 from threadpoolctl import threadpool_limits
 
 from meanmap.core.cgroups import memory_limit
 from meanmap.core.cpus import available_cpus
 from meanmap.core.limits import MIB
 from meanmap.core.problems import Problem
+from meanmap.processes import private_memory
 from meanmap.settings import Settings
 
 
@@ -46,12 +46,3 @@ class Allowance:
             f"The job passed its memory limit of {self.memory_bytes / MIB:,.0f} MiB. "
             "Raise MEANMAP_JOB_MEMORY_BYTES, or use fewer features.",
         )
-
-
-def private_memory(process_id: int) -> int:
-    """Mapped files are left out, since the system can drop those pages at any time."""
-    try:
-        memory = psutil.Process(process_id).memory_info()
-    except psutil.Error:
-        return 0
-    return int(memory.rss - getattr(memory, "shared", 0))

@@ -1,19 +1,22 @@
 """`{name}` is an alias or a model's id. A version is always a model's id."""
 
 from collections.abc import Callable
+from functools import partial
 from importlib.metadata import version
 from typing import Any
 
 import orjson
 from fastapi import APIRouter, Request, Response
 
-from meanmap.api.bodies import SMALL_BODY, header, read_body
+from meanmap.api.bodies import SMALL_BODY, header
 from meanmap.api.inference import messages
 from meanmap.api.inference.infer import JSON_LENGTH, infer
 from meanmap.api.inference.messages import Datatype, TensorMetadata
 from meanmap.api.replica import Here, replica_of
 from meanmap.api.schemas import BINARY, path_parameters, schema_of
+from meanmap.api.scoring import prediction_body, score
 from meanmap.app.serving.catalog import Served
+from meanmap.app.serving.row_limit import LIGHT_PREDICTION_BYTES
 from meanmap.core.names import quote
 from meanmap.core.problems import NotFound
 
@@ -21,7 +24,9 @@ router = APIRouter(prefix="/v2", tags=["open inference protocol"])
 
 _DATATYPES: dict[str, Datatype] = {"number": "FP64", "vector": "FP64", "boolean": "BOOL"}  # anything else is text
 _JSON_LENGTH = JSON_LENGTH.lower().encode()
-_SMALL_BINARY_BODY = 32 * SMALL_BODY  # numbers in binary need no parsing
+# Numbers in binary need no parsing.
+_SMALL_BINARY_BODY, _LIGHT_BINARY_BODY = 32 * SMALL_BODY, 4 * LIGHT_PREDICTION_BYTES
+_DIGITS_OF_A_SHORT_HEAD = 5
 
 _EXAMPLE = {
     "inputs": [
@@ -68,21 +73,14 @@ async def _named(request: Request) -> Served:
 )
 async def run_inference(request: Request) -> Response:
     """Send a tensor a column, or to a model of numbers alone one tensor of [rows, features] in the metadata's order."""
-    served, content = await _named(request), await read_body(request)
+    served = await _named(request)
     coding, json_length = header(request, b"content-encoding"), header(request, _JSON_LENGTH)
-    arguments = (
-        request.path_params["name"],
-        served,
-        content,
-        coding,
-        json_length,
-        replica_of(request).workspace.limits,
-    )
-    is_numeric = json_length and served.model.encoder.numeric_width is not None
-    work = len(content) * served.model.predictor.effort
-    if coding or served.model.encoder.slow or work > (_SMALL_BINARY_BODY if is_numeric else SMALL_BODY):
-        return await replica_of(request).score_aside(infer, *arguments)
-    return infer(*arguments)
+    is_binary = served.model.encoder.numeric_width is not None and 0 < len(json_length) <= _DIGITS_OF_A_SHORT_HEAD
+    small, light = (_SMALL_BINARY_BODY, _LIGHT_BINARY_BODY) if is_binary else (SMALL_BODY, LIGHT_PREDICTION_BYTES)
+    content = await prediction_body(request, served, light)
+    is_small = len(content) * served.model.predictor.effort <= small and not (coding or served.model.encoder.slow)
+    answer = partial(infer, request, served, content, coding, json_length)
+    return await score(request, served, answer, len(content), is_small=is_small)
 
 
 @_of_a_model("GET", "")

@@ -1,4 +1,3 @@
-from itertools import chain
 from typing import Annotated, Any, Literal
 
 from fastapi import Body, Request
@@ -7,6 +6,7 @@ from starlette.concurrency import run_in_threadpool
 
 from meanmap.api.bodies import media_type
 from meanmap.api.conventions import Create, add_list_get_and_delete, collection, idempotency_of
+from meanmap.api.downloads import Download
 from meanmap.api.receiving import receive_file, receive_parts
 from meanmap.api.replica import Here
 from meanmap.api.schemas import BINARY, query_parameters, schema_of
@@ -80,12 +80,12 @@ class Dataset(Named, ResourceView):
 async def create_dataset(request: Request, create: Create) -> Dataset:
     """Upload rows: as multipart, as a raw file with its options in the query, or as JSON."""
     replica = create.replica
-    with replica.upload_slot(), replica.workspace.scratch.folder() as folder:
-        if media_type(request) == "multipart/form-data":
-            parts = await receive_parts(request, folder, PARTS, "max_upload_bytes")
-        else:
-            parts = {"body": await receive_file(request, folder)}
-        dataset_id = await run_in_threadpool(create_from_request, replica.workspace, request, parts, create.key)
+    replica.take_upload_slot(request)
+    if media_type(request) == "multipart/form-data":
+        parts = await receive_parts(request, PARTS, "max_upload_bytes")
+    else:
+        parts = {"body": await receive_file(request)}
+    dataset_id = await run_in_threadpool(create_from_request, replica.workspace, request, parts, create.key)
     return await create.created(Kind.DATASET, dataset_id, Dataset)
 
 
@@ -94,6 +94,7 @@ async def correct_dataset(
     id: str,
     body: Annotated[CorrectionRequest, Body(examples=[{"key": "id", "labels": {"c-17": "yes"}}])],
     create: Create,
+    request: Request,
 ) -> Dataset:
     """Make a copy of a dataset that holds labels which someone has checked, and whose supervision uses them."""
 
@@ -101,8 +102,8 @@ async def correct_dataset(
         idempotency = idempotency_of(create.key, Kind.DATASET, body, [id.encode()])
         return create_corrected(create.replica.workspace, id, body, idempotency)
 
-    with create.replica.upload_slot():
-        dataset_id = await run_in_threadpool(store)
+    create.replica.take_upload_slot(request)
+    dataset_id = await run_in_threadpool(store)
     return await create.created(Kind.DATASET, dataset_id, Dataset)
 
 
@@ -118,8 +119,10 @@ def download_dataset(replica: Here, id: str, format: Literal["csv", "parquet"] =
     """In CSV, text that a spreadsheet would run as a formula is made harmless; Parquet is exact."""
     frame = open_frame(replica.workspace, id)
     content = export_csv(frame) if format == "csv" else export_parquet(frame)
-    return StreamingResponse(
-        chain([next(content)], content),  # so that storage that is down gives an error, not an empty file
+    return Download(
+        replica.budget,
+        frame,
+        content,
         media_type="text/csv" if format == "csv" else "application/vnd.apache.parquet",
         headers={"Content-Disposition": f'attachment; filename="{id}.{format}"'},
     )

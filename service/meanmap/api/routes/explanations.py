@@ -7,6 +7,7 @@ from meanmap.api.conventions import collection, json_response
 from meanmap.api.replica import Here
 from meanmap.api.views import View
 from meanmap.app.storage.kinds import Kind
+from meanmap.core.heavy import move_out
 from meanmap.core.problems import Notice
 from meanmap.core.spec import Spec
 from meanmap.core.tally import ClassValue
@@ -14,6 +15,7 @@ from meanmap.pipeline import explaining
 
 router = collection(Kind.MODEL)
 
+_BYTES_PER_ENTRY = 40  # a feature, and its contribution as a sparse matrix
 _EXAMPLE = {"rows": [{"age": 44, "plan": "plus"}]}
 
 
@@ -59,6 +61,8 @@ async def explain(replica: Here, ref: str, body: Annotated[ExplanationRequest, B
     """What moved each row's score, for a linear, additive or tree model. It needs the scope `read`."""
     explaining.check_rows_to_explain(len(body.rows))
     served = await replica.served(ref)
+    if len(body.rows) > served.limits.in_a_thread.max_prediction_rows:
+        move_out(served.size + _BYTES_PER_ENTRY * len(body.rows) * served.model.encoder.entries_per_row)
 
     def answer() -> Response:
         x, notices = served.model.encoder.encode_records(body.rows)

@@ -1,18 +1,25 @@
 """The hot path. The body is parsed by orjson and checked by the encoder; its schema is for the documentation."""
 
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import partial
 from typing import Any
 
 from fastapi import APIRouter, Request, Response
 
-from meanmap.api.bodies import SMALL_BODY, media_type, options_in, quick_json, read_body, sniff
+from meanmap.api.bodies import SMALL_BODY, media_type, options_in, quick_json, sniff
 from meanmap.api.conventions import json_response
+from meanmap.api.handover import FileAnswer
+from meanmap.api.holdings import holdings
+from meanmap.api.json_rows import NotPlainRows, row_slices
 from meanmap.api.queries import leave_unused
-from meanmap.api.receiving import receive_parts
+from meanmap.api.receiving import receive_parts, request_folder
 from meanmap.api.replica import replica_of
 from meanmap.api.schemas import BINARY, path_parameters, query_parameters, schema_of
+from meanmap.api.scoring import SlicedPredictions, heavy_prediction, json_pieces, prediction_body, predictions_of, score
 from meanmap.api.views import View
 from meanmap.app.serving.catalog import Served
-from meanmap.app.serving.row_limit import check_row_count
+from meanmap.app.serving.row_limit import LIGHT_PREDICTION_BYTES, check_row_count
 from meanmap.core.limits import Limits
 from meanmap.core.matrix import Matrix
 from meanmap.core.problems import Notice
@@ -61,50 +68,71 @@ _PATH = "/v1/models/{ref}/predict"
 )
 async def predict(request: Request) -> Response:
     """Score JSON rows, or a file in any format that can be uploaded. A file is read by the model's own types."""
-    replica = replica_of(request)
-    served, limits = await replica.served(request.path_params["ref"]), replica.workspace.limits
-    media = media_type(request)
+    served, media = await replica_of(request).served(request.path_params["ref"]), media_type(request)
     if media == "multipart/form-data":
-        with replica.workspace.scratch.folder() as folder:
-            file = (await receive_parts(request, folder, ["file"], "max_body_bytes"))["file"]
-            content, hint = file.path.read_bytes(), file.hint
+        content, hint = await _file_in_form(request, served)
     else:
-        content, hint = await read_body(request), media
+        content, hint = await prediction_body(request, served, LIGHT_PREDICTION_BYTES), media
     form = sniff(content)
     if form == "file" or (form == "object" and media != "application/json"):
-        options = validated(ReadOptions, options_in(request, limits))
-        return await replica.score_aside(_for_file, served, content, options, limits, hint)
-    leave_unused(request.scope, "The options say how to read a file, and a JSON request takes none.")
-    if len(content) * served.model.predictor.effort > SMALL_BODY or served.model.encoder.slow:
-        return await replica.score_aside(_for_json, served, content, limits)
-    return _for_json(served, content, limits)
+        options = validated(ReadOptions, options_in(request, served.limits.stated))
+        answer, is_small = partial(_for_file, request, served, content, options, hint), False
+    else:
+        leave_unused(request.scope, "The options say how to read a file, and a JSON request takes none.")
+        answer = partial(_for_json, request, served, content)
+        is_small = len(content) * served.model.predictor.effort <= SMALL_BODY and not served.model.encoder.slow
+    return await score(request, served, answer, len(content), is_small=is_small)
 
 
-def _for_json(served: Served, content: bytes, limits: Limits) -> Response:
+async def _file_in_form(request: Request, served: Served) -> tuple[bytes, str]:
+    holdings(request.scope).served = served
+    file = (await receive_parts(request, ["file"], "max_body_bytes"))["file"]
+    if (size := file.path.stat().st_size) > LIGHT_PREDICTION_BYTES and not replica_of(request).is_child:
+        raise heavy_prediction(size)
+    return file.path.read_bytes(), file.hint
+
+
+def _for_json(request: Request, served: Served, content: bytes, limits: Limits) -> Response:
+    encoder = served.model.encoder
+    if len(content) > LIGHT_PREDICTION_BYTES:
+        with suppress(NotPlainRows):
+            slices = _counted(served, row_slices(content), limits)
+            return _answer(request, served, *encoder.encode_record_slices(slices))
     body = quick_json(content)
     rows = body.get("rows")
     if (rows is None or len(body) > 1) and any(map(body.get, TABLE_KEYS)):  # another layout, such as MLflow's
-        return _for_file(served, content, ReadOptions(), limits, "json")
+        return _for_file(request, served, content, ReadOptions(), "json", limits)
     if len(body) != 1 or type(rows) is not list or not {dict}.issuperset(map(type, rows)):
         validated(PredictionRequest, body)  # raises, and says what is wrong
     check_row_count(len(rows), limits)
-    served.model.encoder.check_count(len(rows), limits)
-    return _answer(served, *served.model.encoder.encode_records(rows))
+    encoder.check_count(len(rows), limits)
+    return _answer(request, served, *encoder.encode_records(rows))
 
 
-def _for_file(served: Served, content: bytes, options: ReadOptions, limits: Limits, hint: str) -> Response:
-    return _answer(served, *served.model.encoder.encode_file(content, options, limits, hint))
+def _counted(served: Served, slices: Iterator[list[Any]], limits: Limits) -> Iterator[list[Any]]:
+    count = 0
+    for rows in slices:
+        check_row_count(count := count + len(rows), limits)
+        served.model.encoder.check_count(count, limits)
+        yield rows
 
 
-def _answer(served: Served, x: Matrix, warnings: list[Notice]) -> Response:
-    classes, predictions = served.model.classes, served.model.predict(x)
-    return json_response(
-        {
-            "model": served.id,
-            "classes": classes,
-            "labels": [classes[choice] for choice in predictions.choices.tolist()],
-            "scores": predictions.scores,
-            "probabilities": predictions.probabilities,
-            "warnings": [warning.model_dump() for warning in warnings],
-        }
-    )
+def _for_file(
+    request: Request, served: Served, content: bytes, options: ReadOptions, hint: str, limits: Limits
+) -> Response:
+    return _answer(request, served, *served.model.encoder.encode_file(content, options, limits, hint))
+
+
+def _answer(request: Request, served: Served, x: Matrix, warnings: list[Notice]) -> Response:
+    classes, found = served.model.classes, predictions_of(served.model, x)
+    answer = {
+        "model": served.id,
+        "classes": classes,
+        "labels": [classes[choice] for choice in found.choices.tolist()],
+        "scores": found.scores,
+        "probabilities": found.probabilities,
+        "warnings": [warning.model_dump() for warning in warnings],
+    }
+    if isinstance(found, SlicedPredictions):
+        return FileAnswer.of(json_pieces(answer), request_folder(request) / "scores", "application/json")
+    return json_response(answer)

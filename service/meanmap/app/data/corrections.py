@@ -7,10 +7,14 @@ from meanmap.app.storage.idempotency import Idempotency, earlier_answer, store_o
 from meanmap.app.storage.lineage import original_of
 from meanmap.app.storage.naming import Naming
 from meanmap.app.workspace import Workspace
+from meanmap.core.heavy import move_out
+from meanmap.core.limits import MIB
 from meanmap.core.problems import Refusal, pointer
 from meanmap.pipeline.corrections import Corrections, correct
 from meanmap.tables import Frame
 from meanmap.tables.datasets import FrameTable
+
+_LIGHT_CELLS, _BYTES_PER_CELL, _MOST_BYTES = 100_000, 50, 512 * MIB
 
 
 class CorrectionRequest(Naming, Corrections):
@@ -23,6 +27,8 @@ def create_corrected(
     if earlier := earlier_answer(workspace, idempotency):
         return earlier
     table = FrameTable(open_frame(workspace, dataset_id), stored_datasets(workspace))
+    if (cells := table.frame.profile.rows * len(table.frame.profile.columns)) > _LIGHT_CELLS:
+        move_out(min(_BYTES_PER_CELL * cells, _MOST_BYTES))
     if (supervision := request.supervision or default_supervision(workspace, dataset_id)) is None:
         detail = "This dataset has no supervision of its own. Send the one that the model was fitted with."
         raise Refusal("supervision_required", detail, pointer("supervision"))

@@ -1,18 +1,15 @@
-"""Reading an uploaded file. All but small plain ones get a process, which can neither stall nor crash the API."""
+"""Reading an uploaded file. All but small plain ones get a process, which can neither stall nor crash the replica."""
 
-import multiprocessing
-import os
-from concurrent.futures import ProcessPoolExecutor
-from concurrent.futures.process import BrokenProcessPool
 from dataclasses import dataclass
 from pathlib import Path
 
-from meanmap.core.limits import Limits
-from meanmap.core.problems import TooLarge
-from meanmap.processes import become_expendable
+from meanmap.core.heavy import move_out
+from meanmap.core.limits import MIB, Limits
 from meanmap.tables import ReadOptions, Upload, is_packed, read_table
 
 _READ_IN_PLACE_BYTES = 256 * 1024
+# A reader's memory grows with the file until it holds a few whole parts, and then stays level.
+_LEAST_BYTES, _PER_BYTE, _PER_PACKED_BYTE, _STREAMING_BYTES = 32 * MIB, 8, 24, 512 * MIB
 
 
 @dataclass(frozen=True)
@@ -23,19 +20,12 @@ class File:
 
 
 def read_file(file: File, folder: Path, options: ReadOptions, limits: Limits) -> Upload:
+    move_out_to_read(file)
     folder.mkdir()
-    if file.path.stat().st_size <= _READ_IN_PLACE_BYTES and not is_packed(file.path):
-        return read_table(file.path, folder, options, limits, file.hint)
-    context = multiprocessing.get_context("forkserver")
-    context.set_forkserver_preload([__name__])
-    try:
-        with ProcessPoolExecutor(1, context, initializer=_step_back) as pool:
-            return pool.submit(read_table, file.path, folder, options, limits, file.hint).result()
-    except (BrokenProcessPool, MemoryError) as error:
-        detail = "Reading this file took more memory than the server has. Send it as CSV or Parquet, or in pieces."
-        raise TooLarge("out_of_memory", detail) from error
+    return read_table(file.path, folder, options, limits, file.hint)
 
 
-def _step_back() -> None:
-    become_expendable()
-    os.nice(5)  # predictions come first
+def move_out_to_read(*files: File) -> None:
+    size, packed = sum(file.path.stat().st_size for file in files), any(is_packed(file.path) for file in files)
+    if packed or size > _READ_IN_PLACE_BYTES:
+        move_out(min(_LEAST_BYTES + (_PER_PACKED_BYTE if packed else _PER_BYTE) * size, _STREAMING_BYTES))

@@ -1,7 +1,7 @@
 """Scoring a whole dataset into a new one."""
 
-from collections.abc import Iterator
-from dataclasses import replace
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
 from functools import partial
 
 import pyarrow as pa
@@ -13,6 +13,8 @@ from meanmap.app.queueing.work import Attempt, Plan, Work
 from meanmap.app.storage.kinds import Kind
 from meanmap.app.storage.resources import Contents
 from meanmap.app.workspace import Workspace
+from meanmap.core.cpus import parallel_map
+from meanmap.core.limits import MIB
 from meanmap.core.prediction_columns import prediction_columns
 from meanmap.core.problems import Refusal, pointer
 from meanmap.core.progress import between
@@ -23,10 +25,11 @@ from meanmap.pipeline.model import Model
 from meanmap.pipeline.sources import Sources
 from meanmap.supervision.registry import AnyDescriptor
 from meanmap.tables import open_part
-from meanmap.tables.frame import Frame
+from meanmap.tables.frame import Frame, own_values
+from meanmap.tables.parts import columns_of
+from meanmap.tables.profile import Profile
 
-_ROWS_ENCODED_AT_ONCE = 100_000  # with many crosses, a row's features are far larger than its cells
-_WIDE_BYTES_AT_ONCE = 2**24  # and so are an image's pixels and a text's embedding
+_MOST_ROWS_AT_ONCE, _BYTES_AT_ONCE = 100_000, 16 * MIB
 
 
 class BatchPredictionRequest(Spec):
@@ -74,42 +77,56 @@ def _run(attempt: Attempt, request: BatchPredictionRequest) -> Contents:
     model = replace(model, encoder=ready_for(frame, model.encoder, attempt))
     progress = between(attempt.progress, SHARE_OF_PROGRESS if model.encoder.pin else 0, 1)
 
-    def scored_parts() -> Iterator[pa.Table]:
-        # Each part goes as a frame of its own, so that the list of all parts does not travel with each.
-        parts = zip(frame.parts, frame.part_rows, frame.first_rows, strict=True)
-        singles = [(Frame(frame.profile, [part], [rows]), first_row) for part, rows, first_row in parts]
+    score = partial(_score, model, matching, frame.profile.spelt(request.keep, "keep"), frame.profile)
+    cluster, length = attempt.cluster_for(frame), _rows_at_once(model)
+
+    def scored() -> Iterator[pa.Table]:
         progress(0, "scoring")
-        for done, table in enumerate(
-            attempt.part_mapper(frame)(
-                partial(_score, model, matching, frame.profile.spelt(request.keep, "keep")), singles
-            ),
-            1,
-        ):
+        if cluster is None:
+            tables = parallel_map(score, _slices(frame, length, fetched=True))
+        else:
+            tables = cluster.map(score, _slices(frame, length, fetched=False))
+        done = 0
+        for table in tables:
             yield table
-            progress(done / len(singles), "scoring")
+            progress((done := done + len(table)) / frame.profile.rows, "scoring")
 
     with attempt.timing("score"):
-        return replace(as_output(attempt, scored_parts()), warnings=warnings)
+        return replace(as_output(attempt, scored()), warnings=warnings)
 
 
-def _score(model: Model, matching: Matching | None, keep: list[str], single: tuple[Frame, int]) -> pa.Table:
-    part, first_row = single
-    table = open_part(part.parts[0]())
-    kept = dict(zip(keep, part.select(keep, 0).columns, strict=True)) if keep else {}
+@dataclass(frozen=True)
+class _Slice:
+    """Some rows of one part, which travel to a cluster as the way to fetch it."""
 
-    raw = model.encoder.raw
-    row_bytes = sum(8 * each.dense_width for each in model.encoder.embedded) if raw is None else raw.blank.nbytes
-    length = _WIDE_BYTES_AT_ONCE // row_bytes if row_bytes else _ROWS_ENCODED_AT_ONCE
+    part: Callable[[], pa.Buffer] | pa.Buffer
+    start: int
+    length: int
+    first_row: int  # in the dataset
 
-    def scored(start: int) -> pa.Table:
-        rows = table.slice(start, length)
-        found = model.predict(model.encoder.encode(rows), first_row + start)
-        found = found if matching is None else matching(model, found, rows)
-        labels = pa.array(model.classes).take(found.choices)
-        return pa.table(prediction_columns(model.classes, labels, found.scores, found.probabilities, keep))
 
-    ours = pa.concat_tables(map(scored, range(0, len(table), length)))
-    return pa.table(kept | dict(zip(ours.column_names, ours.columns, strict=True)))
+def _slices(frame: Frame, length: int, *, fetched: bool) -> Iterator[_Slice]:
+    for fetch, rows, first_row in zip(frame.parts, frame.part_rows, frame.first_rows, strict=True):
+        part = fetch() if fetched else fetch
+        yield from (_Slice(part, start, length, first_row + start) for start in range(0, rows, length))
+
+
+def _rows_at_once(model: Model) -> int:
+    """A row's features and scores may be far larger than its cells."""
+    encoder = model.encoder
+    features = 8 * encoder.entries_per_row if encoder.raw is None else encoder.raw.blank.nbytes
+    return max(1, min(_BYTES_AT_ONCE // (features + 16 * len(model.classes)), _MOST_ROWS_AT_ONCE))
+
+
+def _score(model: Model, matching: Matching | None, keep: list[str], profile: Profile, piece: _Slice) -> pa.Table:
+    rows = open_part(piece.part() if callable(piece.part) else piece.part).slice(piece.start, piece.length)
+    found = model.predict(model.encoder.encode(rows), piece.first_row)
+    found = found if matching is None else matching(model, found, rows)
+    kept = {
+        name: own_values(profile.column(name), cells) for name, cells in zip(keep, columns_of(rows, keep), strict=True)
+    }
+    labels = pa.array(model.classes).take(found.choices)
+    return pa.table(kept | prediction_columns(model.classes, labels, found.scores, found.probabilities, keep))
 
 
 BATCH_PREDICTIONS = Work(Kind.BATCH_PREDICTION, BatchPredictionRequest, _plan, _run)

@@ -16,18 +16,22 @@ from cachetools import Cache, LRUCache
 from sqlalchemy import select
 
 from meanmap.app.serving.aliases import resolve
+from meanmap.app.serving.budget import Budget
 from meanmap.app.serving.keys import REFRESH_SECONDS, SCOPES, digest
-from meanmap.app.serving.row_limit import embed_within_limit
+from meanmap.app.serving.row_limit import PredictionLimits, embed_within_limit
 from meanmap.app.storage.assets import StoredAssets
 from meanmap.app.storage.fitted import load_model
 from meanmap.app.storage.kinds import Kind
 from meanmap.app.storage.resources import succeeded_id
 from meanmap.app.workspace import Workspace
+from meanmap.core.heavy import staying_here
+from meanmap.core.limits import MIB, Limits
 from meanmap.core.names import fold
 from meanmap.core.problems import Unavailable
 from meanmap.logs import facts
 from meanmap.pipeline.embedding import open_pretrained
 from meanmap.pipeline.model import Model
+from meanmap.store.pieces import document_bytes
 from meanmap.store.records import Alias, ApiKey, Resource
 
 log = logging.getLogger(__name__)
@@ -35,6 +39,8 @@ log = logging.getLogger(__name__)
 _OVERDUE_SECONDS = 5  # with no refresh, after which the database counts as down
 _LEAST_PAUSE_SECONDS = 0.01  # between refreshes, however many wrong keys ask for one
 _MOST_MODELS = 1000
+_USUAL_CACHE_BYTES, _MOST_BYTES_TO_SEND = 512 * MIB, 64 * MIB
+_COPIES_WHILE_LOADING = 3  # the database driver's, the document and its arrays
 _BYTES_PER_JSON_BYTE = 20  # an encoder's names and levels, as Python objects
 
 
@@ -52,11 +58,18 @@ class Served:
     id: str
     model: Model
     size: int  # bytes, roughly
+    limits: PredictionLimits
 
     @classmethod
-    def of(cls, model_id: str, model: Model) -> "Served":
+    def of(cls, model_id: str, model: Model, limits: Limits) -> "Served":
         names = _BYTES_PER_JSON_BYTE * len(orjson.dumps(model.encoder.to_json()))
-        return cls(model_id, model, names + sum(array.nbytes for array in model.predictor.arrays().values()))
+        size = names + sum(array.nbytes for array in model.predictor.arrays().values())
+        return cls(model_id, model, size, PredictionLimits.of(model, limits))
+
+    @property
+    def travels(self) -> bool:
+        """Whether it is quick to send to a child process, which then needs no database."""
+        return self.size <= _MOST_BYTES_TO_SEND and self.model.encoder.pin is None
 
     @cached_property
     def input_types(self) -> dict[str, str]:
@@ -65,13 +78,13 @@ class Served:
 
 
 class Catalog:
-    def __init__(self, workspace: Workspace) -> None:
-        self._workspace = workspace
-        self._snapshot = Snapshot()
+    def __init__(self, workspace: Workspace, budget: Budget, snapshot: Snapshot | None = None) -> None:
+        self._workspace, self._budget = workspace, budget
+        self._snapshot = snapshot or Snapshot()
         self._failing = False
         self._wanted, self._refreshed = threading.Event(), threading.Condition()
         self._trusted_seconds = _OVERDUE_SECONDS + workspace.settings.outage_seconds
-        room = workspace.settings.model_cache_bytes
+        room = workspace.settings.model_cache_bytes or min(_USUAL_CACHE_BYTES, budget.total // 4)
         self._models: LRUCache[str, Served] = LRUCache(
             room, getsizeof=lambda served: min(max(served.size, room // _MOST_MODELS), room)
         )
@@ -107,21 +120,28 @@ class Catalog:
             return [Cache.__getitem__(self._models, model_id) for model_id in self._models]
 
     def load(self, reference: str) -> Served:
-        with self._workspace.transaction() as session:
+        with staying_here(), self._workspace.transaction() as session:
             model_id = succeeded_id(session, Kind.MODEL, resolve(session, reference))
+            stored = document_bytes(session, model_id)
         with self._load_lock:  # a crowd that meets a cold model loads it once
             if served := self.cached(model_id):
                 return served
-            with self._workspace.transaction() as session:
-                model = load_model(session, model_id)
-            if model.encoder.pin is not None:
-                pretrained = open_pretrained(model.encoder, StoredAssets(self._workspace))
-                limited = partial(embed_within_limit, pretrained, self._workspace.limits)
-                model = replace(model, encoder=model.encoder.with_embedder(limited))
-            served = Served.of(model_id, model)
-            with self._cache_lock:
-                self._models[model_id] = served
-            return served
+            with self._budget.reserve("model", _COPIES_WHILE_LOADING * stored), staying_here():
+                return self.keep(self._opened(model_id))
+
+    def keep(self, served: Served) -> Served:
+        with self._cache_lock:
+            self._models[served.id] = served
+        return served
+
+    def _opened(self, model_id: str) -> Served:
+        with self._workspace.transaction() as session:
+            model = load_model(session, model_id)
+        if model.encoder.pin is not None:
+            pretrained = open_pretrained(model.encoder, StoredAssets(self._workspace))
+            limited = partial(embed_within_limit, pretrained, self._workspace.limits)
+            model = replace(model, encoder=model.encoder.with_embedder(limited))
+        return Served.of(model_id, model, self._workspace.limits)
 
     def catch_up(self) -> None:
         """Wait until everything committed before this call is seen, unless the database is down."""

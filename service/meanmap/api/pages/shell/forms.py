@@ -2,7 +2,7 @@
 
 import math
 import os
-from collections.abc import AsyncIterator, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Annotated, Self
@@ -104,13 +104,11 @@ class Form:
         return next(holding, path[1:].partition("/")[0] or None)
 
 
-async def _posted(request: Request) -> AsyncIterator[Form]:
+async def _posted(request: Request) -> Form:
     if media_type(request) != "multipart/form-data":
-        yield await run_in_threadpool(plain_form, await read_body(request))
-        return
-    replica = replica_of(request)
-    with replica.upload_slot(), replica.workspace.scratch.folder() as folder:
-        yield await run_in_threadpool(_multipart_form, await receive_file(request, folder))
+        return await run_in_threadpool(plain_form, await read_body(request))
+    replica_of(request).take_upload_slot(request)
+    return await run_in_threadpool(_multipart_form, await receive_file(request))
 
 
 Posted = Annotated[Form, Depends(_posted)]
