@@ -17,13 +17,18 @@ def blocks(page, language):
     return re.findall(rf"^```{language}\n(.*?)^```$", (ROOT / page).read_text(), re.MULTILINE | re.DOTALL)
 
 
-def run_page(page, api, folder):
-    """Each block's output. The shell starts in `folder`, where `examples/` and `.venv/` are as in a checkout."""
-    for name, target in (("examples", ROOT / "examples"), (".venv", Path(sys.prefix))):
-        (folder / name).symlink_to(target)
+def run_page(page, api, folder, *, as_on_a_terminal=False):
+    """Each block's output. The shell starts in `folder`, where `examples/` is as in a checkout.
+
+    On a terminal, standard error is part of the output, and the reader goes on after a command fails.
+    """
+    if not (folder / "examples").exists():
+        (folder / "examples").symlink_to(ROOT / "examples")
     end = "--- end of block ---"
     script = "".join(f"{block}echo; echo '{end}'\n" for block in blocks(page, "sh"))
     script = re.sub(r"(localhost|127\.0\.0\.1):8000", f"127.0.0.1:{api.base_url.port}", script)
+    if as_on_a_terminal:
+        script = f"set +e; exec 2>&1\n{script}"
     variables = environment(url=api.url) | {"no_proxy": "*"}
     variables["PATH"] = f"{Path(sys.executable).parent}:{variables['PATH']}"
     command = ["bash", "-euo", "pipefail", "-c", script]

@@ -22,14 +22,14 @@ def test_parties(served, tmp_path):
     assert labels("docs/parties.md", served, tmp_path) == [["yes", "no"]]
 
 
-@pytest.mark.faults
-def test_a_network(torch_installed, served, tmp_path):  # noqa: F811
-    assert labels("docs/networks.md", served, tmp_path) == [["faulty", "sound", "faulty"]]
+def test_a_fit_over_http(served, tmp_path):
+    assert labels("docs/api.md", served, tmp_path) == [["yes", "no"]]
 
 
 @pytest.mark.faults
-def test_choosing_an_architecture_and_explaining_a_row(served, tmp_path):
-    [printed] = run_page("docs/models.md", served, tmp_path)
+def test_choosing_an_architecture_explaining_a_row_and_a_network(torch_installed, served, tmp_path):  # noqa: F811
+    printed, by_network = run_page("docs/models.md", served, tmp_path)
+    assert json.loads(by_network)["labels"] == ["faulty", "sound", "faulty"]
     answer = json.loads(printed.splitlines()[-1])
     [explanation] = answer["explanations"]
     moves = {column["name"]: column["contribution"] for column in explanation["columns"]}

@@ -6,8 +6,8 @@ from meanmap.worker.supervisor import SYNC_SECONDS
 from tests.docs.markdown import ROOT
 
 
-def test_the_operations_page_lists_every_setting():
-    listed = re.findall(r"^\| `([A-Z_]+)` \|", (ROOT / "docs/operations.md").read_text(), re.MULTILINE)
+def test_every_setting_has_one_row():
+    listed = re.findall(r"\| `MEANMAP_([A-Z_]+)` \|", (ROOT / "docs/settings.md").read_text())
     assert sorted(listed) == sorted(name.upper() for name in Settings.model_fields)
 
 

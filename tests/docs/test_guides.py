@@ -5,26 +5,14 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from harness.service import service
+from harness.service import ok
 from tests.docs.markdown import ROOT, blocks, run_page
 
 pytestmark = pytest.mark.faults
 
 
-def test_precinct_totals(sqlite_served, tmp_path):
-    run_page("docs/how-to/precinct-totals.md", sqlite_served, tmp_path)
-    scored, voters = pd.read_csv(tmp_path / "scored.csv"), pd.read_csv(ROOT / "examples/voters.csv")
-    assert scored.precinct.equals(voters.precinct)
-    true_score = 0.09 * (44 - voters.age) + (45_000 - voters.income) / 25_000 + 1.4 * (voters.housing == "renter")
-    assert np.corrcoef(scored.score, true_score)[0, 1] > 0.9
-    votes = pd.read_csv(ROOT / "examples/results.csv").votes_for.sum()
-    assert scored.probability_yes.sum() == pytest.approx(votes, rel=0.02)
-    verdict = sqlite_served.get("/v1/models").json()["data"][0]["verdict"]
-    assert verdict["level"] == "sound" and "bags_differ" in [each["code"] for each in verdict["findings"]]
-
-
 def test_elections(sqlite_served, tmp_path):
-    _, printed, answer = run_page("docs/elections.md", sqlite_served, tmp_path)
+    _, printed, answer, _, _ = run_page("docs/elections.md", sqlite_served, tmp_path)
     shares = pd.read_csv(io.StringIO(printed), nrows=6).query("`class` == 'yes'").set_index("group")
     truth = pd.Series({"middle": 0.5, "old": 0.3, "young": 0.75})
     assert truth.between(shares.low, shares.high).all()
@@ -35,12 +23,19 @@ def test_elections(sqlite_served, tmp_path):
     cells = pd.read_csv(tmp_path / "by_precinct.csv")
     votes = (cells.rows * cells.share_yes).groupby(cells.precinct).sum()
     assert votes.tolist() == pytest.approx(precincts.yes.tolist(), abs=0.01)
-    findings = sqlite_served.get("/v1/models").json()["data"][0]["verdict"]["findings"]
-    assert "bags_differ" in [each["code"] for each in findings]  # as the page says
+
+    scored, voters = pd.read_csv(tmp_path / "scored.csv"), pd.read_csv(ROOT / "examples/voters.csv")
+    assert scored.precinct.equals(voters.precinct)
+    true_score = 0.09 * (44 - voters.age) + (45_000 - voters.income) / 25_000 + 1.4 * (voters.housing == "renter")
+    assert np.corrcoef(scored.score, true_score)[0, 1] > 0.9
+    votes = pd.read_csv(ROOT / "examples/results.csv").votes_for.sum()
+    assert scored.probability_yes.sum() == pytest.approx(votes, rel=0.02)
+    for model in sqlite_served.get("/v1/models?limit=2").json()["data"]:
+        assert "bags_differ" in [each["code"] for each in model["verdict"]["findings"]]  # as the page says
 
 
 def test_crowd_labels(sqlite_served, tmp_path):
-    first, sources, _, _, last, predictions = run_page("docs/how-to/crowd-labels.md", sqlite_served, tmp_path)
+    first, sources, _, _, last, predictions = run_page("docs/crowd-labels.md", sqlite_served, tmp_path)
     name, _, accuracy = sources.splitlines()[0].split()
     assert name == "6" and float(accuracy) == pytest.approx(0.4, abs=0.08)
     rechecked = pd.read_csv(tmp_path / "rechecked.csv")
@@ -61,18 +56,25 @@ def test_crowd_labels(sqlite_served, tmp_path):
     ]
 
 
-def test_alias(tmp_path):
-    with service(tmp_path, data_dir=tmp_path / "meanmap-data") as api:  # its own, since the page makes keys
-        _, first, answer, second, rolled_back, history = run_page("docs/how-to/alias.md", api, tmp_path)
-    assert json.loads(answer)["model"] == json.loads(rolled_back)["model"] == first != second
-    assert [move["model"] for move in json.loads(history)["data"]] == [first, second, first]
+def test_noisy_labels(sqlite_served, tmp_path):
+    first, suspects, corrected = run_page("docs/noisy-labels.md", sqlite_served, tmp_path)
+    assert ok(sqlite_served.get(f"/v1/models/{first}"))["verdict"]["level"] == "caution"
+    assert suspects.startswith("row,given,suggested,probability_wrong")
+    assert suspects.splitlines()[0].endswith(",months,plan,correct_label")
+    model = ok(sqlite_served.get("/v1/models/churn-labels"))
+    assert model["id"] == corrected and model["supervision"]["recheck_column"] == "checked_label"
+    assert ok(sqlite_served.get(f"/v1/datasets/{model['dataset']}"))["corrections"]["rows"] == 2
 
 
-def test_the_client_s_page(sqlite_served, tmp_path, monkeypatch, capsys):
-    _, scored = run_page("docs/client.md", sqlite_served, tmp_path)
-    assert scored.splitlines()[0] == "churned,label,score,probability_no,probability_yes"
+def test_evaluation(sqlite_served, tmp_path):
+    run_page("docs/evaluation.md", sqlite_served, tmp_path)
+    evaluation = json.loads((tmp_path / "evaluation.json").read_text())
+    assert evaluation["metrics"]["accuracy"]["value"] > evaluation["agreement"]
+    assert ok(sqlite_served.get("/v1/models/tuned"))["threshold"] == evaluation["best_f1"]["threshold"]
 
-    monkeypatch.chdir(tmp_path)
+
+def test_the_python_client(sqlite_served, monkeypatch, capsys):
+    monkeypatch.chdir(ROOT)
     monkeypatch.setenv("MEANMAP_URL", sqlite_served.url)
     exec("".join(blocks("docs/client.md", "python")), {})
     verdict, labels, error = capsys.readouterr().out.splitlines()
