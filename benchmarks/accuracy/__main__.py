@@ -2,7 +2,7 @@
 
     python -m benchmarks.accuracy --data DIR [section ...]
 
-DIR holds one CSV file a dataset, with the label last. docs/accuracy-labels.md names the files and their sources.
+DIR holds one CSV file a dataset, with the label last. docs/accuracy.md names the files and their sources.
 The peers need `pip install cleanlab pulearn snorkel`.
 """
 

@@ -14,7 +14,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(
         prog="meanmap",
         description="Train classifiers from weak supervision, and serve them.",
-        epilog="Settings come from MEANMAP_* environment variables; docs/operations.md lists them.",
+        epilog="Settings come from MEANMAP_* environment variables; docs/settings.md lists them.",
     )
     parser.add_argument("--version", action="version", version=f"meanmap {version('meanmap')}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
