@@ -4,12 +4,10 @@ import argparse
 import sys
 import textwrap
 from pathlib import Path
-from typing import Any
 
 from meanmap.cli.calling import add_url, in_plain_words, say
 from meanmap.cli.environment import Commands
-
-_FIGURES = {"share": "value", "low": "low", "high": "high", "least": "least", "most": "most"}
+from meanmap.core.group_columns import group_columns
 
 
 def add_commands(commands: Commands) -> None:
@@ -26,25 +24,13 @@ def add_commands(commands: Commands) -> None:
 
 def _groups(flags: argparse.Namespace) -> None:
     from meanmap.client import Client
+    from meanmap.tables.export import csv_of
 
     with in_plain_words(), Client(flags.url) as client:
         estimate = client.group_estimates(flags.model, flags.by)
         if flags.by_bag:
             table = client.output(estimate)
-            flags.by_bag.write_bytes(_csv(table.column_names, [column.to_pylist() for column in table.columns]))
-        lines = [
-            [*group["values"].values(), group["rows"], name, *(round(share[each], 4) for each in _FIGURES.values())]
-            for group in estimate["groups"]
-            for name, share in group["shares"].items()
-        ]
-        sys.stdout.buffer.write(_csv([*estimate["by"], "rows", "class", *_FIGURES], list(zip(*lines, strict=True))))
+            flags.by_bag.write_bytes(csv_of(table.column_names, [column.to_pylist() for column in table.columns]))
+        sys.stdout.buffer.write(csv_of(*group_columns(estimate)))
         sys.stdout.buffer.flush()
     say(textwrap.fill(estimate["assumes"], 100))
-
-
-def _csv(names: list[str], columns: list[Any]) -> bytes:
-    import pyarrow as pa
-
-    from meanmap.tables import csv_lines
-
-    return bytes(csv_lines(pa.array([name]) for name in names)) + bytes(csv_lines(map(pa.array, columns)))

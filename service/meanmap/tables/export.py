@@ -1,7 +1,8 @@
 """A stored dataset as a file, a piece at a time."""
 
 import io
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -36,6 +37,11 @@ def _slices(frame: Frame) -> Iterator[pa.Table]:
     for table in frame.tables():
         length = max(_LEAST_ROWS, len(table) * _SLICE_BYTES // max(table.nbytes, 1))
         yield from (table.slice(start, length) for start in range(0, len(table), length))
+
+
+def csv_of(names: Sequence[str], columns: Iterable[Sequence[Any]]) -> bytes:
+    """A small table of Python values, as `export_csv` would write it."""
+    return csv_lines(pa.array([name]) for name in names) + csv_lines(map(pa.array, columns))
 
 
 def unguarded(cell: str) -> str:

@@ -44,7 +44,7 @@ def test_a_model_of_all_zeros_still_has_an_axis():
 
 def test_of_many_classes_the_heat_map_keeps_both_sides_of_a_mistake():
     matrix = {f"c{true}": {f"c{true}": 1.0} for true in range(50)} | {"c40": {"c40": 0.7, "c45": 0.3}}
-    shown = charts.heat_map(matrix)
+    shown = charts.HeatMap.of_json(matrix)
     assert (len(shown.classes), shown.out_of) == (20, 50)
     assert shown.shares[shown.classes.index("c40")][shown.classes.index("c45")] == 0.3
 

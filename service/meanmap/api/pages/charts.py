@@ -5,7 +5,7 @@ Only values are settled here. templates/charts.html draws them.
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -14,7 +14,9 @@ from meanmap.core.matrix import Floats
 
 _MOST_COEFFICIENTS = 15
 _MOST_SCATTERS = 6
-_MOST_MATRIX_CLASSES = 20
+MOST_MATRIX_CLASSES = 20
+_MOST_MISTAKES = 3
+_LEAST_MISTAKE = 0.005  # anything less is written as <1%
 _WIDEST_INTERVAL = 3  # times the largest effect: any wider runs off the axis, and does not crush the others
 
 
@@ -52,7 +54,7 @@ def largest_coefficients(
         return None
     sizes = np.abs(values * scales)[:, listed].ravel()
     rows = []
-    for place in np.argsort(-sizes, kind="stable")[:_MOST_COEFFICIENTS].tolist():
+    for place in _largest(sizes, _MOST_COEFFICIENTS):
         output, feature = place // len(listed), listed[place % len(listed)]
         interval = None if ends is None else (float(ends[output, feature, 0]), float(ends[output, feature, 1]))
         name = classes[output if len(values) > 1 else 1]
@@ -61,6 +63,13 @@ def largest_coefficients(
     reach = _WIDEST_INTERVAL * float(sizes.max()) or np.inf
     shown = [np.clip(each * row.scale, -reach, reach) for row in rows for each in (row.value, *(row.interval or ()))]
     return Forest(rows, Axis.over([0, *shown]), len(sizes))
+
+
+def _largest(sizes: Floats, most: int) -> list[int]:
+    """Their places, without sorting what may be millions. Of equals, the first comes first."""
+    least = np.partition(sizes, -min(most, len(sizes)))[-min(most, len(sizes))]
+    places = np.concatenate([np.flatnonzero(sizes > least), np.flatnonzero(sizes == least)[:most]])[:most]
+    return sorted(places.tolist(), key=lambda place: -sizes[place])
 
 
 @dataclass(frozen=True)
@@ -79,6 +88,10 @@ class Scatter:
     axis: Axis  # for both directions, so that agreement is the diagonal
     typical_miss: float  # the mean absolute difference, by rows
 
+    @property
+    def worst(self) -> Bag:
+        return max(self.bags, key=lambda bag: abs(bag.reported - bag.predicted))
+
 
 def bag_scatters(fit: Mapping[str, Any], classes: Sequence[str]) -> list[Scatter]:
     """One for the second of two classes, or else one for each of the commonest."""
@@ -89,10 +102,17 @@ def bag_scatters(fit: Mapping[str, Any], classes: Sequence[str]) -> list[Scatter
     for number in chosen:
         said, expected = reported[:, number], predicted[:, number]
         bags = list(map(Bag, fit["keys"], map(int, sizes), said.tolist(), expected.tolist(), radii.tolist()))
-        axis = Axis.over([*said, *expected], smallest_step=0.001)
+        axis = Axis.over([*said, *expected], smallest_step=0.001, in_percent=True)
         miss = float(np.average(np.abs(said - expected), weights=sizes))
         scatters.append(Scatter(classes[number], sorted(bags, key=lambda bag: -bag.size), axis, miss))
     return scatters
+
+
+@dataclass(frozen=True)
+class Mistake:
+    true: str
+    given: str
+    share: float  # of the true class's rows
 
 
 @dataclass(frozen=True)
@@ -100,16 +120,23 @@ class HeatMap:
     classes: list[str]
     shares: list[list[float]]  # by true class, then by observed
     out_of: int
+    mistakes: list[Mistake]  # the likeliest first
 
+    @classmethod
+    def of(cls, names: Sequence[str], shares: Floats) -> Self:
+        """Of many classes, those on either side of the likeliest mistakes."""
+        wrong = shares * (1 - np.eye(len(names)))
+        involvement = np.maximum(wrong.max(axis=0), wrong.max(axis=1))
+        kept = np.sort(_largest(involvement, MOST_MATRIX_CLASSES))
+        likeliest = (divmod(place, len(names)) for place in _largest(wrong.ravel(), _MOST_MISTAKES))
+        mistakes = [Mistake(names[true], names[given], float(wrong[true, given])) for true, given in likeliest]
+        mistakes = [each for each in mistakes if each.share >= _LEAST_MISTAKE]
+        return cls([names[each] for each in kept], shares[np.ix_(kept, kept)].tolist(), len(names), mistakes)
 
-def heat_map(matrix: Mapping[str, Mapping[str, float]]) -> HeatMap:
-    """Of many classes, those on either side of the likeliest mistakes."""
-    names = list(matrix)
-    shares = np.array([[matrix[true].get(observed, 0) for observed in names] for true in names])
-    mistakes = shares * (1 - np.eye(len(names)))
-    involvement = np.maximum(mistakes.max(axis=0), mistakes.max(axis=1))
-    kept = np.sort(np.argsort(-involvement, kind="stable")[:_MOST_MATRIX_CLASSES])
-    return HeatMap([names[each] for each in kept], shares[np.ix_(kept, kept)].tolist(), len(names))
+    @classmethod
+    def of_json(cls, matrix: Mapping[str, Mapping[str, float]]) -> Self:
+        """From `matrix[true][observed]`."""
+        return cls.of(list(matrix), np.array([[row.get(given, 0) for given in matrix] for row in matrix.values()]))
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from meanmap.api.pages.axes import Axis
 from meanmap.core.matrix import Floats
 from meanmap.features.curves import CurvedNumber
 
-MOST_LINES = 4  # classes in one chart; page.css has a colour for each
+MOST_LINES = 4  # classes in one chart; report.css has a colour for each
 _MOST_CURVES = 48
 
 

@@ -12,7 +12,9 @@ from starlette.types import Scope
 
 from meanmap.api.pages.figures import figure, percent
 from meanmap.api.pages.shell.addresses import address_of, own_path
+from meanmap.core.classes import class_key
 from meanmap.supervision.registry import DESCRIPTORS
+from meanmap.tables.formats.values import value_text
 
 _POLICY = (
     "default-src 'none'; style-src {ours}; img-src data:; base-uri 'none'; form-action 'self'; frame-ancestors 'none'"
@@ -55,7 +57,11 @@ _templates = Environment(
 _templates.filters.update(
     figure=figure, percent=percent, kind=_kind_in_words, moment=_moment, counted=_counted, cut=_cut, prose=_with_code
 )
-_templates.filters["address"] = address_of
+_templates.filters.update(address=address_of, cell=value_text, class_name=class_key)
+
+
+def may_write(scope: Scope) -> bool:
+    return "write" in scope.get("meanmap.scopes", ["write"])
 
 
 def render(
@@ -70,6 +76,6 @@ def render(
         "nonce": nonce,
         "scripted": scripted,
         "signed_in": scope.get("meanmap.signed_in", False),
-        "may_write": "write" in scope.get("meanmap.scopes", ["write"]),
+        "may_write": may_write(scope),
     }
     return HTMLResponse(_templates.get_template(template).render(frame | dict(values)), status, headers)

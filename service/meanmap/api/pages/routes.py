@@ -4,27 +4,18 @@ from pathlib import Path
 from fastapi import APIRouter, Request
 from fastapi.responses import FileResponse, HTMLResponse
 
-from meanmap.api.pages import jobs
+from meanmap.api.pages import jobs, models
 from meanmap.api.pages.overview import gather_overview
 from meanmap.api.pages.rendering import render
-from meanmap.api.pages.report import gather_report
 from meanmap.api.replica import Here
 from meanmap.core.problems import NotFound
 
 router = APIRouter(default_response_class=HTMLResponse)
 
-ROUTERS = (router, jobs.router)
+ROUTERS = (router, jobs.router, *models.ROUTERS)
 
 _SWAGGER_UI = Path(str(files("fastapi_offline"))) / "static"
 _SWAGGER_FILES = {"swagger-ui-bundle.js": "text/javascript", "swagger-ui.css": "text/css"}
-
-
-@router.get("/v1/models/{ref}/report", tags=["models"])
-def get_report(request: Request, replica: Here, ref: str) -> HTMLResponse:
-    """One page that needs no other file: the verdict, what each column does, and the fit to the supervision."""
-    with replica.workspace.transaction() as session:
-        report = gather_report(session, ref)
-    return render(request.scope, "report.html", report, scripted=False)
 
 
 @router.get("/", include_in_schema=False)

@@ -137,7 +137,8 @@ def _multipart_form(body: File) -> Form:
     def on_file(part: multipart.File) -> None:
         opened.callback(part.close)
         if part.actual_file_name:
-            files[text(part.field_name)] = File(Path(os.fsdecode(part.actual_file_name)), text(part.file_name))
+            name = text(part.file_name)
+            files[text(part.field_name)] = File(Path(os.fsdecode(part.actual_file_name)), name, name)
 
     config = {"UPLOAD_DIR": str(body.path.parent), "UPLOAD_DELETE_TMP": False, "MAX_MEMORY_FILE_SIZE": 0}
     try:

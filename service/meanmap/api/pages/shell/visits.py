@@ -6,7 +6,7 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Depends, Request
 from fastapi.responses import HTMLResponse, RedirectResponse
 
-from meanmap.api.pages.rendering import render
+from meanmap.api.pages.rendering import may_write, render
 from meanmap.api.pages.shell.forms import Form
 from meanmap.api.replica import replica_of
 from meanmap.app.queueing import jobs
@@ -24,6 +24,7 @@ class Visit:
         self.workspace = self.replica.workspace
         self.transaction = self.workspace.transaction
         self.query = Form(request.query_params.multi_items())
+        self.may_write = may_write(request.scope)
 
     @property
     def service_url(self) -> str:
