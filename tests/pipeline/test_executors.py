@@ -114,6 +114,15 @@ def test_only_what_does_not_fit_goes_to_disk_and_only_while_in_use(tmp_path):
     assert not list(tmp_path.iterdir())
 
 
+def test_a_pass_over_the_disk_parses_no_source(tmp_path, monkeypatch):
+    """Before CPython 3.11.8, `ast` raises SystemError if a collection lets a second thread into it."""
+    rows = DiskRows(sources_of(rows_of(X, Y, sparse=2)), 0, tmp_path)
+    with monkeypatch.context() as patch:
+        patch.delattr("ast.parse")
+        count = rows.sum(len)
+    assert count == len(Y)
+
+
 def test_each_dask_worker_holds_a_share(cluster):
     processes = cluster.rows(sources_of(rows_of(X, Y, batches=6))).sum(lambda batch: [os.getpid()])
     assert sorted(processes) == sorted(3 * list(cluster.client.run(os.getpid).values()))

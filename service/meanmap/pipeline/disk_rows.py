@@ -56,13 +56,38 @@ class DiskRows(Rows):
 
 
 @dataclass(frozen=True)
-class _File:
-    """A batch as one .npy file per array, in a folder of its own."""
+class _Array:
+    """An array as bare bytes in a file.
 
-    folder: Path
+    `np.load` would parse a header with `ast` on every pass, and CPython before 3.11.8 fails if two threads do that.
+    """
+
+    path: Path
+    dtype: np.dtype[Any]
+    shape: tuple[int, ...]
+    order: Literal["C", "F"]
+
+    @classmethod
+    def write(cls, array: NDArray[Any], path: Path) -> Self:
+        by_column = array.ndim == 2 and array.strides[0] < array.strides[1]
+        np.ascontiguousarray(array.T if by_column else array).tofile(path)
+        return cls(path, array.dtype, array.shape, "F" if by_column else "C")
+
+    def read(self) -> NDArray[Any]:
+        return np.fromfile(self.path, self.dtype).reshape(self.shape, order=self.order)
+
+    def mapped(self) -> NDArray[Any]:
+        if 0 in self.shape:  # an empty file cannot be mapped
+            return self.read()
+        return np.asarray(np.memmap(self.path, self.dtype, "r", shape=self.shape, order=self.order))
+
+
+@dataclass(frozen=True)
+class _File:
+    """A batch as one file per array, in a folder of its own."""
+
+    arrays: dict[str, _Array]
     array_names: tuple[str, ...]
-    weighted: bool
-    has_raw: bool
     sparse_width: int | None
     rows: int
     weight: float
@@ -76,25 +101,19 @@ class _File:
         arrays |= {"raw": x.raw} | {str(number): array for number, array in enumerate(batch.arrays.values())}
         if x.sparse is not None:
             arrays |= {name: getattr(x.sparse, name) for name in _CSR}
-        for name, array in arrays.items():
-            if array is not None:
-                np.save(folder / name, array, allow_pickle=False)
+        written = {name: _Array.write(array, folder / name) for name, array in arrays.items() if array is not None}
         sparse_width = None if x.sparse is None else x.sparse.shape[1]
-        held = batch.weights is not None, x.raw is not None
-        return cls(folder, tuple(batch.arrays), *held, sparse_width, len(x), batch.weight, x.width, x.entries)
+        return cls(written, tuple(batch.arrays), sparse_width, len(x), batch.weight, x.width, x.entries)
 
     def read(self) -> Batch:
         """X is mapped. The rest is read, since it may outlive the pass and would keep its file mapped."""
-        sparse = None
+        arrays, sparse = self.arrays, None
         if self.sparse_width is not None:
-            sparse = csr_array(tuple(self._load(name, "r") for name in _CSR), (self.rows, self.sparse_width))
+            sparse = csr_array(tuple(arrays[name].mapped() for name in _CSR), (self.rows, self.sparse_width))
         return Batch(
-            Matrix(self._load("dense", "r"), sparse, self._load("raw", "r") if self.has_raw else None),
-            self._load("groups"),
-            self._load("ids"),
-            self._load("weights") if self.weighted else None,
-            {name: self._load(str(number)) for number, name in enumerate(self.array_names)},
+            Matrix(arrays["dense"].mapped(), sparse, arrays["raw"].mapped() if "raw" in arrays else None),
+            arrays["groups"].read(),
+            arrays["ids"].read(),
+            arrays["weights"].read() if "weights" in arrays else None,
+            {name: arrays[str(number)].read() for number, name in enumerate(self.array_names)},
         )
-
-    def _load(self, name: str, mmap_mode: Literal["r"] | None = None) -> NDArray[Any]:
-        return np.asarray(np.load(self.folder / f"{name}.npy", mmap_mode, allow_pickle=False))
