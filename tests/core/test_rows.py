@@ -98,3 +98,12 @@ def test_rows_share_a_fingerprint_only_if_they_share_their_features(order):
     by_value, by_print = (np.unique(each, axis=0, return_inverse=True)[1] for each in (values + 0.0, x.fingerprints()))
     assert len(set(zip(by_value, by_print, strict=True))) == by_value.max() + 1 == by_print.max() + 1
     assert_array_equal(x[100:200].fingerprints(), x.fingerprints()[100:200])
+
+
+@pytest.mark.parametrize("order", "CF")
+@pytest.mark.parametrize(("width", "outputs"), [(1, ()), (40, ()), (40, (1,)), (40, (3,)), (40, (7,)), (300, (2,))])
+def test_a_weighted_sum_over_slabs_leaves_out_no_row(order, width, outputs):
+    random, count = np.random.default_rng(0), 110_000 // width + 7
+    dense = np.asarray(random.normal(size=(count + 5, width)), order=order)[5:]
+    weights = np.asarray(random.normal(size=(count, *outputs)), order=order)
+    assert_allclose(Matrix(dense).weighted_sum(weights)[:-1], np.einsum("ij,i...->j...", dense, weights), atol=1e-9)

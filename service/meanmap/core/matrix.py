@@ -1,5 +1,6 @@
 """Encoded rows, as `features` makes them and the maths reads them."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from hashlib import blake2b
@@ -17,6 +18,11 @@ Mask: TypeAlias = NDArray[np.bool_]
 Raw: TypeAlias = NDArray[np.unsignedinteger[Any]]
 
 TILE_ENTRIES = 400_000  # a few megabytes: inside the cache, and long enough to hide the interpreter
+
+_WORTH_SLABS = 100_000  # entries; a smaller product is over before another thread could wake
+_HOLDS_THE_GIL = 500  # `matmul` does, unless its result has more entries than this, however long it takes
+_HASHED_AT_ONCE = 2**14  # entries
+_FEW_OUTPUTS = 3  # BLAS repacks X for a matrix product, which for so few costs more than rereading a slab
 
 
 @dataclass(frozen=True, slots=True)
@@ -78,8 +84,10 @@ class Matrix:
                 b"".join(blake2b(row.tobytes(), digest_size=8).digest() for row in self.raw), "<i8"
             ).copy()
         split, total = self.dense.shape[1], np.zeros(len(self), np.uint64)
-        for number, column in enumerate(self.dense.T):
-            total += _hash_entries(column, np.array([number]))
+        step = 1 + _HASHED_AT_ONCE // max(len(self), 1)
+        for start in range(0, split, step):
+            columns = np.arange(start, min(start + step, split))
+            total += _hash_entries(self.dense.T[start : start + step], columns[:, None]).sum(axis=0)
         if self.sparse is not None:
             entries = _hash_entries(self.sparse.data, split + self.sparse.indices)
             running = np.concatenate([np.zeros(1, np.uint64), entries.cumsum()])
@@ -106,14 +114,17 @@ def _hash_entries(values: Floats, columns: Ints) -> NDArray[np.uint64]:
 
 
 def _transposed_product(dense: Floats, weights: Floats) -> Floats:
-    if weights.ndim == 1 or not 1 < weights.shape[1] <= 3 or dense.size < 2 * TILE_ENTRIES:
+    """XᵀV, as a sum over slabs of rows wherever that lets threads share the work or X stay in the cache."""
+    (rows, width), outputs = dense.shape, math.prod(weights.shape[1:])
+    few = outputs <= _FEW_OUTPUTS
+    if dense.size < _WORTH_SLABS or not outputs or (not few and width * outputs > _HOLDS_THE_GIL):
         return dense.T @ weights
-    # BLAS repacks X for a matrix product, which for so few columns costs more than rereading a tile from the cache.
-    total, length = np.zeros((weights.shape[1], dense.shape[1])), max(256, TILE_ENTRIES // dense.shape[1])
-    for start in range(0, len(dense), length):
-        tile = dense[start : start + length]
-        total += [column @ tile for column in weights[start : start + length].T]
-    return total.T
+    length = min(rows // (_HOLDS_THE_GIL // (width * outputs) + 1), max(256, TILE_ENTRIES // width))
+    whole = rows - rows % length
+    x, v = dense[:whole].reshape(-1, length, width), weights[:whole].reshape(-1, length, outputs).mT
+    products = np.ascontiguousarray(v)[:, :, None] @ x[:, None] if few else v @ x
+    total: Floats = products.sum(axis=0).T.reshape(width, *weights.shape[1:]) + dense[whole:].T @ weights[whole:]
+    return total
 
 
 def _take(dense: Floats, rows: slice | Ints | Mask) -> Floats:
