@@ -13,6 +13,8 @@ from meanmap.core.links import softmax
 from meanmap.core.matrix import Matrix
 from meanmap.core.rows import MemoryRows
 from meanmap.optim.estimate import Estimate
+from meanmap.optim.solvers.preconditioner import DensePreconditioner
+from meanmap.supervision.bags.information import SharedShift
 from meanmap.supervision.bags.mean_maps.estimators import MeanMap
 from meanmap.supervision.bags.objective import BagLikelihood
 from meanmap.supervision.bags.supervision import BagSupervision
@@ -148,3 +150,31 @@ def test_a_weighted_row_has_the_loss_and_gradient_of_its_copies(classes, noise_v
     expected, by_copy = bag_loss(scores[rows], groups[rows], totals)
     assert value == pytest.approx(expected)
     assert gradient == pytest.approx(np.add.reduceat(by_copy, np.cumsum(copies) - copies), abs=1e-6)
+
+
+@pytest.mark.parametrize("noise_variance", [0, 1e-6, 2])
+@pytest.mark.parametrize(("spread", "heaviest"), [(0.5, None), (10, None), (2, 1e5)])
+def test_the_way_through_the_odds_agrees_with_the_general_one(monkeypatch, spread, heaviest, noise_variance):
+    random = np.random.default_rng(1)
+    groups = np.unique(random.zipf(1.2, 600) % 150, return_inverse=True)[1]
+    weights = None if heaviest is None else heaviest ** random.random(len(groups))
+    sizes, positives = np.bincount(groups, weights), random.random(len(groups)) < 0.3
+    counts = np.bincount(groups, positives if weights is None else positives * weights)
+    counts = counts + random.normal(size=len(sizes)) * np.sqrt(noise_variance)
+    totals, scores = totals_of(np.c_[sizes - counts, counts], noise_variance), spread * random.normal(size=(600, 1))
+    objective, batch = likelihood_of(totals), in_memory(scores, groups, weights)
+    monkeypatch.setattr("meanmap.supervision.bags.odds._PIECE_ROWS", 50)
+    losses, gradient = objective.loss_and_gradient(scores, batch)
+    monkeypatch.setattr("meanmap.supervision.bags.odds._LARGEST_SCORE", 0)
+    general_losses, general_gradient = objective.loss_and_gradient(scores, batch)
+    np.testing.assert_allclose(losses, general_losses, rtol=1e-6, atol=1e-5)
+    np.testing.assert_allclose(gradient, general_gradient, rtol=1e-3, atol=1e-3)
+
+
+def test_a_shared_shift_stiffens_the_intercept_alone():
+    random = np.random.default_rng(0)
+    x, step = np.c_[random.normal(1, size=(2, 50, 3)), np.ones((2, 50, 1))], random.normal(size=(4, 2))
+    plain = DensePreconditioner(x.mT @ x, 0.1)
+    shared, intercept = SharedShift(plain, 10), np.eye(4)[:, [-1, -1]]
+    np.testing.assert_allclose(shared.times(intercept), 10 * plain.times(intercept))
+    np.testing.assert_allclose(shared.solve(shared.times(step)), step)

@@ -62,3 +62,26 @@ class WholePreconditioner(Preconditioner):
 
     def solve(self, gradient: Floats) -> Floats:
         return np.reshape(self._inverse @ gradient.ravel(), gradient.shape)
+
+
+class SharedShift(Preconditioner):
+    """H with `gain` times its curvature for a change of the intercept, which moves all of a bag's rows together.
+
+    That is H + (gain − 1)·h hᵀ/h₀, with h the intercept's column of H and h₀ its last entry.
+    """
+
+    def __init__(self, plain: Preconditioner, gain: float) -> None:
+        intercept = np.zeros_like(plain.diagonal)
+        intercept[-1] = 1
+        self._plain, self._gain, self._column = plain, gain, plain.times(intercept)
+        self.diagonal = plain.diagonal + (gain - 1) * self._column**2 / self._column[-1]
+
+    def times(self, step: Floats) -> Floats:
+        product = self._plain.times(step)
+        excess: Floats = (self._gain - 1) * self._column * product[-1] / self._column[-1]
+        return product + excess
+
+    def solve(self, gradient: Floats) -> Floats:
+        step = self._plain.solve(gradient)
+        step[-1] -= (1 - 1 / self._gain) * gradient[-1] / self._column[-1]
+        return step

@@ -17,6 +17,7 @@ Source of the approximation: Daniels, Annals of Mathematical Statistics 1954. Fo
 """
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
@@ -27,15 +28,48 @@ from meanmap.core.matrix import Floats, Ints, Matrix
 from meanmap.core.rows import MemoryRows, Rows
 from meanmap.supervision.bags.censoring import censored_terms
 from meanmap.supervision.bags.losses import BagLosses, Term, sum_of_terms
+from meanmap.supervision.bags.odds import tilted_sums
 from meanmap.supervision.bags.shifts import solve_shifts, to_rows
 from meanmap.supervision.bags.sums import BagSums, numbering
-from meanmap.supervision.bags.tilting import Tilting
+from meanmap.supervision.bags.tilting import Tilting, TwoClasses
 from meanmap.supervision.bags.totals import Totals
 
 _TAU = 2 * np.pi
 
 
+@dataclass(frozen=True)
+class _Saddle:
+    shifts: Floats  # t, (G, k)
+    drops: Floats  # Σ [A(z_i) − A(z_i + t)], (G,)
+    variances: Floats  # V, (G, k)
+    through_shifts: Callable[[Floats], Floats]  # from a term's derivative in V to that in the counts, by way of t
+
+
 def _saddlepoint(scores: Rows, tilting: Tilting) -> BagLosses:
+    form, saddle = type(tilting), _saddle_from_odds(scores, tilting) or _saddle(scores, tilting)
+    shifts, widths = saddle.shifts, 1 + _TAU * (saddle.variances + tilting.noise)
+    by_class = shifts * (tilting.counts - tilting.noise * shifts / 2) + tilting.freedom * np.log(widths) / 2
+
+    # The last term moves with the scores twice: directly, and through t, which moves to keep the counts.
+    by_variance = tilting.freedom * _TAU / 2 / widths
+    through_shifts = saddle.through_shifts(by_variance)
+
+    def gradient(z: Floats, groups: Ints) -> Floats:
+        q = form.probabilities(z + to_rows(shifts, groups))
+        direction = to_rows(by_variance, groups) * (1 - 2 * q) - to_rows(through_shifts, groups)
+        return form.probabilities(z) - q + form.derivative(q, direction)
+
+    return BagLosses(saddle.drops + by_class.sum(axis=1), gradient)
+
+
+def _saddle_from_odds(scores: Rows, tilting: Tilting) -> _Saddle | None:
+    if not isinstance(tilting, TwoClasses) or (sums := tilted_sums(scores, tilting)) is None:
+        return None
+    shifts, drops, variances, skews = sums[:, :, None]
+    return _Saddle(shifts, drops[:, 0], variances, lambda by_v: tilting.solve(variances, tilting.noise, by_v * skews))
+
+
+def _saddle(scores: Rows, tilting: Tilting) -> _Saddle:
     form, count, solved = type(tilting), len(tilting.counts), solve_shifts(scores, tilting)
     shifts = solved.shifts
 
@@ -43,26 +77,16 @@ def _saddlepoint(scores: Rows, tilting: Tilting) -> BagLosses:
         normalisers, q = form.normalise(batch.x.dense + to_rows(shifts, batch.groups))
         return BagSums(batch.weighted(np.vstack([normalisers, (q * (1 - q)).T]).T), batch.groups, count)
 
+    def through_shifts(by_variance: Floats) -> Floats:
+        def direct_gradient(batch: Batch) -> BagSums:
+            q = form.probabilities(batch.x.dense + to_rows(shifts, batch.groups))
+            moved = form.derivative(q, to_rows(by_variance, batch.groups) * (1 - 2 * q))
+            return BagSums(batch.weighted(moved), batch.groups, count)
+
+        return form.solve(solved.covariances, tilting.noise, scores.sum(direct_gradient).total())
+
     sums = scores.sum(sums_at_shifts).total()
-    widths = 1 + _TAU * (sums[:, 1:] + tilting.noise)
-    by_class = shifts * (tilting.counts - tilting.noise * shifts / 2) + tilting.freedom * np.log(widths) / 2
-
-    # The last term moves with the scores twice: directly, and through t, which moves to keep the counts.
-    by_variance = tilting.freedom * _TAU / 2 / widths
-
-    def direct_gradient(batch: Batch) -> BagSums:
-        q = form.probabilities(batch.x.dense + to_rows(shifts, batch.groups))
-        moved = form.derivative(q, to_rows(by_variance, batch.groups) * (1 - 2 * q))
-        return BagSums(batch.weighted(moved), batch.groups, count)
-
-    through_shifts = form.solve(solved.covariances, tilting.noise, scores.sum(direct_gradient).total())
-
-    def gradient(z: Floats, groups: Ints) -> Floats:
-        q = form.probabilities(z + to_rows(shifts, groups))
-        direction = to_rows(by_variance, groups) * (1 - 2 * q) - to_rows(through_shifts, groups)
-        return form.probabilities(z) - q + form.derivative(q, direction)
-
-    return BagLosses(solved.normalisers - sums[:, 0] + by_class.sum(axis=1), gradient)
+    return _Saddle(shifts, solved.normalisers - sums[:, 0], sums[:, 1:], through_shifts)
 
 
 def _poisson(scores: Rows, tilting: Tilting) -> BagLosses:

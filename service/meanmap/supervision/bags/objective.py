@@ -21,7 +21,7 @@ from meanmap.optim.solvers.lbfgs import minimise
 from meanmap.optim.solvers.preconditioner import Preconditioner, RowHessians
 from meanmap.optim.solvers.risk import EmpiricalRisk, Risk, Strategy
 from meanmap.optim.solvers.solution import Penalty, Solution
-from meanmap.supervision.bags.information import WholePreconditioner, is_affordable, observed_information
+from meanmap.supervision.bags.information import SharedShift, WholePreconditioner, is_affordable, observed_information
 from meanmap.supervision.bags.likelihood import CountLikelihood, batch_losses
 from meanmap.supervision.bags.losses import BagLosses
 from meanmap.supervision.bags.prior import Reshaped, penalty_metric
@@ -68,6 +68,9 @@ class BagLikelihood(Objective):
         terms = rows, CountLikelihood(self.totals, bags), partial(_usual_hessian, self._information)
         if self._varied and len(bags) > rows.width and is_affordable(rows, self.outputs):
             return NewtonBagRisk(*terms, bags, Tilting.of(self.totals[bags]).noise)
+        if len(bags) > rows.width and self._look_random:
+            sizes = self.totals.sizes
+            return RandomBagRisk(*terms, float(np.average(sizes, weights=sizes * self._information)))
         return BagRisk(*terms)
 
     def solve(self, rows: Rows, penalty: Penalty, how: Solving) -> Solution:
@@ -90,7 +93,11 @@ class BagLikelihood(Objective):
     @cached_property
     def _varied(self) -> bool:
         """Whether the totals see some directions of θ far better than others, which `_usual_hessian` cannot tell."""
-        return self.totals.affords_covariances and not self.totals.look_random
+        return self.totals.affords_covariances and not self._look_random
+
+    @cached_property
+    def _look_random(self) -> bool:
+        return self.totals.look_random
 
     @cached_property
     def _worth(self) -> float:
@@ -128,8 +135,19 @@ class BagRisk(EmpiricalRisk):
 
 
 @dataclass(frozen=True)
+class RandomBagRisk(BagRisk):
+    """The same for many bags dealt at random. Their totals see the intercept `size` times as well as anything else."""
+
+    size: float
+
+    def strategy(self, outputs: int) -> Strategy:
+        plain = super().strategy(outputs)
+        return replace(plain, precondition=lambda theta, l2: SharedShift(plain.precondition(theta, l2), self.size))
+
+
+@dataclass(frozen=True)
 class NewtonBagRisk(BagRisk):
-    """The same, preconditioned by its whole Hessian."""
+    """The same for bags that vary, preconditioned by its whole Hessian."""
 
     bags: Ints
     noise: Floats  # (G, k)

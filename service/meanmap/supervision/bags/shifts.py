@@ -16,7 +16,8 @@ from meanmap.supervision.bags.tilting import Tilting
 
 _SOLVED = 1e-7  # Newton's decrement, in nats; one more step follows, which squares it
 _LARGE = 100  # rows; in a larger bag the tolerance is in proportion, so that heavy weights take no more steps
-_MOST_STEPS = 60
+MOST_STEPS = 60
+FIRST_REACH = 2.0
 
 
 @dataclass(frozen=True)
@@ -31,7 +32,13 @@ def to_rows(by_bag: Floats, groups: Ints) -> Floats:
     return by_bag.T.take(groups, axis=1).T
 
 
-def solve_shifts(scores: Rows, tilting: Tilting, reach: float = 2.0) -> Shifts:
+def tolerances(tilting: Tilting) -> Floats:
+    """On Newton's decrement in each bag, (G,)."""
+    by_bag: Floats = _SOLVED * np.maximum(np.abs(tilting.counts).sum(axis=1) / _LARGE, 1)
+    return by_bag
+
+
+def solve_shifts(scores: Rows, tilting: Tilting, reach: float = FIRST_REACH) -> Shifts:
     """From `Rows.scores` over all the bags of `tilting`, whole. `reach` bounds the first step."""
     form, (count, width) = type(tilting), tilting.counts.shape
     moments = _moments(scores, form, np.zeros((count, width)), np.arange(count), count)
@@ -40,9 +47,8 @@ def solve_shifts(scores: Rows, tilting: Tilting, reach: float = 2.0) -> Shifts:
     if len(moved := bags[shifts[bags].any(axis=1)]):
         moments[moved] = _moments(scores, form, shifts[moved], moved, count)
 
-    solved = _SOLVED * np.maximum(np.abs(tilting.counts).sum(axis=1) / _LARGE, 1)
-    reaches = np.full(len(bags), reach)
-    for _ in range(_MOST_STEPS):
+    solved, reaches = tolerances(tilting), np.full(len(bags), reach)
+    for _ in range(MOST_STEPS):
         t, sums, counts, noise = shifts[bags], moments[bags], tilting.counts[bags], tilting.noise[bags]
         excess = counts - sums[:, 1 : 1 + width] - noise * t
         step = form.solve(sums[:, 1 + width :], noise, excess)

@@ -6,6 +6,7 @@ them up takes time in proportion to the rows, however many bags there are.
 
 import math
 from dataclasses import dataclass
+from functools import partial
 from typing import Self
 
 import numpy as np
@@ -21,9 +22,10 @@ FEW_NUMBERS = 30_000  # so few are summed before a sparse matrix could be set up
 
 _FEW_COLUMNS, _MANY_ROWS = 8, 1000
 _WORTH_THREADS = 1_000_000  # numbers
+_BAGS_PER_ROW = 4  # up to here, a fresh column of sums is quicker to fill than the old one is to update
 
 
-def _membership(groups: Ints, count: int, weights: Floats | None = None) -> csc_array:
+def membership(groups: Ints, count: int, weights: Floats | None = None) -> csc_array:
     """(count, m), with a row's weight where it is in a bag."""
     weights = np.ones(len(groups)) if weights is None else weights
     return csc_array((weights, groups, np.arange(len(groups) + 1)), shape=(count, len(groups)))
@@ -70,14 +72,21 @@ class BagSums:
             places = self._groups[:, None] * total.shape[1] + np.arange(total.shape[1])
             total += np.bincount(places.ravel(), self._values.ravel(), total.size).reshape(total.shape)
         elif self._by_column:
-            groups, columns = self._groups, zip(total.T, self._values.T, strict=True)
             run = parallel_map if self._values.size >= _WORTH_THREADS else map
-            list(run(lambda pair: np.add.at(pair[0], groups, pair[1]), columns))
+            list(run(partial(_add_column, self._groups), zip(total.T, self._values.T, strict=True)))
         elif len(self._groups) >= self._count:
-            total += _membership(self._groups, self._count) @ self._values
+            total += membership(self._groups, self._count) @ self._values
         else:
             bags, groups = np.unique(self._groups, return_inverse=True)
-            total[bags] += _membership(groups, len(bags)) @ self._values
+            total[bags] += membership(groups, len(bags)) @ self._values
+
+
+def _add_column(groups: Ints, columns: tuple[Floats, Floats]) -> None:
+    total, values = columns
+    if _BAGS_PER_ROW * len(groups) >= len(total):
+        total += np.bincount(groups, values, len(total))
+    else:
+        np.add.at(total, groups, values)
 
 
 @dataclass(frozen=True)
@@ -89,7 +98,7 @@ class _SparseSums:
     @classmethod
     def of(cls, values: csr_array, groups: Ints, count: int, weights: Floats | None) -> "_SparseSums":
         bags, local = np.unique(groups, return_inverse=True)
-        sums = (_membership(local, len(bags), weights).tocsr() @ values).tocoo()
+        sums = (membership(local, len(bags), weights).tocsr() @ values).tocoo()
         return cls((coo_array((sums.data, (bags[sums.row], sums.col)), shape=(count, values.shape[1])),))
 
     def total(self) -> csr_array:
