@@ -8,7 +8,7 @@ from meanmap.features.features import Features
 from meanmap.features.fitting import fit_encoder
 from meanmap.features.leaks import label_leaks
 from meanmap.features.statistics import Statistics
-from meanmap.features.transformers import TRANSFORMERS, HashedText
+from meanmap.features.transformers import TRANSFORMERS, HashedCategory, HashedText
 from meanmap.tables.parts import columns_of
 from tests.tables.support import read
 
@@ -112,7 +112,7 @@ def test_the_width_of_a_hash_follows_the_stored_rows(weight):
     table = pd.DataFrame({"note": notes, "street": streets, "w": weight})
     frame, hashed = (
         read(table.to_dict("records"), types={"note": "text", "street": "category"}).frame,
-        {"text": HashedText},
+        {"text": HashedText, "category": HashedCategory},
     )
     for weights in (by_column, None):
         encoder, _ = fit_encoder(frame, Features(), ["w"], weights, transformers=TRANSFORMERS | hashed)

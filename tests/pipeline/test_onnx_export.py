@@ -106,9 +106,9 @@ def test_a_model_of_reports_has_only_its_cells():
     [
         ("text", [f"word number {row % 7}" for row in range(2400)], "has type text"),
         ("date", [f"2024-01-{row % 28 + 1:02}" for row in range(2400)], "has type date"),
-        ("category", [f"id{row // 2}" for row in range(2400)], "hashed"),
+        ("category", [f"id{row // 2}" for row in range(2400)], "over 1,000 levels"),
     ],
-    ids=["text", "date", "hashed"],
+    ids=["text", "date", "many levels"],
 )
 def test_what_onnx_cannot_follow_is_refused_by_column(kind, cells, cause):
     model = meanmap.fit({"x": cells, "y": [0, 1] * 1200}, LABELS, features={"types": {"x": kind}}, l2=1)

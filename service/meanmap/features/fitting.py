@@ -16,7 +16,7 @@ from meanmap.features.encoder import Encoder
 from meanmap.features.features import Features, is_constant, select
 from meanmap.features.pretrained import Embedder, Pin
 from meanmap.features.quantiles import Histogram
-from meanmap.features.statistics import ALL_LEVELS, MapParts, RowWeights, Statistics
+from meanmap.features.statistics import MapParts, RowWeights, Statistics
 from meanmap.features.texts import TextSample
 from meanmap.features.transformers import TRANSFORMERS, EmbeddedText, Input, TfIdf, Transformers, Vector
 from meanmap.features.wild import find_wild, wild_notice
@@ -50,16 +50,16 @@ def fit_encoder(
     selection = select(frame.profile, features, reserved)
     columns = {name: Statistics(frame.profile.by_name[name], kind) for name, kind in selection.types.items()}
     notices = [notice for each in columns.values() for notice in stray_notices(each.column, each.kind)]
-    crowded = level_budget(len(frame.profile.columns)) < ALL_LEVELS
+    listed = level_budget(len(frame.profile.columns))
     unknown = {
-        name: each.kind
+        name: (each.kind, transformers[each.kind].most_spellings)
         for name, each in columns.items()
-        if weights is not None or transformers[each.kind].needs_scan(each.column, crowded=crowded)
+        if weights is not None or transformers[each.kind].needs_scan(each.column, listed)
     }
     if unknown:
         pieces = [piece for piece in map_parts(partial(_survey_part, unknown, weights), frame.parts) if piece]
         for name, found in zip(unknown, zip(*pieces, strict=True), strict=False):
-            merged = reduce(Statistics.followed_by, found)
+            merged = reduce(partial(Statistics.followed_by, most_spellings=unknown[name][1]), found)
             columns[name] = replace(merged, column=merged.column.changed(dialect=columns[name].column.dialect))
 
     varying = {name: each.kind for name, each in columns.items() if not is_constant(each.column, each.kind)}
@@ -114,8 +114,9 @@ def _distinct_crosses(crosses: Iterable[tuple[str, ...]], varying: Collection[st
 
 
 def _survey_part(
-    types: dict[str, ColumnType], weights: RowWeights | None, fetch: Callable[[], pa.Buffer]
+    types: dict[str, tuple[ColumnType, int]], weights: RowWeights | None, fetch: Callable[[], pa.Buffer]
 ) -> list[Statistics]:
+    """`types` gives each column's type, and how many of its spellings to list."""
     table = open_part(fetch())
     kept, uneven = None, None
     if weights is not None:
@@ -126,8 +127,8 @@ def _survey_part(
         if (given != kept).any():  # some weight is neither 0 nor 1
             uneven = given[kept].astype(np.float64, copy=False)
     return [
-        Statistics.of(name, kind, cells if kept is None or kept.all() else cells.only(kept), uneven)
-        for (name, kind), cells in zip(types.items(), columns_of(table, types), strict=True)
+        Statistics.of(name, kind, cells if kept is None or kept.all() else cells.only(kept), uneven, most)
+        for (name, (kind, most)), cells in zip(types.items(), columns_of(table, types), strict=True)
     ]
 
 

@@ -22,6 +22,7 @@ from meanmap.features.transformers import Boolean, Category, Input, Number, Vect
 from meanmap.features.transformers.base import DenseTransformer
 from meanmap.features.transformers.pixels import Pixels
 from meanmap.features.transformers.splines import HEIGHT, INTERVALS, SPLINES, Splines
+from meanmap.tables.profile import MOST_LEVELS
 
 _MOST_WEIGHTS = 2**26  # 512 MiB, which writing the graph copies several times; its format ends at 2 GiB
 
@@ -45,7 +46,7 @@ class GraphFeatures:
             item = slot.input
             if isinstance(item, Pixels):
                 self.raw = _resized(graph, item)
-            elif isinstance(item, Category) and not item.buckets:
+            elif isinstance(item, Category) and not item.buckets and len(item.levels) <= MOST_LEVELS:
                 codes[item.name] = level_codes(graph, graph.input(item.name, object, [ROWS, 1]), item)
                 blocks.append(_Block(codes[item.name], _sparse_positions(layout, slot), coded=True))
             elif isinstance(item, Number | Boolean | Vector):
@@ -155,8 +156,8 @@ def _resized(graph: Graph, item: Pixels) -> Value:
 
 
 def _not_exportable(item: Input) -> Conflict:
-    hashed = isinstance(item, Category) and item.buckets
-    cause = "has so many levels that they are hashed, which ONNX cannot do" if hashed else f"has type {item.type}"
+    many = f"has over {MOST_LEVELS:,} levels, which is more than a graph can match"
+    cause = many if isinstance(item, Category) else f"has type {item.type}"
     detail = (
         f"ONNX export is for models of numbers, booleans, categories, vectors or images, and column {quote(item.name)} "
         f"{cause}. Fit a model without it (`features.exclude`), or use the JSON export, which `meanmap.load` reads."

@@ -17,7 +17,7 @@ from meanmap.features.quantiles import Histogram
 from meanmap.features.texts import TextSample
 from meanmap.tables.cells import Cells
 from meanmap.tables.options import ColumnType
-from meanmap.tables.profile import Column, level_budget
+from meanmap.tables.profile import Column
 from meanmap.tables.spelling.dialect import Levels
 from meanmap.tables.survey import survey
 
@@ -25,8 +25,6 @@ RowWeights: TypeAlias = Callable[[pa.Table], Floats | Mask]
 """A finite weight of 0 or more for each row of a stored part. A row of weight 0 is left out."""
 
 MapParts: TypeAlias = Callable[[Callable[[Any], Any], Sequence[Any]], Iterable[Any]]
-
-ALL_LEVELS = level_budget(1)
 
 
 @dataclass(frozen=True)
@@ -112,14 +110,14 @@ class Statistics:
     histograms: tuple[Histogram, ...] = ()  # of each number or place, for a transformer that `needs_histograms`
 
     @classmethod
-    def of(cls, name: str, kind: ColumnType, cells: Cells, weights: Floats | None) -> Self:
+    def of(cls, name: str, kind: ColumnType, cells: Cells, weights: Floats | None, most_spellings: int) -> Self:
         """Every weight is above 0."""
         as_levels = kind in ("category", "text", "boolean")
-        column = survey(name, cells, ALL_LEVELS if as_levels else 0, as_levels=as_levels)
+        column = survey(name, cells, most_spellings if as_levels else 0, as_levels=as_levels)
         return cls(column, kind, None if weights is None else _Totals.weighted(column, kind, cells, weights))
 
-    def followed_by(self, other: "Statistics") -> "Statistics":
-        column = self.column.followed_by(other.column, ALL_LEVELS)
+    def followed_by(self, other: "Statistics", most_spellings: int) -> "Statistics":
+        column = self.column.followed_by(other.column, most_spellings)
         if self.weighted is None and other.weighted is None:
             return Statistics(column, self.kind)
         return Statistics(column, self.kind, self._totals.followed_by(other._totals, listed=bool(_listed(column))))

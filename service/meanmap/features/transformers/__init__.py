@@ -11,7 +11,7 @@ from pydantic import Discriminator, Tag
 
 from meanmap.features.transformers.base import DenseTransformer, SparseTransformer, Transformer
 from meanmap.features.transformers.boolean import Boolean
-from meanmap.features.transformers.category import Category
+from meanmap.features.transformers.category import Category, HashedCategory
 from meanmap.features.transformers.date import Date
 from meanmap.features.transformers.embedded_text import EmbeddedText
 from meanmap.features.transformers.hashed_text import HashedText
@@ -30,6 +30,7 @@ __all__ = [
     "Category",
     "Date",
     "EmbeddedText",
+    "HashedCategory",
     "HashedText",
     "Input",
     "Number",

@@ -19,9 +19,10 @@ from meanmap.core.names import listing, quote
 from meanmap.core.problems import Notice, Place, Refusal
 from meanmap.core.spec import Spec
 from meanmap.features.statistics import Statistics
+from meanmap.features.texts import distinct_texts
 from meanmap.tables.cells import Cells
 from meanmap.tables.options import ColumnType
-from meanmap.tables.profile import Column
+from meanmap.tables.profile import Column, level_budget
 from meanmap.tables.spelling.dialect import Dialect
 from meanmap.tables.spelling.numbers import LARGEST
 
@@ -52,6 +53,7 @@ class Transformer(Spec, ABC):
     """The spellings of a missing value, if not the usual ones."""
 
     reads_texts: ClassVar[bool] = False  # whether fitting needs `Statistics.texts`
+    most_spellings: ClassVar[int] = level_budget(1)  # that a scan lists for it
     slow: ClassVar[bool] = False  # whether one value may take milliseconds, which is too long for an event loop
 
     if TYPE_CHECKING:  # each subclass has it as a field; declaring one here would reorder the stored form
@@ -65,8 +67,8 @@ class Transformer(Spec, ABC):
         """The column is not constant."""
 
     @classmethod
-    def needs_scan(cls, column: Column, *, crowded: bool) -> bool:
-        """Whether the stored profile is too little to fit from. A wide table's is `crowded`, and lists fewer levels."""
+    def needs_scan(cls, column: Column, listed: int) -> bool:
+        """Whether the stored profile, which lists that many spellings at most, is too little to fit from."""
         return False
 
     @classmethod
@@ -227,8 +229,8 @@ class SparseTransformer(Transformer):
         """Adds to `unseen` what training never met. Raises Unreadable."""
 
     def transform_column(self, cells: Cells, unseen: set[str]) -> csr_array:
-        distinct = [self.transform_value(cell, cells.dialect, unseen) for cell in cells.coded.dictionary.to_pylist()]
-        return _stacked(distinct, self.sparse_width)[cells.codes]
+        texts, codes = distinct_texts(cells)
+        return _stacked([self.transform_value(text, cells.dialect, unseen) for text in texts], self.sparse_width)[codes]
 
     def unseen_notice(self, values: set[str]) -> Notice:
         detail = (

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Any, Literal, Self
+from typing import Any, ClassVar, Literal, Self
 
 from pydantic import Field, model_validator
 
@@ -11,13 +11,14 @@ from meanmap.core.names import quote
 from meanmap.core.problems import Notice
 from meanmap.features.statistics import Statistics
 from meanmap.features.transformers.base import MISSING, SparseRow, SparseTransformer, Unreadable
-from meanmap.features.transformers.hashing import bucket_count, bucket_of
+from meanmap.features.transformers.hashing import MOST_BUCKETS, bucket_count, bucket_of
 from meanmap.tables.formats.values import value_text
 from meanmap.tables.profile import MOST_LEVELS, Column
 from meanmap.tables.spelling.dialect import Dialect
 
 OTHER = "(other)"
 POOL_ABOVE_LEVELS, RARE_BELOW_ROWS = 50, 5
+_RARE_IN_A_LONG_TAIL = 2  # among over `MOST_LEVELS` levels, those of a few rows may be most of the data
 
 
 class Category(SparseTransformer):
@@ -30,6 +31,9 @@ class Category(SparseTransformer):
     buckets: int = Field(default=0, ge=0, le=2**20)
     flags_missing: bool = False
 
+    most_spellings = MOST_BUCKETS  # so that levels are hashed only if that takes fewer features
+    most_levels: ClassVar[int] = MOST_BUCKETS
+
     @model_validator(mode="after")
     def _listed_or_hashed(self) -> Self:
         if bool(self.buckets) == bool(self.levels or self.pooled):
@@ -37,29 +41,29 @@ class Category(SparseTransformer):
         return self
 
     @classmethod
-    def fit(cls, statistics: Statistics) -> Self:
+    def fit(cls, statistics: Statistics) -> "Category":
         common: dict[str, Any] = {
             "name": statistics.name,
             "missing": statistics.missing,
             "flags_missing": statistics.has_gaps,
         }
         levels = statistics.levels
-        if levels is None or len(levels.counts) > MOST_LEVELS:
-            return cls(buckets=bucket_count(statistics.rows), **common)
-        least = RARE_BELOW_ROWS if len(levels.counts) > POOL_ABOVE_LEVELS else 0
+        if levels is None or len(levels.counts) > cls.most_levels:
+            return Category(buckets=bucket_count(statistics.rows), **common)
+        least = _rare_below(len(levels.counts))
         ordered = sorted(levels.counts, key=lambda level: (len(level) if level.isdecimal() else 99, level))
         rare = {level for level in ordered if levels.counts[level] < least}
         rare = rare if len(rare) < len(ordered) else set()  # pooling them all would leave a constant
-        return cls(
+        return Category(
             levels=tuple(levels.shown(level) for level in ordered if level not in rare),
             pooled=tuple(levels.shown(level) for level in ordered if level in rare),
             **common,
         )
 
     @classmethod
-    def needs_scan(cls, column: Column, *, crowded: bool) -> bool:
+    def needs_scan(cls, column: Column, listed: int) -> bool:
         """The profile may have left out levels that are few enough to list."""
-        return column.spellings is None or (crowded and not column.spellings.complete)
+        return column.spellings is None or (listed < cls.most_spellings and not column.spellings.complete)
 
     def notices(self, statistics: Statistics) -> list[Notice]:
         if self.buckets:
@@ -69,8 +73,9 @@ class Category(SparseTransformer):
             return [Notice(code="levels_hashed", detail=detail)]
         notices = list(statistics.levels.notices(self.name) if statistics.levels else ())
         if self.pooled:
+            least = _rare_below(len(self.levels) + len(self.pooled))
             detail = (
-                f"In column {quote(self.name)}, {len(self.pooled):,} levels with fewer than {RARE_BELOW_ROWS} rows "
+                f"In column {quote(self.name)}, {len(self.pooled):,} levels with fewer than {least} rows "
                 "each share one feature, '(other)'."
             )
             notices.append(Notice(code="levels_pooled", detail=detail))
@@ -118,3 +123,14 @@ class Category(SparseTransformer):
             return [(bucket_of(level or "", self.buckets), 1.0)]
         unseen.add(text.strip())
         return [(len(self.levels), 1.0)] * bool(self.pooled)
+
+
+class HashedCategory(Category):
+    """Fits a `Category` that hashes over 1,000 levels, as release 0.1.0 did and as a μ may still name them."""
+
+    most_spellings, most_levels = 2 * MOST_LEVELS, MOST_LEVELS
+
+
+def _rare_below(levels: int) -> int:
+    """The rows that a level needs for a feature of its own, among that many."""
+    return _RARE_IN_A_LONG_TAIL if levels > MOST_LEVELS else RARE_BELOW_ROWS if levels > POOL_ABOVE_LEVELS else 0

@@ -2,10 +2,12 @@
 
 from zlib import crc32
 
+MOST_BUCKETS = 2**18
+
 
 def bucket_count(terms: int) -> int:
     """The power of two above the number of terms, from 2¹² to 2¹⁸."""
-    return 1 << min(max(terms.bit_length(), 12), 18)
+    return min(1 << max(terms.bit_length(), 12), MOST_BUCKETS)
 
 
 def bucket_of(text: str, buckets: int) -> int:

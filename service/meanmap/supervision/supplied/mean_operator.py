@@ -20,7 +20,7 @@ from meanmap.core.problems import Notice, Refusal, pointer
 from meanmap.core.rows import Rows
 from meanmap.core.tally import ClassValue, Table
 from meanmap.core.withholding import Withheld
-from meanmap.features.transformers import HashedText, Transformers
+from meanmap.features.transformers import HashedCategory, HashedText, Transformers
 from meanmap.optim.estimate import Estimate
 from meanmap.optim.losses.base import Loss
 from meanmap.optim.noisy_operator import NoisyTwoStep, OperatorNoise
@@ -56,7 +56,12 @@ class SuppliedMean(Supervision):
     standard_error: dict[str, Floats]
 
     def transformers(self, wanted: Transformers, profile: Profile) -> Transformers:
-        """Names such as `review#2869` ask for hashed text, whose features a μ can name with no vocabulary."""
+        """Names such as `review#2869` ask for hashed text, whose features a μ can name with no vocabulary.
+
+        Likewise `shop=#0` to `shop=#4095`, or beyond, ask for the hashed levels of a category that has very many.
+        """
+        if any(f"{column}=#0" in self.mu and f"{column}=#4095" in self.mu for column in profile.by_name):
+            wanted = {**wanted, "category": HashedCategory}
         splits = (name.rpartition("#") for name in self.mu if name not in profile.by_name)
         hashed = any(column in profile.by_name and bucket.isdecimal() for column, _, bucket in splits)
         return {**wanted, "text": HashedText} if hashed else wanted
