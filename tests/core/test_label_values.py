@@ -3,6 +3,7 @@ import json
 import numpy as np
 import pytest
 
+from harness.arrays import Arrays
 from meanmap.core.classes import settle_classes
 from meanmap.core.label_values import doubts_about, nested_value
 from meanmap.core.limits import Limits
@@ -100,3 +101,18 @@ def test_closed_intervals_are_classes():
     for votes in (["[0, 1]", "[1, 0]"], ["[0, 1]", "[0, 2]"]):
         with pytest.raises(Refusal, match="explode"):
             settled(votes)
+
+
+@pytest.mark.parametrize(("scale", "hint"), [(100, "ids or measurements"), (1, "soft_labels")])
+@pytest.mark.parametrize("supervision", [{"kind": "labels", "column": "y"}, {"kind": "annotators", "columns": ["y"]}])
+def test_a_measurement_is_refused_before_its_values_are_counted(monkeypatch, supervision, scale, hint):
+    monkeypatch.delattr("meanmap.tables.tallies.tally")
+    with pytest.raises(Refusal, match=f"at least 2,001.*{hint}") as caught:
+        Arrays(np.ones((3000, 1)), supervision, y=scale * np.random.default_rng(0).random(3000)).load()
+    assert caught.value.code == "too_many_classes"
+
+
+def test_values_in_rows_of_no_weight_do_not_count_as_classes():
+    labels, weights = np.r_[np.arange(3000) + 0.5, 0, 1, 0, 1], np.r_[np.zeros(3000), 1, 1, 1, 1]
+    supervision = {"kind": "labels", "column": "y", "weight_column": "w"}
+    assert Arrays(np.ones((3004, 1)), supervision, y=labels, w=weights).load().supervision.classes == [0, 1]

@@ -53,17 +53,26 @@ def check_classes(classes: Sequence[ClassValue], limits: Limits, place: Place) -
         found = f"only one class, {listing(classes)}" if classes else "no class"
         raise Refusal("one_class", f"There is {found}. A classifier needs examples of at least two.", place)
     if len(classes) > limits.max_classes:
-        raise Refusal(
-            "too_many_classes",
-            f"There are {len(classes):,} classes, such as {listing(classes[:3])}, and the limit is "
-            f"{limits.max_classes:,}. Check that these are classes and not ids or measurements, or merge some.",
-            place,
-        )
+        raise Refusal("too_many_classes", _too_many(f"{len(classes):,}", classes, limits), place)
     seen: set[str] = set()
     for value in classes:
         if (name := fold(class_key(value))) in seen:
             raise Refusal("duplicate_class", f"The class {quote(class_key(value))} is listed twice. Drop one.", place)
         seen.add(name)
+
+
+def far_too_many(some: Sequence[ClassValue], reading: Reading, limits: Limits) -> Refusal:
+    """For a column of labels, from as many of its different values as it took to see that."""
+    cause = why_not_classes(some, reading.column, some=True)
+    detail = cause.detail if cause else _too_many(f"at least {len(some):,}", some, limits)
+    return Refusal("too_many_classes", detail, reading.place)
+
+
+def _too_many(count: str, classes: Sequence[ClassValue], limits: Limits) -> str:
+    return (
+        f"There are {count} classes, such as {listing(classes[:3])}, and the limit is {limits.max_classes:,}. "
+        "Check that these are classes and not ids or measurements, or merge some."
+    )
 
 
 class ClassIndex:

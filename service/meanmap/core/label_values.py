@@ -51,14 +51,14 @@ def _as_json(found: re.Match[str]) -> str:
     return value + "," * bool(found["gap"])
 
 
-def why_not_classes(values: Sequence[ClassValue], column: str) -> Notice | None:
-    """The cause for refusing a column's distinct labels, if there is one."""
+def why_not_classes(values: Sequence[ClassValue], column: str, *, some: bool = False) -> Notice | None:
+    """The cause for refusing a column's distinct labels, if there is one. With `some`, it has others too."""
     examined = values[:: len(values) // _EXAMINED + 1]
     if len(values) > _FEW and _are_probabilities(examined):
         detail = (
-            f"Column {quote(column)} holds {len(values):,} different values between 0 and 1, which look like "
-            "probabilities. Use the kind `soft_labels`, or `proportion_column` if each is the share of a bag. "
-            + _IF_CLASSES
+            f"Column {quote(column)} holds {'at least ' * some}{len(values):,} different values between 0 and 1, which "
+            "look like probabilities. Use the kind `soft_labels`, or `proportion_column` if each is the share of a "
+            f"bag. {_IF_CLASSES}"
         )
         return Notice(code="labels_are_probabilities", detail=detail)
     nested = _nested(examined, column)

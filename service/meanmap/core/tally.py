@@ -26,6 +26,7 @@ class Reading:
     role: Literal["label", "key", "number"]
     place: Place = field(default_factory=Place, compare=False)  # the request field that named the column
     withheld_below: float | None = None  # with it, a mark such as `<5` or `*` among numbers is read as an empty cell
+    of_classes: bool = field(default=False, compare=False)  # a label, refused unread if it has far too many values
 
 
 @dataclass(frozen=True)

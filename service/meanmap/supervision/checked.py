@@ -77,7 +77,7 @@ class Checkable(DatasetDescriptor):
     @property
     def checked_readings(self) -> list[Reading]:
         named = ((self.audit_column, AUDIT_COLUMN), (self.recheck_column, RECHECK_COLUMN))
-        return [Reading(column, "label", place) for column, place in named if column is not None]
+        return [Reading(column, "label", place, of_classes=True) for column, place in named if column is not None]
 
     def read_checked(self, table: Table, tally: Tally, index: ClassIndex, blanks: ClassIndex | None = None) -> Checked:
         """By entry, from a tally that has `checked_readings` among its own. `blanks` that are no class are as empty."""

@@ -5,7 +5,7 @@ nothing decides, the file is refused with the option that would.
 """
 
 from collections import Counter
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 from typing import Generic, TypeVar
 
@@ -21,13 +21,14 @@ from meanmap.tables.cells import Cells
 from meanmap.tables.options import DateOrder, Decimal, ReadAs, ReadOptions
 from meanmap.tables.parts import pack_numbers, pack_spellings
 from meanmap.tables.spelling.dates import read_dates
-from meanmap.tables.spelling.dialect import Dialect
+from meanmap.tables.spelling.dialect import Dialect, dialect_of
 from meanmap.tables.spelling.numbers import (
     read_numbers,
     read_plain_numbers,
     read_plain_with_comma,
     unusually_spelt,
     usable,
+    with_sure_point,
 )
 from meanmap.tables.spelling.strings import matches, raw_bytes
 
@@ -47,7 +48,7 @@ class Poll(Generic[Choice]):
 
     @property
     def leader(self) -> Choice | None:
-        return self.fixed or max(self.votes, key=self.votes.__getitem__, default=None)
+        return self.fixed or (max(self.votes, key=self.votes.__getitem__) if self.votes else None)
 
     @property
     def current(self) -> Choice | None:
@@ -94,10 +95,10 @@ class ColumnReader:
 
     def dialect(self) -> Dialect:
         order = self.order.current or next(iter(self.order.used), None)
-        return Dialect(decimal=self.decimal.current or ".", date_order=order, missing=self.missing)
+        return dialect_of(self.decimal.current or ".", order, self.missing)
 
     def _read_typed(self, values: pa.Array) -> Cells:
-        dialect = Dialect(missing=self.missing)
+        dialect = dialect_of(".", None, self.missing)
         if not pa.types.is_floating(values.type):
             return Cells(values, None, dialect)
         given = values.to_numpy(zero_copy_only=False).astype(np.float64, copy=False)
@@ -142,19 +143,24 @@ class ColumnReader:
 
     def _reads_plainly(self, text: pa.Array) -> bool:
         """Whether plain numbers may stand as read. If their points could mark thousands, they need a closer look."""
-        if not (raw_bytes(text)[1] == ord(".")).any():
-            return True
+
+        def first_sure() -> tuple[int, str] | None:
+            for cells in (text[:64], text):
+                if (sure := with_sure_point(cells)).any():
+                    return int(sure.argmax()), cells[int(sure.argmax())].as_py()
+            return None
+
+        return not (raw_bytes(text)[1] == ord(".")).any() or self.accepts_points(len(text), first_sure)
+
+    def accepts_points(self, rows: int, first_sure: Callable[[], tuple[int, str] | None]) -> bool:
+        """Vote for the decimal point in the next rows, if an earlier cell or one of theirs leaves no doubt of it."""
         if self.decimal.current == ",":
             return False
         if "." not in self.decimal.votes:
-            for cells in (text[:64], text):
-                sure = matches(cells, r"\.") & ~matches(cells, r"^[+-]?[1-9]\d{0,2}\.\d{3}$")
-                if sure.any():
-                    self.decimal.examples["."] = (self.rows + int(sure.argmax()), cells[int(sure.argmax())].as_py())
-                    break
-            else:
+            if (sure := first_sure()) is None:
                 return False
-        self.decimal.votes["."] += len(text)
+            self.decimal.examples["."] = (self.rows + sure[0], sure[1])
+        self.decimal.votes["."] += rows
         self.decimal.used.add(".")
         return True
 

@@ -10,7 +10,7 @@ from meanmap.core.tally import Reading, Tally
 from meanmap.tables.frame import Frame
 from meanmap.tables.item_columns import not_of_items
 from meanmap.tables.stacking import Stacking, stack
-from meanmap.tables.tallies import Entries, is_in_profile
+from meanmap.tables.tallies import Entries, check_few_classes, is_in_profile
 from meanmap.tables.weights import WeightColumn
 
 _CELLS_WORTH_A_WAIT = 20_000_000
@@ -66,6 +66,9 @@ class FrameTable:
         return replace(self, weights=WeightColumn.of(self.frame.profile, column, place, self.frame.tables()))
 
     def tally(self, *readings: Reading) -> Tally:
+        for reading in readings:
+            if reading.of_classes:
+                check_few_classes(self.frame.profile, reading, self.frame.tables(), self.weights, self.datasets.limits)
         if self.datasets.quick and self._large and (self.weights or not is_in_profile(self.frame.profile, readings)):
             raise NeedsScan
         return self.frame.tally(*readings, weights=self.weights)

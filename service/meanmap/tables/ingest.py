@@ -27,8 +27,9 @@ from meanmap.tables.formats.scan import Scan, out_of_memory
 from meanmap.tables.options import ColumnType, DateOrder, Decimal, ReadAs, ReadOptions
 from meanmap.tables.parts import Part, write_part
 from meanmap.tables.profile import Column, Profile, level_budget
-from meanmap.tables.spelling.dialect import Dialect
+from meanmap.tables.spelling.dialect import dialect_of
 from meanmap.tables.survey import survey
+from meanmap.tables.wide import read_together
 
 _MOST_NOTICES = 10  # of one code
 _FAR_AHEAD = (date(2040, 1, 1) - date(1970, 1, 1)).days
@@ -158,10 +159,15 @@ class _Draft:
 
     def _store(self, batch: RawBatch, run: Callable[..., Iterable[Cells]]) -> None:
         budget = level_budget(len(self.readers))
+        untyped = {name: reader for name, reader in self.readers.items() if name not in self.types}
+        together = read_together(batch, untyped, budget)
+
+        def alone(name: str) -> tuple[Cells, Column]:
+            cells = self.readers[name].read(batch.take(name))
+            return cells, survey(name, cells, budget, as_levels=self.types.get(name) in ("category", "text"))
 
         def read(name: str) -> Cells:
-            cells = self.readers[name].read(batch.take(name))
-            column = survey(name, cells, budget, as_levels=self.types.get(name) in ("category", "text"))
+            cells, column = together.get(name) or alone(name)
             self.columns[name] = self.columns[name].followed_by(column, budget) if name in self.columns else column
             return cells
 
@@ -223,7 +229,7 @@ class _Draft:
         for name, column in self.columns.items():
             poll = self.readers[name].decimal
             decimal = decimals.get(name) or poll.current or "."
-            dialect = Dialect(decimal=decimal, date_order=orders.get(name), missing=self.readers[name].missing)
+            dialect = dialect_of(decimal, orders.get(name), self.readers[name].missing)
             # Dates whose order was never settled must not be read as dates later on.
             dates = None if self.readers[name].order.used and name not in orders else column.dates
             columns.append(column.changed(dialect=dialect, one_dialect=poll.used <= {decimal}, dates=dates))

@@ -71,7 +71,7 @@ def _write(file: pa.NativeFile, columns: Mapping[str, Cells]) -> int:
         values = cells.values
         if pa.types.is_dictionary(values.type) and 2 * len(values.dictionary) > len(values):
             values = values.dictionary_decode()
-        fields.append(pa.field(name, values.type, metadata={"dialect": cells.dialect.model_dump_json()}))
+        fields.append(pa.field(name, values.type, metadata={"dialect": _stored(cells.dialect)}))
         arrays.append(values)
         if cells.spellings is not None:
             fields.append(pa.field(_SPELLINGS + name, cells.spellings.type))
@@ -107,6 +107,11 @@ def columns_of(table: pa.Table, names: Collection[str]) -> list[Cells]:
 
 def whole(column: pa.ChunkedArray) -> pa.Array:
     return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
+
+
+@lru_cache(maxsize=256)
+def _stored(dialect: Dialect) -> str:
+    return dialect.model_dump_json()
 
 
 @lru_cache(maxsize=256)

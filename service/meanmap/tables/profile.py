@@ -16,10 +16,10 @@ from meanmap.tables.images import refuse_image
 from meanmap.tables.options import ColumnType
 from meanmap.tables.spelling.dialect import BOOLEANS, TRUTH_VALUES, Dialect, Levels
 
-MOST_LEVELS = 1000  # beyond it a category is hashed
+MOST_LEVELS = 1000  # that a profile is sure to list
 MOST_STRAYS = 4
 SAMPLE_LEVELS, SAMPLE_LENGTH = 100, 64
-_LEVEL_CHARACTERS = 100_000
+_LEVEL_CHARACTERS = 50  # on average, in a full list
 STRAY_SHARE = 0.05
 VARIED = 20  # a column with more different values than this holds measurements
 _COUNTERS = ("rows", "blanks", "gaps", "lists", "words")
@@ -51,6 +51,25 @@ class Moments(BaseModel, frozen=True):
             high=values.max(),
             whole=not (values[:16] % 1).any() and bool((values == np.trunc(values)).all()),
         )
+
+    @classmethod
+    def of_each(cls, columns: Floats) -> list[Self]:
+        """`of` for n columns of numbers at once, (n, m). Each has a value, and may have NaN for a gap."""
+        gaps = np.isnan(columns)
+        firsts = np.take_along_axis(columns, gaps.argmin(axis=1, keepdims=True), axis=1)
+        values, counts = np.where(gaps, firsts, columns), (~gaps).sum(axis=1)
+        shifted = values - firsts
+        offsets = shifted.sum(axis=1, keepdims=True) / counts[:, None]
+        fields = {
+            "count": counts,
+            "means": firsts + offsets,
+            "squares": np.square(np.where(gaps, 0, shifted - offsets)).sum(axis=1, keepdims=True),
+            "low": values.min(axis=1),
+            "high": values.max(axis=1),
+            "whole": (values == np.trunc(values)).all(axis=1),
+        }
+        listed = zip(*(each.tolist() for each in fields.values()), strict=True)
+        return [cls(**dict(zip(fields, own, strict=True))) for own in listed]
 
     @property
     def deviations(self) -> list[float]:
@@ -84,7 +103,8 @@ class Spellings(BaseModel, frozen=True):
 
     @classmethod
     def bounded(cls, counts: Mapping[str, int], most: int, *, complete: bool = True) -> Self:
-        if complete and len(counts) <= most and sum(map(len, counts)) <= _LEVEL_CHARACTERS:
+        characters = _LEVEL_CHARACTERS * max(most, 2 * MOST_LEVELS)
+        if complete and len(counts) <= most and sum(map(len, counts)) <= characters:
             return cls(counts=dict(counts))
         sample: Counter[str] = Counter()
         for cell in sorted(counts)[:SAMPLE_LEVELS]:
@@ -135,7 +155,7 @@ class Column(BaseModel, frozen=True):
 
     blanks: int = 0  # cells that are missing under any type
     gaps: int = 0  # cells that are missing among numbers, dates or vectors
-    gap_spellings: list[str] = []
+    gap_spellings: list[str] = Field(default_factory=list)  # a plain default would be deep-copied for each column
     numbers: Moments | None = None
     respelt: bool = False  # some number is not in its standard spelling
     zero_padded: bool = False
@@ -147,7 +167,8 @@ class Column(BaseModel, frozen=True):
     words: int = 0
     spellings: Spellings | None = None  # None for a column of many different numbers
     repeats: int = 0  # cells like an earlier one; where `spellings` is a sample, like an earlier one in their part
-    strays: dict[str, dict[str, int]] = {}  # by type, the first few cells that do not fit it, each with its row
+    # By type, the first few cells that do not fit it, each with its row.
+    strays: dict[str, dict[str, int]] = Field(default_factory=dict)
 
     def followed_by(self, other: "Column", most_levels: int) -> "Column":
         spellings, repeats = None, self.repeats + other.repeats
@@ -200,7 +221,10 @@ class Column(BaseModel, frozen=True):
 
     def changed(self, **fields: object) -> "Column":
         """Unlike `model_copy`, this drops what was cached."""
-        return Column(**{name: getattr(self, name) for name in Column.model_fields} | fields)
+        own = vars(self)
+        if all(own[name] is value for name, value in fields.items()):
+            return self
+        return Column.model_validate(own | fields)  # which ignores whatever is no field
 
     @cached_property
     def levels(self) -> Levels[int] | None:

@@ -14,7 +14,7 @@ from meanmap.tables.profile import MOST_STRAYS, SAMPLE_LENGTH, SAMPLE_LEVELS, Co
 from meanmap.tables.spelling.numbers import ZERO_PADDED, read_numbers
 from meanmap.tables.spelling.strings import as_mask, matches, raw_bytes
 
-_FRACTIONAL_LEVELS = 32
+FRACTIONAL_LEVELS = 32
 _ID_NAME = re.compile(
     r"(?i:(?:^|[\W_])(?:id|uid|uuid|guid|idx|pk|key|no|nr)\W*$|^id[\W_]|^(?:index|row|rowid|#|record|serial)$"
     r"|^(?:row|record|line|case|serial|sample|customer|account|order|invoice)[\W_]?(?:id|index|num|number|names?)$)"
@@ -49,7 +49,7 @@ def survey(name: str, cells: Cells, most_levels: int, *, as_levels: bool = False
         found |= {"respelt": True, "zero_padded": bool(padded)}
 
     if cells.holds_numbers and not (as_levels or is_named_like_an_id(name)):
-        most = most_levels if moments is None or moments.whole else _FRACTIONAL_LEVELS
+        most = most_levels if moments is None or moments.whole else FRACTIONAL_LEVELS
         if len(np.unique(numbers[: 2 * most])) <= most and len(cells.distinct) <= most:
             found |= _spellings(cells, most_levels)
     else:

@@ -7,6 +7,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from meanmap.core.classes import far_too_many
+from meanmap.core.cpus import parallel_map
+from meanmap.core.limits import Limits
 from meanmap.core.matrix import Floats, Ints
 from meanmap.core.names import listing, quote
 from meanmap.core.problems import Notice, Place, Refusal
@@ -14,18 +17,37 @@ from meanmap.core.tally import ClassValue, Reading, Tally
 from meanmap.tables.cells import Cells
 from meanmap.tables.formats.values import value_text
 from meanmap.tables.parts import columns_of, whole
-from meanmap.tables.profile import Column, Profile
+from meanmap.tables.profile import MOST_LEVELS, Column, Profile
 from meanmap.tables.spelling.dialect import BOOLEANS, TRUTH_VALUES, Dialect, Levels
 from meanmap.tables.spelling.numbers import read_number, write_number
 from meanmap.tables.weights import WeightColumn
 from meanmap.tables.withheld import check_marks, looks_withheld
 
 _AS_GIVEN = Dialect(missing=())  # for labels whose gaps and decimal commas have been dealt with
+_ROWS_PER_VALUE = 20  # in a sample that should show so many different values
 
 
 def is_in_profile(profile: Profile, readings: Sequence[Reading]) -> bool:
     columns = [profile.column(reading.column, reading.place) for reading in readings]
     return len(columns) <= 1 and all(column.levels is not None and column.one_dialect for column in columns)
+
+
+def check_few_classes(
+    profile: Profile, reading: Reading, tables: Iterable[pa.Table], weights: WeightColumn | None, limits: Limits
+) -> None:
+    """Refuse ids or measurements by a sample of the first part, since a tally spends microseconds on each value."""
+    column, most = profile.column(reading.column, reading.place), 2 * max(limits.max_classes, MOST_LEVELS)
+    if column.levels is not None or column.rows <= most:
+        return
+    _check(reading := replace(reading, column=column.name), column, weights)
+    table = next(iter(tables))
+    rows = np.arange(table.num_rows) if weights is None else np.flatnonzero(weights(table))
+    cells = columns_of(table, [column.name])[0].take(rows[:: len(rows) // (_ROWS_PER_VALUE * most) + 1])
+    found: dict[str | None, str] = {}
+    for cell in pc.unique(cells.text()).drop_null():
+        found.setdefault(cells.dialect.level(text := cell.as_py()), text)
+        if len(found) > most:
+            raise far_too_many([text for level, text in found.items() if level is not None], reading, limits)
 
 
 def tally(
@@ -44,7 +66,7 @@ def tally(
         cells = Cells(pa.array(spellings.counts, pa.string()), None, columns[0].dialect)
         found, counts = _group([_read(cells, readings[0])], np.array(list(spellings.counts.values()), float))
     else:
-        pieces = [_tally_part(table, readings, weights) for table in tables]
+        pieces = list(parallel_map(lambda table: _tally_part(table, readings, weights), tables))
         found = [pa.concat_arrays(arrays) for arrays in zip(*(arrays for arrays, _ in pieces), strict=True)]
         counts = np.concatenate([counts for _, counts in pieces])
 
@@ -83,7 +105,7 @@ def _tally_part(
     table: pa.Table, readings: Sequence[Reading], weights: WeightColumn | None
 ) -> tuple[list[pa.Array], Floats]:
     values = list(map(_read, columns_of(table, [reading.column for reading in readings]), readings))
-    found, counts = _group(values, np.ones(table.num_rows) if weights is None else weights(table))
+    found, counts = _group(values, np.ones(table.num_rows) if weights is None else weights(table), in_order=False)
     return [each.filter(counts > 0) for each in found], counts[counts > 0]
 
 
@@ -107,12 +129,12 @@ def _label(cell: str, dialect: Dialect) -> str | None:
     return level if level != _AS_GIVEN.level(cell) else cell
 
 
-def _group(columns: Sequence[pa.Array], counts: Floats) -> tuple[list[pa.Array], Floats]:
-    """The distinct combinations in sorted order, each with the sum of its counts."""
+def _group(columns: Sequence[pa.Array], counts: Floats, *, in_order: bool = True) -> tuple[list[pa.Array], Floats]:
+    """The distinct combinations, each with the sum of its counts."""
     keys = [str(position) for position in range(len(columns))]
     table = pa.table([*columns, counts], names=[*keys, "count"])
     grouped = table.group_by(keys, use_threads=False).aggregate([("count", "sum")])
-    grouped = grouped.sort_by([(key, "ascending") for key in keys])
+    grouped = grouped.sort_by([(key, "ascending") for key in keys]) if in_order else grouped
     return [whole(grouped[key]) for key in keys], grouped["count_sum"].to_numpy().copy()
 
 

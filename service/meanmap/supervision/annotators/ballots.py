@@ -48,7 +48,10 @@ class Ballots:
 
 def wide(table: Table, columns: Sequence[str], others: Sequence[Reading]) -> Ballots:
     """Each distinct combination of the cells is an item. `others` are further columns to tally."""
-    readings = [Reading(name, "label", pointer("supervision", "columns", at)) for at, name in enumerate(columns)]
+    readings = [
+        Reading(name, "label", pointer("supervision", "columns", at), of_classes=True)
+        for at, name in enumerate(columns)
+    ]
     table.expect_to_read(len(readings) * 10)
     tally = table.tally(*readings, *others)
     check_distinct(tally.readings)
@@ -72,7 +75,7 @@ def wide(table: Table, columns: Sequence[str], others: Sequence[Reading]) -> Bal
 def long(table: Table, form: VoteTable, others: Sequence[Reading], *, weighted: bool) -> Ballots:
     key = Reading(form.key, "key", pointer("supervision", "votes", "key"))
     annotator = Reading(form.annotator, "key", pointer("supervision", "votes", "annotator"))
-    label = Reading(form.label, "label", pointer("supervision", "votes", "label"))
+    label = Reading(form.label, "label", pointer("supervision", "votes", "label"), of_classes=True)
     merged = form.dataset is None
     theirs = table if form.dataset is None else table.other(form.dataset, pointer("supervision", "votes", "dataset"))
     theirs.expect_to_read(_COLUMNS_A_VOTE_COSTS)

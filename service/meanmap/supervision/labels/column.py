@@ -66,7 +66,7 @@ class Labelled(DatasetDescriptor):
 
     @property
     def reading(self) -> Reading:
-        return Reading(self.column, "label", pointer("supervision", "column"))
+        return Reading(self.column, "label", pointer("supervision", "column"), of_classes=True)
 
     def read(self, table: Table, limits: Limits, *others: Reading) -> LabelColumn:
         """`others` are further columns to tally beside the labels."""

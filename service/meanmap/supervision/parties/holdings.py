@@ -19,12 +19,13 @@ from meanmap.features.encoder import Encoder
 from meanmap.features.features import Features
 from meanmap.features.fitting import fit_encoder
 from meanmap.features.leaks import label_leaks
-from meanmap.features.transformers import Boolean, Category, Input, Number
+from meanmap.features.transformers import TRANSFORMERS, Boolean, Category, HashedCategory, Input, Number, Transformers
 from meanmap.supervision.parties.blocks import OTHER
 from meanmap.supervision.parties.columns import CategoryColumn, Column
 from meanmap.supervision.parties.summarising import Exposure, Holding, check_width, summarise
 from meanmap.supervision.parties.summary import EstimatorName, Summary
 from meanmap.tables import Entries, Frame
+from meanmap.tables.tallies import check_few_classes
 
 _BATCH_ROWS = 8192
 _COLUMN: TypeAdapter[Column] = TypeAdapter(Column)
@@ -32,6 +33,7 @@ _COLUMN: TypeAdapter[Column] = TypeAdapter(Column)
 
 def read_holding(frame: Frame, label: Reading, features: Features, limits: Limits) -> tuple[Holding, list[Notice]]:
     """One party's labelled rows, ready to be summarised."""
+    check_few_classes(frame.profile, label, frame.tables(), None, limits)
     tally = frame.tally(label)
     name, classes = tally.readings[0].column, in_order(value for value in tally.values[0] if value is not None)
     if not 2 <= len(classes) <= limits.max_classes:
@@ -39,7 +41,8 @@ def read_holding(frame: Frame, label: Reading, features: Features, limits: Limit
         raise Refusal("one_class" if len(classes) < 2 else "too_many_classes", detail, label.place)
     entries, labels = Entries(tally), class_indices(tally.values[0], ClassIndex(classes), label.place)
     keep = (lambda table: labels[entries(table)] >= 0) if (labels < 0).any() else None
-    whole, warnings = fit_encoder(frame, features, [name], keep, parallel_map, wild_values="report")
+    few_levels: Transformers = {**TRANSFORMERS, "category": HashedCategory}  # a hashed one is left out below
+    whole, warnings = fit_encoder(frame, features, [name], keep, parallel_map, few_levels, "report")
     notices = [*tally.warnings, *unlabelled_rows(tally, labels), *warnings]
 
     columns = {item.name: column for item in whole.inputs if (column := _column(item))}

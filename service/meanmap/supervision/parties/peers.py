@@ -66,7 +66,7 @@ class Peers(MomentsDescriptor):
 
     @property
     def label(self) -> Reading:
-        return Reading(self.column, "label", pointer("supervision", "column"))
+        return Reading(self.column, "label", pointer("supervision", "column"), of_classes=True)
 
     @property
     def places(self) -> list[Place]:

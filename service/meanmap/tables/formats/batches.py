@@ -1,5 +1,6 @@
 """Tables of any size and Arrow type as batches of a part's size, in the forms that `Cells` holds."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -71,6 +72,28 @@ class RawBatch:
         if kind == pa.string() and values.nbytes > limit and (long := np.diff(raw_bytes(values)[0]) > limit).any():
             raise self.scan.long_cell(Place(row=self.start + int(long.argmax()), column=name))
         return values
+
+    def end_to_end(self, names: Iterable[str], most: int) -> Iterator[tuple[list[str], pa.Array]]:
+        """Columns of one type, text or numbers, joined in arrays of up to `most` columns. Any other is left out."""
+        by_type = defaultdict(list)
+        for name in names:
+            pieces = list(self.pieces.get(name, {}).values())
+            if len(pieces) == len(self.sizes) and not self.scan.images.get(name):
+                kind = pieces[0].type
+                if all(piece.type == kind for piece in pieces[1:]):
+                    by_type[kind].append(name)
+        for kind, alike in by_type.items():
+            plain = kind == pa.string() or (is_number(kind) and kind != pa.float16())
+            for start in range(0, len(alike) * plain, most):
+                some = alike[start : start + most]
+                chunks = [chunk for name in some for piece in self.pieces[name].values() for chunk in piece.chunks]
+                yield some, pa.concat_arrays(chunks)
+
+    def release_numbers(self, names: Iterable[str]) -> None:
+        """Let go of columns that were read as numbers, without `take`."""
+        for name in names:
+            del self.pieces[name]
+            self.scan.images[name] = False
 
     def _holds_images(self, name: str, chunks: list[pa.Array]) -> bool:
         """A stated type decides, or else the column's first values do, for all its batches."""

@@ -24,7 +24,8 @@ from meanmap.tables.spelling.numbers import read_number
 
 _SEPARATORS = "\t;|,"  # where two fit equally well, the earlier is less likely to be part of a cell
 _SEP_LINE = re.compile(rb'"?sep=([^"\r\n])"?[,;\t]*(?=[\r\n])', re.IGNORECASE)
-_SAMPLE_CELLS = 50_000
+_SAMPLE_CELLS, _JUDGED_CELLS = 50_000, 1000
+_WORTH_HALVING = 4096  # bytes per column; Arrow spends as long on each half of a shorter one as on the whole
 _LINE = re.compile(rb"[^\r\n]*+(?:\r\n?|\n)")
 
 
@@ -146,7 +147,7 @@ def _fit(text: str, separator: str, scan: Scan) -> _Fit | None:
 
 
 def _has_number(cells: list[str], marks: tuple[Decimal, ...] = (".",)) -> bool:
-    return any(read_number(cell, mark) is not None for cell in cells for mark in marks)
+    return any(read_number(cell, mark) is not None for cell in cells[:_JUDGED_CELLS] for mark in marks)
 
 
 def _read_regular(block: bytes, separator: str, layout: Layout, *, quoted: bool) -> pa.Table | None:
@@ -155,10 +156,11 @@ def _read_regular(block: bytes, separator: str, layout: Layout, *, quoted: bool)
         return None
     if quoted and not _quotes_are_regular(block, separator):
         return None
+    halves = len(block) > max(2**20, _WORTH_HALVING * len(layout.names))
     with suppress(pa.ArrowInvalid):
         return csv.read_csv(
             pa.BufferReader(block),
-            csv.ReadOptions(column_names=layout.names, block_size=max(len(block) // 2 + 1, 2**20)),
+            csv.ReadOptions(column_names=layout.names, block_size=len(block) // (1 + halves) + 1, use_threads=halves),
             csv.ParseOptions(delimiter=separator, quote_char=quoted and '"', newlines_in_values=quoted),
             csv.ConvertOptions(
                 column_types=dict.fromkeys(layout.names, pa.string()),

@@ -61,6 +61,12 @@ class Dialect(Spec):
 
 
 @lru_cache(maxsize=64)
+def dialect_of(decimal: Decimal, date_order: DateOrder | None, missing: tuple[str, ...] | None) -> Dialect:
+    """One object for all the columns that share it."""
+    return Dialect(decimal=decimal, date_order=date_order, missing=missing)
+
+
+@lru_cache(maxsize=64)
 def _gaps(missing: tuple[str, ...] | None, among_values: bool) -> frozenset[str]:
     if missing is None:
         return _NO_VALUE if among_values else _MISSING

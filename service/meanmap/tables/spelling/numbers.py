@@ -88,6 +88,11 @@ def read_plain_numbers(text: pa.Array) -> Floats | None:
     return None
 
 
+def with_sure_point(text: pa.Array) -> Mask:
+    """Which plain numbers have a point that cannot mark thousands."""
+    return as_mask(pc.match_substring(text, ".")) & ~matches(text, r"^[+-]?[1-9]\d{0,2}\.\d{3}$")
+
+
 def read_plain_with_comma(text: pa.Array) -> Floats | None:
     """`read_plain_numbers` for cells with decimal commas and no thousands marks."""
     if (raw_bytes(text)[1] == ord(".")).any():
