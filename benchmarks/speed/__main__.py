@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable
 from benchmarks.speed import (
     cluster,
     district,
+    growth,
     images,
     jobs,
     reports,
@@ -35,6 +36,7 @@ SECTIONS: dict[str, Callable[[], Iterable[Figure]]] = {
     "resnet": images.resnet,
     "rows": scale.rows,
     "bag-count": scale.bag_count,
+    "growth": growth.ten_times,
     "reports": reports.many_reports,
     "district": district.group_estimates,
     "dask": cluster.dask,

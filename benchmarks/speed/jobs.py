@@ -71,7 +71,7 @@ def bags() -> Iterator[Figure]:
         labelled, _ = timed_model(api, 3, dataset=dataset, supervision=LABELS, features={"exclude": ["bag"]})
         for name, request, most in (
             ("Laplacian Mean Map", laplacian, 5),
-            ("bag likelihood", {"supervision": counted}, 20),
+            ("bag likelihood", {"supervision": counted}, 5),
         ):
             seconds, _ = timed_model(api, 2, dataset=dataset, features={"exclude": ["y"]}, **request)
             work, beside = f"whole job, {name}, 100,000 bags, 1,000,000 × 100", f"clean labels, {labelled:.2f} s"

@@ -52,7 +52,7 @@ def _compare(work: str, problem: Problem, solvers: Sequence[str], target: float)
 def dense_comparison() -> tuple[Figure, Peer, float]:
     """With the fastest peer and our objective, which the whole job is measured against too."""
     problem = problems.dense(1_000_000, 100)
-    return _compare("solve, dense 1,000,000 × 100", problem, ["newton-cholesky", "glum", "lbfgs"], 10)
+    return _compare("solve, dense 1,000,000 × 100", problem, ["newton-cholesky", "glum", "lbfgs"], 15)
 
 
 def dense() -> Iterator[Figure]:
