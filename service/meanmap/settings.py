@@ -34,6 +34,7 @@ class Settings(Limits, BaseSettings):
     drain_seconds: NonNegativeInt = 20
 
     worker_jobs: PositiveInt = 1
+    small_job_cells: NonNegativeInt = 1_000_000  # which take a few seconds to fit
     poll_seconds: PositiveFloat = 0.05
     heartbeat_timeout_seconds: PositiveInt = 30  # whole seconds, like SQLite's clock
     job_seconds: PositiveFloat = 6 * 3600

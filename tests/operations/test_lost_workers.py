@@ -20,7 +20,8 @@ HEARTBEAT_TIMEOUT = 5
 
 @pytest.fixture(scope="module")
 def site(tmp_path_factory):
-    with deployment(tmp_path_factory.mktemp("site"), heartbeat_timeout_seconds=HEARTBEAT_TIMEOUT) as running:
+    settings = {"heartbeat_timeout_seconds": HEARTBEAT_TIMEOUT, "small_job_cells": 0}  # so that no two share a worker
+    with deployment(tmp_path_factory.mktemp("site"), **settings) as running:
         yield running
 
 

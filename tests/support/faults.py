@@ -38,6 +38,10 @@ class TrappedFit:
         eventually(lambda: len(self.arrivals()) >= attempt, seconds, f"the start of attempt {attempt}")
         return psutil.Process(self.arrivals()[attempt - 1])
 
+    def swell(self):
+        """Have it take a quarter of a gibibyte more while it is held."""
+        (self._trap / "swell").touch()
+
     def release(self):
         (self._trap / "hold").unlink(missing_ok=True)
 

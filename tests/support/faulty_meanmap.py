@@ -20,7 +20,9 @@ if __name__ == "__mp_main__":
             if (trap / "crash").exists():
                 os.kill(os.getpid(), signal.SIGKILL)
             hoard = b"x" * 2**30 if (trap / "hoard").exists() else b""
+            weight = b""
             while hoard or (trap / "hold").exists():
+                weight = weight or (b"x" * 2**28 if (trap / "swell").exists() else b"")
                 time.sleep(0.05)
         return train(study, recipe, progress)
 

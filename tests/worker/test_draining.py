@@ -20,7 +20,7 @@ def refuses_connections(port):
 
 
 def test_a_worker_finishes_its_job_and_takes_no_other_and_a_replica_finishes_its_upload(tmp_path):
-    faults, settings = Faults(tmp_path), {"data_dir": tmp_path / "data", "drain_seconds": 100}
+    faults, settings = Faults(tmp_path), {"data_dir": tmp_path / "data", "drain_seconds": 100, "small_job_cells": 0}
     migrated_workspace(**settings)
     with (
         running([*faults.program, "worker"], tmp_path / "worker.log", env=environment(**settings)) as worker,

@@ -74,7 +74,7 @@ def test_a_job_that_passes_a_limit_fails_alone_and_says_so(tmp_path, faults):
 
 
 def test_a_full_queue_asks_the_caller_to_come_back(tmp_path, faults):
-    with service(tmp_path, program=faults.program, max_queued_jobs=2) as api:
+    with service(tmp_path, program=faults.program, max_queued_jobs=2, small_job_cells=0) as api:
         dataset = api.upload(customers(), LABELS)
         (running := faults.fit(api, dataset)).process()
         cancelled, kept = faults.fit(api, dataset), faults.fit(api, dataset)

@@ -8,7 +8,10 @@ from meanmap.store.database import Database, outages
 from meanmap.store.queue_schema import DEFAULT, queue_schema
 from meanmap.store.records import UNFINISHED, Heartbeat, Job
 
-GENERAL = "general"  # a worker also listens to one queue for each extra that it has, under the extra's name
+SMALL, GENERAL = (
+    "small",
+    "general",
+)  # a worker also listens to one queue for each extra that it has, under the extra's name
 
 APPLICATION = "meanmap"
 WORKFLOW = "run_job"
@@ -39,10 +42,22 @@ class Queue:
             job_id,
         )
 
-    def is_assigned(self, job_id: str, worker_id: str) -> bool:
+    def assigned_from(self, job_id: str, worker_id: str) -> str | None:
+        """The queue from which this worker was given the job. None if the job is not, or no longer, assigned to it."""
         with outages():
             found = self._client.list_workflows(workflow_ids=[job_id], load_input=False, load_output=False)
-        return any(each.status == "PENDING" and each.executor_id == worker_id for each in found)
+        own = (each for each in found if each.status == "PENDING" and each.executor_id == worker_id)
+        return next((each.queue_name for each in own), None)
+
+    def put_back(self, job_id: str, queue: str) -> None:
+        """For any worker to take. It keeps its place, which goes by when it was first queued."""
+        with outages():
+            self._client.resume_workflow(job_id, queue_name=queue)
+
+    def has_waiting(self, queue: str) -> bool:
+        with outages():
+            waiting = self._client.list_workflows(status="ENQUEUED", queue_name=queue, limit=1, load_input=False)
+        return bool(waiting)
 
 
 def requeue_from_default(database: Database, schema: str) -> None:

@@ -26,7 +26,8 @@ from meanmap.worker.upkeep import Upkeep
 
 log = logging.getLogger(__name__)
 
-_EXTRA_POLLS_APART = 10  # polling is what an idle worker costs, and no fit that needs an extra is quick
+# Polling is what an idle worker costs, and the longer that a job takes, the less a late start matters.
+_POLLS_APART, _EXTRA_POLLS_APART = {queue.SMALL: 1, queue.GENERAL: 2}, 10
 
 
 def run_worker(settings: Settings, pulse: Pulse | None = None) -> NoReturn:
@@ -41,7 +42,7 @@ def run_worker(settings: Settings, pulse: Pulse | None = None) -> NoReturn:
     require_current(workspace.database)
     require_privileges(workspace.database)
     worker_id = new_id("wk")
-    queues: list[str] = [queue.GENERAL, *(extra.name for extra in EXTRAS if extra.installed)]
+    queues: list[str] = [queue.SMALL, queue.GENERAL, *(extra.name for extra in EXTRAS if extra.installed)]
     supervisor, upkeep = Supervisor(workspace, worker_id), Upkeep(workspace, worker_id, queues)
     upkeep.start_beating()  # before the first job, or another worker would take that job for abandoned
     _launch(workspace, worker_id, queues, supervisor)
@@ -85,9 +86,17 @@ def _launch(workspace: Workspace, worker_id: str, queues: list[str], supervisor:
         # In an empty context: DBOS would take our questions to it for steps, and replay their answers on recovery.
         contextvars.Context().run(supervisor.see_through, job_id)
 
+    logging.getLogger("dbos").addFilter(_play_down_lost_ownership)
     DBOS.listen_queues(queues)
     DBOS.launch()
     for name in queues:
-        jobs = workspace.settings.worker_jobs
-        seconds = workspace.settings.poll_seconds * (1 if name == queue.GENERAL else _EXTRA_POLLS_APART)
+        jobs = workspace.settings.worker_jobs + (name == queue.SMALL)  # and the spare slot
+        seconds = workspace.settings.poll_seconds * _POLLS_APART.get(name, _EXTRA_POLLS_APART)
         DBOS.register_queue(name, worker_concurrency=jobs, polling_interval_sec=seconds)
+
+
+def _play_down_lost_ownership(record: logging.LogRecord) -> bool:
+    """DBOS warns of each job that was put back, which is routine here."""
+    if "no longer owned" in record.getMessage():
+        record.levelno, record.levelname = logging.INFO, "INFO"
+    return log.isEnabledFor(record.levelno)

@@ -12,25 +12,35 @@ from multiprocessing.process import BaseProcess
 
 from sqlalchemy.orm import Session
 
-from meanmap.app.queueing.jobs import Claim
+from meanmap.app.queueing.jobs import Claim, is_unfinished
 from meanmap.app.workspace import Workspace
 from meanmap.core.problems import Problem, Unavailable
 from meanmap.logs import facts
+from meanmap.store.queue import GENERAL, SMALL
 from meanmap.worker import child
-from meanmap.worker.allowance import Allowance
+from meanmap.worker.allowance import Allowance, private_memory
 from meanmap.worker.endings import Ended, settle
+from meanmap.worker.slots import Slot, Slots
 
 log = logging.getLogger(__name__)
 
 _LOOK_SECONDS = 0.05  # at the child's memory
 SYNC_SECONDS = 0.25  # with the job's row
+_SPARE_SECONDS = 30  # for which a job may keep other small ones out of the spare slot
+
+
+class _NotSmall(Exception):
+    """A job's size is only a guess at what it needs, and this one must leave the spare slot."""
+
+    def __init__(self, claim: Claim) -> None:
+        self.claim = claim
 
 
 class Supervisor:
     def __init__(self, workspace: Workspace, worker_id: str) -> None:
         self._workspace, self._worker_id = workspace, worker_id
         self._allowance = Allowance.of(workspace.settings)
-        self._slots = threading.Semaphore(workspace.settings.worker_jobs)  # DBOS counts each queue apart
+        self._slots = Slots(workspace.settings.worker_jobs)
         self._running: dict[Claim, BaseProcess] = {}
         self._latest_calls: dict[str, object] = {}
         self._starting = threading.Lock()
@@ -52,16 +62,13 @@ class Supervisor:
         records an outcome only under the token of the latest assignment.
         """
         self._latest_calls[job_id] = call = object()
-        with self._slots:
-            while self._latest_calls.get(job_id) is call:
-                try:
-                    if claim := self._workspace.database.patiently(partial(self._claim, job_id)):
-                        settle(self._workspace.database, claim, self._attempt)
-                    elif self._latest_calls.get(job_id) is call:
-                        del self._latest_calls[job_id]
-                except Exception:
-                    log.exception("could not run the job; trying again", extra=facts(job=job_id))
-                    time.sleep(5)
+        while self._latest_calls.get(job_id) is call:
+            try:
+                if not self._take_turn(job_id) and self._latest_calls.get(job_id) is call:
+                    del self._latest_calls[job_id]
+            except Exception:
+                log.exception("could not run the job; trying again", extra=facts(job=job_id))
+                time.sleep(5)
 
     def abandon(self) -> None:
         """Kill what is still running and queue it again, just before this process exits."""
@@ -71,10 +78,38 @@ class Supervisor:
             with suppress(Problem), self._workspace.transaction() as session:
                 claim.hand_back(session)
 
-    def _claim(self, job_id: str, session: Session) -> Claim | None:
-        return Claim.take(session, job_id) if self._workspace.queue.is_assigned(job_id, self._worker_id) else None
+    def _take_turn(self, job_id: str) -> bool:
+        """Make an attempt if there is room for one, and say whether the job is still this worker's to look after."""
+        database, queue = self._workspace.database, self._workspace.queue
+        if (source := database.patiently(partial(self._source, job_id))) is None:
+            return False
+        if (slot := self._slots.take(source == SMALL)) is None:
+            # DBOS limits each queue apart, so it offers jobs to a worker that is busy with another queue's. Once this
+            # one is put back, waiting here keeps its queue's place filled, and so no more are offered.
+            database.patiently(lambda _: queue.put_back(job_id, source))
+            self._slots.wait_for_room(source == SMALL)
+            return False
+        try:
+            if claim := database.patiently(partial(self._claim, job_id)):
+                settle(database, claim, partial(self._attempt, slot))
+            return claim is not None
+        except _NotSmall as error:
+            log.info("job was not small after all; it waits for a whole slot", extra=facts(job=job_id))
+            database.patiently(error.claim.hand_back)
+            database.patiently(lambda _: queue.put_back(job_id, GENERAL))
+            return False
+        finally:
+            self._slots.release(slot)
 
-    def _attempt(self, claim: Claim) -> Ended | None:
+    def _source(self, job_id: str, session: Session) -> str | None:
+        """Its queue, if it is still to be run, and by this worker."""
+        return self._workspace.queue.assigned_from(job_id, self._worker_id) if is_unfinished(session, job_id) else None
+
+    def _claim(self, job_id: str, session: Session) -> Claim | None:
+        is_assigned = self._workspace.queue.assigned_from(job_id, self._worker_id)  # still, after any outage
+        return Claim.take(session, job_id) if is_assigned else None
+
+    def _attempt(self, slot: Slot, claim: Claim) -> Ended | None:
         messages, theirs = self._context.Pipe(duplex=False)
         arguments = (self._workspace.settings, claim, self._allowance, theirs)
         process = self._context.Process(target=child.run_attempt, args=arguments, name=claim.job_id)
@@ -82,7 +117,7 @@ class Supervisor:
             process.start()
             self._running[claim] = process
         try:
-            return self._watch(claim, process, messages)
+            return self._watch(slot, claim, process, messages)
         except (EOFError, OSError):
             process.join(5)
             with self._starting:  # if `abandon` killed it, there is nothing to warn of
@@ -96,7 +131,7 @@ class Supervisor:
                 del self._running[claim]
             self._workspace.scratch.sweep()  # a killed attempt may have left gigabytes
 
-    def _watch(self, claim: Claim, process: BaseProcess, messages: Connection) -> Ended:
+    def _watch(self, slot: Slot, claim: Claim, process: BaseProcess, messages: Connection) -> Ended:
         assert process.pid is not None
         started = synced = time.monotonic()
         news: child.Report | None = None
@@ -109,10 +144,24 @@ class Supervisor:
             now = time.monotonic()
             if breach := self._allowance.breach(process.pid, now - started):
                 return Ended(breach)
+            if slot.is_spare and self._is_short_of_memory():
+                raise _NotSmall(claim)
             if now - synced >= SYNC_SECONDS:
+                if slot.is_spare and now - started > _SPARE_SECONDS and self._small_jobs_wait():
+                    raise _NotSmall(claim)
                 if not self._sync(claim, news):
                     return Ended()
                 synced, news = time.monotonic(), None
+
+    def _is_short_of_memory(self) -> bool:
+        """The spare slot has no memory of its own, only what the other jobs leave unused."""
+        used = sum(private_memory(process.pid) for process in list(self._running.values()) if process.pid)
+        return used > self._workspace.settings.worker_jobs * self._allowance.memory_bytes
+
+    def _small_jobs_wait(self) -> bool:
+        with suppress(Unavailable):
+            return self._workspace.queue.has_waiting(SMALL)
+        return False
 
     def _sync(self, claim: Claim, news: child.Report | None) -> bool:
         """Whether to go on. While the database is down the job does, and publishes when it is back."""

@@ -5,6 +5,7 @@ cancelled job, or a worker that wakes after a takeover, changes nothing.
 """
 
 import time
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -20,6 +21,7 @@ from meanmap.app.workspace import Workspace
 from meanmap.core.names import quote
 from meanmap.core.problems import Busy, Conflict, Failure, NotFound, Problem
 from meanmap.store.pieces import in_full
+from meanmap.store.queue import GENERAL, SMALL
 from meanmap.store.records import UNFINISHED, Job, Json, Listing, Resource, Status, Use, new_id
 
 if TYPE_CHECKING:  # it brings in the maths, which a worker's own process does without
@@ -41,9 +43,17 @@ def submit(workspace: Workspace, work: "Work[Request]", request: "Request", idem
             raise Busy("queue_full", f"{queued:,} jobs are already waiting. Try again later, or start more workers.")
         job = Job(id=new_id("job"), resource_id=draft.id, kind=work.kind)
         session.add(job)
-        workspace.queue.enqueue(session, job.id, plan.queue)
+        is_small = plan.queue == GENERAL and _cells(session, plan.uses) < workspace.settings.small_job_cells
+        workspace.queue.enqueue(session, job.id, SMALL if is_small else plan.queue)
 
     return store_once(workspace, draft, idempotency, enqueue)
+
+
+def _cells(session: Session, inputs: Collection[str]) -> int:
+    """Of the datasets that a job reads, or else of the rows that its model was fitted to."""
+    tables = [each for each in inputs if each.startswith(f"{Kind.DATASET.prefix}_")] or inputs
+    listed = session.scalars(select(Listing.facts).where(Listing.resource_id.in_(tables)))
+    return sum(facts.get("rows", 0) * facts.get("column_count", 0) for facts in listed)
 
 
 def find_job(session: Session, job_id: str) -> Job:
@@ -135,7 +145,7 @@ class Claim:
         session.execute(update(Job).where(self._held).values(progress=round(share, 3), stage=stage))
 
     def hand_back(self, session: Session) -> None:
-        """For a worker that is stopping: it does not count against the job."""
+        """For a worker that is stopping, or needs the room: it does not count against the job."""
         session.execute(update(Job).where(self._held).values(status="queued", progress=0, stage=None))
 
     def fail(self, session: Session, problem: Problem) -> None:
