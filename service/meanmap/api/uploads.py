@@ -34,6 +34,7 @@ _NAMED_FIRST, _NAMED_AFTER_A_LIST = re.compile(rb"\s*\{" + _NAMING), re.compile(
 def create_from_request(workspace: Workspace, request: Request, parts: dict[str, File], key: str | None) -> str:
     """`parts` are those of a multipart body, or else the one part `body`."""
     limits = workspace.limits
+    parts = {name: part for name, part in parts.items() if not _is_untouched(name, part)}
     query = options_in(request, limits)
     fields = {name: query.pop(name) for name in ("supervision", *Naming.model_fields) if name in query}
     if query:
@@ -50,6 +51,13 @@ def create_from_request(workspace: Workspace, request: Request, parts: dict[str,
     file, totals = parts.get("body") or parts["file"], parts.get("totals")
     idempotency = idempotency_of(key, Kind.DATASET, description, (digest(each) for each in (file, totals) if each))
     return create_from_file(workspace, file, totals, description, idempotency)
+
+
+def _is_untouched(name: str, part: File) -> bool:
+    """A form sends an optional field that nobody filled in as empty, and Swagger UI may send its type."""
+    if name in ("body", "file", "name") or part.name or part.path.stat().st_size > len("string"):
+        return False
+    return part.path.read_bytes() in (b"", b"string")
 
 
 def _merged(body: dict[str, Any], query: dict[str, Any]) -> dict[str, Any]:

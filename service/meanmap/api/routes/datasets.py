@@ -7,6 +7,7 @@ from starlette.concurrency import run_in_threadpool
 from meanmap.api.bodies import media_type
 from meanmap.api.conventions import Create, add_list_get_and_delete, collection, idempotency_of
 from meanmap.api.downloads import Download
+from meanmap.api.examples import UPLOADS
 from meanmap.api.receiving import receive_file, receive_parts
 from meanmap.api.replica import Here
 from meanmap.api.schemas import BINARY, query_parameters, schema_of
@@ -21,16 +22,20 @@ from meanmap.tables import ColumnSummary, ReadAs, ReadOptions, export_csv, expor
 
 router = collection(Kind.DATASET)
 
+_SUPERVISION = """JSON text, such as `{"kind": "labels", "column": "churned"}`. The examples under \
+`application/json` show every kind. It may be left until the fit."""
+# Swagger UI fills in "string" for a field that has no example.
+_TEXT = {"type": "string", "examples": [""]}
 _FORM = {
     "type": "object",
     "required": ["file"],
     "properties": {
         "file": BINARY,
-        "supervision": {"type": "string", "description": "JSON text.", "examples": ['{"kind":"labels","column":"y"}']},
-        "totals": BINARY | {"description": "The bags' totals, as `supervision.totals` describes them."},
-        "options": {"type": "string", "description": "JSON text that overrides any detection."},
-        "name": {"type": "string", "description": "The file's by default."},
-        "metadata": {"type": "string", "description": "JSON text."},
+        "supervision": _TEXT | {"description": _SUPERVISION},
+        "totals": _TEXT | BINARY | {"description": "The bags' totals, as `supervision.totals` describes them."},
+        "options": _TEXT | {"description": "JSON text that overrides any detection."},
+        "name": _TEXT | {"description": "The file's by default."},
+        "metadata": _TEXT | {"description": "A JSON object of your own, as text."},
     },
 }
 _QUERY = [
@@ -38,13 +43,9 @@ _QUERY = [
     *query_parameters(Naming),
     {"name": "supervision", "in": "query", "description": "JSON text.", "schema": {"type": "string"}},
 ]
-_EXAMPLE = {
-    "rows": [{"age": 31, "plan": "basic", "churned": "no"}, {"age": 58, "plan": "plus", "churned": "yes"}],
-    "supervision": {"kind": "noise_rates", "column": "churned", "rates": {"no": 0.1, "yes": 0.2}},
-}
 _BODIES = {
     "multipart/form-data": {"schema": _FORM},
-    "application/json": {"schema": schema_of(DatasetRequest), "example": _EXAMPLE},
+    "application/json": {"schema": schema_of(DatasetRequest), "examples": UPLOADS},
     "application/octet-stream": {"schema": BINARY},
     "text/csv": {"schema": {"type": "string"}, "example": "age,plan,churned\n31,basic,no\n58,plus,yes\n"},
 }

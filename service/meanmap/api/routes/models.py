@@ -4,6 +4,7 @@ from fastapi import Body, Query, Response
 from starlette.concurrency import run_in_threadpool
 
 from meanmap.api.conventions import Create, Wait, add_list_get_and_delete, collection, idempotency_of, json_response
+from meanmap.api.examples import FITS
 from meanmap.api.replica import Here
 from meanmap.api.routes.statistics import PerClass, Statistic
 from meanmap.api.views import Named, View
@@ -24,7 +25,6 @@ router = collection(Kind.MODEL)
 
 _TOP = "Give only this many features: those that typically move a score most, largest first."
 _NAME = "In place of `name` in the body, so that an exported file can be sent as it is."
-_EXAMPLE = {"dataset": "ds_5f0c2a9e41b7d3861c04e7aa"}
 
 
 class ImportRequest(Naming, Export):
@@ -104,7 +104,7 @@ class Theta(View):
 
 @router.post("", status_code=202)
 async def create_model(
-    body: Annotated[models.ModelRequest, Body(examples=[_EXAMPLE])], create: Create, wait: Wait
+    body: Annotated[models.ModelRequest, Body(openapi_examples=FITS)], create: Create, wait: Wait
 ) -> Model:
     """Fit a model to a dataset, or to a statistic."""
     return await create.start(models.MODELS, body, Model, wait)
