@@ -8,12 +8,19 @@ from collections.abc import Mapping
 from contextlib import suppress
 from urllib.parse import urlsplit
 
+from starlette.concurrency import run_in_threadpool
+from starlette.requests import cookie_parser
 from starlette.types import Scope as Connection
 
+from meanmap.api.paths import SIGN_IN, SIGN_OUT, is_in_console, route_path
 from meanmap.api.replica import Replica
+from meanmap.app.serving.catalog import Snapshot
 from meanmap.app.serving.keys import Scope, digest
+from meanmap.app.serving.sign_ins import key_behind
 from meanmap.app.storage.ownership import CONFINED, Writer
 from meanmap.core.problems import Forbidden, Unauthenticated
+
+COOKIE = "meanmap_sign_in"
 
 _PROBES = frozenset({"/healthz", "/readyz", "/v2/health/live", "/v2/health/ready"})
 _PREDICTING = re.compile(r"/v1/models/[^/]+/predict|/v2(/.*)?", re.DOTALL)
@@ -38,26 +45,56 @@ def is_loopback(host: str) -> bool:
 
 async def admit(replica: Replica, connection: Connection, headers: Mapping[bytes, bytes], needed: Scope) -> None:
     CONFINED.set(None)  # a request may inherit the context of an earlier one on its connection
-    catalog = replica.catalog
     scheme, _, secret = headers.get(b"authorization", b"").partition(b" ")
-    if scheme.lower() != b"bearer":  # whatever else lets a request in, a browser supplies by itself
+    is_bearer = scheme.lower() == b"bearer"
+    if not is_bearer:  # whatever else lets a request in, a browser supplies by itself
         _refuse_other_origins(connection["method"], headers)
         secret = _password(secret) if scheme.lower() == b"basic" else b""
     presented = digest(secret.strip())
-    snapshot = catalog.snapshot
-    if secret and snapshot.needs_key and presented not in snapshot.scopes and catalog.database_is_up:
-        await replica.catch_up()  # the key may be a moment old
-        snapshot = catalog.snapshot
+    snapshot = replica.catalog.snapshot
+    if secret and snapshot.needs_key and presented not in snapshot.scopes:
+        snapshot = await fresh_snapshot(replica)
     if not snapshot.needs_key:
         if not replica.settings.allow_unauthenticated:
             _refuse_all_but_loopback(connection, headers)
-    elif (granted := snapshot.scopes.get(presented)) is None:
+        return
+    if not is_bearer and (signed_in := await _key_signed_in(replica, headers)):
+        presented, snapshot, connection["meanmap.signed_in"] = signed_in, replica.catalog.snapshot, True
+    granted = snapshot.scopes.get(presented)
+    connection["meanmap.scopes"] = granted or frozenset()
+    if granted is not None and needed in granted and (needed != "write" or "read" in granted):
+        return
+    if route_path(connection) in (SIGN_IN, SIGN_OUT):
+        return
+    if granted is None:
         cause = "This key is unknown or revoked" if secret else "A key is needed"
         raise Unauthenticated("unauthenticated", f"{cause}. Send `Authorization: Bearer KEY`; see `meanmap keys`.")
-    elif needed not in granted:
-        raise Forbidden("insufficient_scope", f"This needs a key with the scope `{needed}`, which this one lacks.")
-    elif needed == "write" and "read" not in granted:
-        CONFINED.set(Writer(presented.encode(), "predict" in granted))
+    if needed not in granted:
+        raise lacks(needed)
+    if is_in_console(connection):  # a form that is refused comes back with names and values in it
+        raise lacks("read")
+    CONFINED.set(Writer(presented.encode(), "predict" in granted))
+
+
+def lacks(scope: Scope) -> Forbidden:
+    return Forbidden("insufficient_scope", f"This needs a key with the scope `{scope}`, which this one lacks.")
+
+
+async def fresh_snapshot(replica: Replica) -> Snapshot:
+    """For a key that is not known, since it may be a moment old."""
+    if replica.catalog.database_is_up:
+        await replica.catch_up()
+    return replica.catalog.snapshot
+
+
+async def _key_signed_in(replica: Replica, headers: Mapping[bytes, bytes]) -> str | None:
+    """Its digest."""
+    if not (token := cookie_parser(headers.get(b"cookie", b"").decode("latin-1")).get(COOKIE)):
+        return None
+    found = await run_in_threadpool(key_behind, replica.workspace, token, replica.catalog.snapshot.scopes)
+    return found or await run_in_threadpool(
+        key_behind, replica.workspace, token, (await fresh_snapshot(replica)).scopes
+    )
 
 
 def _password(credentials: bytes) -> bytes:
