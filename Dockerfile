@@ -4,6 +4,7 @@ ARG EXTRAS=postgres
 WORKDIR /source
 RUN python -m venv /opt/meanmap
 COPY pyproject.toml constraints.txt README.md ./
+COPY examples examples
 COPY migrations migrations
 COPY service service
 RUN /opt/meanmap/bin/pip install --no-cache-dir --constraint constraints.txt ".[${EXTRAS}]"

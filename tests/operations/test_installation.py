@@ -44,6 +44,7 @@ def test_an_installed_wheel_migrates_runs_the_main_job_and_serves_its_pages(tmp_
         assert (api.predict(model["id"], fresh)["labels"] == fresh.churned).mean() > 0.7
         for page in ("/", "/docs", f"/v1/models/{model['id']}/report"):
             assert api.get(page).status_code == 200
+        assert api.post("/console/examples", data={"example": "voters"}).status_code == 303
 
         check = json.loads(re.search(r"^HEALTHCHECK .*\n +CMD (.+)", DOCKERFILE, re.MULTILINE)[1])
         check = [sys.executable, *(word.replace("8000", str(api.base_url.port)) for word in check[1:])]

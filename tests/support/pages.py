@@ -74,7 +74,7 @@ class Page(Element):
 
     def follow(self, text):
         """The first link whose text begins so."""
-        links = [link for link in self.all("a") if link.text.startswith(text)]
+        links = [link for link in self.all("main a") + self.all("a") if link.text.startswith(text)]
         assert links, f"no link {text!r} among {self.texts('a')}"
         return visit(self.api, self.url.join(links[0]["href"]))
 
@@ -115,6 +115,12 @@ def visit(api, address):
     return Page(api, api.get(address, headers=BROWSING, follow_redirects=True))
 
 
+def upload(api, content, name="rows.csv"):
+    """Send a data frame or a file's bytes from the front page."""
+    content = content if isinstance(content, bytes) else content.to_csv(index=False).encode()
+    return visit(api, "/").submit("Upload", file=(name, content))
+
+
 def _values(form):
     values = {}
     for each in form.all("input"):
@@ -123,7 +129,7 @@ def _values(form):
     for each in form.all("select"):
         options = each.all("option")
         chosen = [option for option in options if "selected" in option.attributes] or options
-        values[each["name"]] = [option["value"] for option in chosen[:1]]
+        values.setdefault(each["name"], []).append(chosen[0]["value"])
     return values | {each["name"]: [each.raw_text.removeprefix("\n")] for each in form.all("textarea")}
 
 

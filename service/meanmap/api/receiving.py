@@ -63,8 +63,11 @@ def digest(file: File) -> bytes:
 
 
 def _file_name(disposition: dict[bytes, bytes]) -> str:
-    """Without its folders. Browsers and curl write a double quote in it as %22."""
-    sent = disposition.get(b"filename", b"").decode(errors="replace")
+    return own_name(disposition.get(b"filename", b"").decode(errors="replace"))
+
+
+def own_name(sent: str) -> str:
+    """A file's, without its folders. Browsers and curl write a double quote in it as %22."""
     return PureWindowsPath(sent.replace("%22", '"')).name
 
 

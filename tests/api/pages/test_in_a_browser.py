@@ -66,8 +66,6 @@ def test_users_text_stays_text(guarded, browser):
     ]
     assert MARKUP in texts(browser, ".forest .users") and "'<b>'" in texts(browser, "#warnings")[0]
     assert f"Of true {MARKUP}, 20% are labelled no" in texts(browser, ".heat title")
-    assert "datasets" in visit(browser, f"{guarded.mounted}/")
-    assert MARKUP[:20] in texts(browser, "#datasets .users")[0]
 
     rows, counts = in_bags(customers().sort_values("age"))
     counts = {MARKUP + bag: each for bag, each in counts.items()}
@@ -96,18 +94,6 @@ def test_an_imported_model_and_an_imported_network(guarded, browser):
     assert "5 → 1 → 1" in texts(browser, "#facts")[0]
 
 
-def test_the_overview_leads_to_a_report_under_the_prefix(guarded, browser):
-    model = guarded.fit(customers(), LABELS, l2=0.01)
-    ok(guarded.put("/v1/aliases/shown", json={"model": model["id"]}))
-    assert visit(browser, f"{guarded.mounted}/")[-3:] == ["aliases", "models", "datasets"]
-    assert texts(browser, "#models tbody td")[:4] == [model["id"], model["verdict"]["level"], "clean labels", "400"]
-    browser.find_element(By.LINK_TEXT, "shown").click()
-    assert browser.current_url == f"{guarded.mounted}/v1/models/shown/report"
-    for link in browser.find_elements(By.TAG_NAME, "a"):
-        address = link.get_attribute("href")
-        assert address.startswith(f"{guarded.mounted}/") and guarded.get(address).is_success
-
-
 def test_the_docs_work_with_no_internet(guarded, browser):
     complaints(browser)
     browser.get(f"{guarded.mounted}/docs#/operations/get_health")
@@ -127,11 +113,9 @@ def test_models_that_wait_are_cancelled_or_fail(browser, tmp_path):
     migrated_workspace(data_dir=tmp_path / "data")
     with service(tmp_path, "api") as api:
         api.mounted = api.url
-        assert visit(browser, api.url) == ["no-worker", "models", "datasets"]
         dataset = api.upload(customers(), LABELS)
         waiting, doomed = (ok(api.post("/v1/models", json={"dataset": dataset})) for _ in range(2))
-        overview = api.get("/").text  # a page that reloads itself is not read element by element
-        assert overview.count("<progress") == 2 and 'http-equiv="refresh"' in overview
+        assert "No worker is running" in api.get("/").text
         assert "Waiting for a worker" in api.get(f"/v1/models/{waiting['id']}/report").text
 
         ok(api.post(f"/v1/jobs/{waiting['job']}/cancel"))
@@ -152,8 +136,8 @@ def test_every_page_needs_a_key_that_may_read(guarded, path):
         assert (stranger.get(path).status_code, caller.get(path).status_code) == (401, 403)
 
 
-def test_the_policy_is_strict_and_only_the_docs_have_scripts(guarded):
+def test_the_policy_is_strict(guarded):
     overview, docs = (guarded.get(path).headers["content-security-policy"] for path in ("/", "/docs"))
     assert overview.startswith("default-src 'none';") and docs.startswith("default-src 'none';")
-    assert "unsafe" not in overview + docs and "script-src" not in overview
+    assert "unsafe" not in overview + docs and "script-src 'nonce-" in overview and "form-action 'self'" in overview
     assert guarded.get("/docs/redoc.standalone.js").status_code == guarded.get("/v1/models/x/report").status_code == 404

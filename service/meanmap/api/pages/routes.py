@@ -4,25 +4,22 @@ from pathlib import Path
 from fastapi import APIRouter, Request
 from fastapi.responses import FileResponse, HTMLResponse
 
-from meanmap.api.pages import jobs, models
-from meanmap.api.pages.overview import gather_overview
+from meanmap.api.pages import jobs, lists, models, renaming, sign_in
+from meanmap.api.pages.data import dataset, examples, uploading
+from meanmap.api.pages.fitting import routes as fitting
 from meanmap.api.pages.rendering import render
-from meanmap.api.replica import Here
 from meanmap.core.problems import NotFound
 
 router = APIRouter(default_response_class=HTMLResponse)
 
-ROUTERS = (router, jobs.router, *models.ROUTERS)
+ROUTERS = (
+    router,
+    *(module.router for module in (lists, sign_in, uploading, examples, dataset, fitting, jobs, renaming)),
+    *models.ROUTERS,
+)
 
 _SWAGGER_UI = Path(str(files("fastapi_offline"))) / "static"
 _SWAGGER_FILES = {"swagger-ui-bundle.js": "text/javascript", "swagger-ui.css": "text/css"}
-
-
-@router.get("/", include_in_schema=False)
-def get_overview(request: Request, replica: Here) -> HTMLResponse:
-    with replica.workspace.transaction() as session:
-        overview = gather_overview(session)
-    return render(request.scope, "overview.html", overview)
 
 
 @router.get("/docs", include_in_schema=False)

@@ -26,6 +26,9 @@ def read_file(file: File, folder: Path, options: ReadOptions, limits: Limits) ->
 
 
 def move_out_to_read(*files: File) -> None:
-    size, packed = sum(file.path.stat().st_size for file in files), any(is_packed(file.path) for file in files)
+    move_out_for_size(sum(file.path.stat().st_size for file in files), any(is_packed(file.path) for file in files))
+
+
+def move_out_for_size(size: int, packed: bool = False) -> None:
     if packed or size > _READ_IN_PLACE_BYTES:
         move_out(min(_LEAST_BYTES + (_PER_PACKED_BYTE if packed else _PER_BYTE) * size, _STREAMING_BYTES))

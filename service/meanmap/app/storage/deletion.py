@@ -25,8 +25,8 @@ def delete_resource(workspace: Workspace, kind: Kind, resource_id: str) -> None:
         resource = find_lightly(session, kind, resource_id)
         if resource.job and resource.status in UNFINISHED:
             raise Conflict("in_use", f"Job {resource.job.id} is still making this {kind.noun}. Cancel it first.")
-        doomed = [resource.id, *(_companions(session, resource.id) if kind == Kind.DATASET else [])]
-        if users := _users(session, doomed):
+        doomed, users = what_goes(session, kind, resource.id)
+        if users:
             raise Conflict("in_use", f"This {kind.noun} is used by {listing(users)}. Delete or move those first.")
         keys = set(session.scalars(select(Part.blob_key).where(Part.resource_id.in_(doomed))))
         try:
@@ -40,6 +40,25 @@ def delete_resource(workspace: Workspace, kind: Kind, resource_id: str) -> None:
     if kind == Kind.DATASET:
         with suppress(Problem):
             workspace.database.forget_deleted()  # its profile quotes some of its values
+
+
+def what_goes(session: Session, kind: Kind, resource_id: str) -> tuple[list[str], list[str]]:
+    """The ids that a deletion would remove, this one first; and the aliases and resources that are in its way."""
+    doomed = [resource_id, *(_companions(session, resource_id) if kind == Kind.DATASET else [])]
+    return doomed, _users(session, doomed)
+
+
+def collect_uploads(workspace: Workspace, older_than: float) -> None:
+    """Delete the files that were kept so that they could be read again."""
+    old = select(Resource.id).where(Resource.kind == Kind.UPLOAD, Resource.created_at < older_than)
+    with suppress(IntegrityError):  # one has just been read again
+        with workspace.transaction() as session:
+            ids = session.scalars(old).all()
+            keys = session.scalars(select(Part.blob_key).where(Part.resource_id.in_(old))).all()
+            if ids:
+                session.execute(delete(Use).where(Use.used_id.in_(old)))
+                session.execute(delete(Resource).where(Resource.id.in_(old)))
+        discard_blobs(workspace, keys)
 
 
 def collect_assets(workspace: Workspace) -> None:
@@ -68,7 +87,7 @@ def discard_blobs(workspace: Workspace, keys: Collection[str]) -> None:
 
 
 def _companions(session: Session, dataset_id: str) -> list[str]:
-    """The statistics that were made along with models of this dataset, and the totals that were uploaded with it."""
+    """The statistics that were made along with models of this dataset, and the totals and file that came with it."""
     implicit = select(Resource.id).where(Resource.implicit)
     statistics = list(session.scalars(implicit.join(Use, Use.user_id == Resource.id).where(Use.used_id == dataset_id)))
     totals = session.scalars(implicit.join(Use, Use.used_id == Resource.id).where(Use.user_id == dataset_id)).all()

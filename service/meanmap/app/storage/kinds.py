@@ -13,6 +13,7 @@ class Kind(StrEnum):
     LABEL_AUDIT = "label_audit"
     GROUP_ESTIMATE = "group_estimate"
     ASSET = "asset"  # never served
+    UPLOAD = "upload"  # nor is this
 
     @property
     def prefix(self) -> str:
@@ -32,6 +33,7 @@ _PREFIXES = {
     Kind.LABEL_AUDIT: "la",
     Kind.GROUP_ESTIMATE: "ge",
     Kind.ASSET: "as",
+    Kind.UPLOAD: "up",
 }
 _RESERVED = ("ds_", "st_", "mdl_", "ev_", "bp_", "la_", "job_")  # never add one: an alias may already begin with it
 _ID = re.compile(r"[a-z]+_[0-9a-f]{24}")

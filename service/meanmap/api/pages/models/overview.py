@@ -3,6 +3,7 @@
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import HTMLResponse
 
+from meanmap.api.pages.fitting.code import code_of_model
 from meanmap.api.pages.models.subject import Subject
 from meanmap.api.pages.rendering import render
 from meanmap.api.pages.report import gather_report
@@ -38,7 +39,7 @@ def show_model(visit: Visiting, ref: str) -> Response:
         return visit.redirect(f"/console/jobs/{subject.model.id}")
     with visit.transaction() as session:
         report = gather_report(session, subject.model)
-    return visit.page("models/overview.html", subject=subject, **report)
+    return visit.page("models/overview.html", subject=subject, code=code_of_model(visit, subject.model.id), **report)
 
 
 @router.get("/delete")

@@ -8,10 +8,10 @@ from meanmap.app.storage.summaries import Filter, Summary, list_summaries, summa
 _NEWEST = 200
 
 
-def choices(session: Session, kind: Kind, chosen: str | None = None) -> list[tuple[str, str]]:
-    """Pairs of an id and a label: the newest that can be used, and the chosen one however old it is."""
+def choices(session: Session, kind: Kind, *chosen: str | None) -> list[tuple[str, str]]:
+    """Pairs of an id and a label: the newest that can be used, and those that are chosen, however old."""
     newest, _ = list_summaries(session, kind, Filter(status="succeeded", limit=_NEWEST))
-    found = {each.id: each for each in newest if each.origin != "output"} | summaries_of(session, [chosen or ""])
+    found = {each.id: each for each in newest if each.origin != "output"} | summaries_of(session, filter(None, chosen))
     return [(each.id, _label(each)) for each in found.values() if each.kind == kind]
 
 

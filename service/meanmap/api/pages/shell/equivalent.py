@@ -40,11 +40,10 @@ def json_curl(visit: Visit, path: str, body: Mapping[str, Any], method: str = "P
     return curl(visit, path, waiting, ("-H", "Content-Type: application/json"), ("-d", text))
 
 
-def python_program(visit: Visit, *statements: str) -> str:
+def python_program(visit: Visit, *statements: str, imports: str = "Client") -> str:
     key = "  # the key comes from MEANMAP_API_KEY" if visit.replica.catalog.snapshot.needs_key else ""
-    return "\n".join(
-        ["from meanmap.client import Client", "", f"client = Client({visit.service_url!r}){key}", *statements]
-    )
+    opening = [f"from meanmap.client import {imports}", "", f"client = Client({visit.service_url!r}){key}"]
+    return "\n".join([*opening, *statements])
 
 
 def python_call(function: str, /, *arguments: object, **keywords: object) -> str:

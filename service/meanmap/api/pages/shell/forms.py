@@ -2,6 +2,7 @@
 
 import math
 import os
+import re
 from collections.abc import Iterable, Mapping
 from contextlib import ExitStack
 from pathlib import Path
@@ -14,7 +15,7 @@ from starlette.concurrency import run_in_threadpool
 
 from meanmap.api.bodies import media_type, read_body
 from meanmap.api.errors import status_of
-from meanmap.api.receiving import receive_file
+from meanmap.api.receiving import own_name, receive_file
 from meanmap.api.replica import replica_of
 from meanmap.app.data.reading import File
 from meanmap.core.limits import MIB
@@ -22,12 +23,13 @@ from meanmap.core.names import quote
 from meanmap.core.problems import Place, Problem, Refusal
 
 _MOST_FIELDS = 100_000  # a few for each column of the widest table
+_NAMED = re.compile(r"(?:the option )?`(?:\w+\.)*(\w+)`")
 _FIELD = "/form/"  # begins the pointer of a problem that names a field of the form, and not of a request
 
 
 def wrong(name: str, detail: str) -> Refusal:
     """A refusal of one of the form's own fields."""
-    return Refusal("invalid_form", detail, Place(pointer=_FIELD + name))
+    return Refusal("invalid_form", detail, Place(pointer=_FIELD + name, detail=detail))
 
 
 class Form:
@@ -82,16 +84,21 @@ class Form:
     def status(self) -> int:
         return status_of(self.problem) if self.problem else 200
 
-    def refused(self, problem: Problem, fields: Mapping[str, str] = {}) -> Self:
+    def refused(self, problem: Problem, fields: Mapping[str, str] = {}, labels: Mapping[str, str] = {}) -> Self:
         """Put the problem at the fields that caused it.
 
         `fields` maps pointers into the request to the names of fields, and the longest match wins. Without one, the
         field is the one that holds the column at fault, or else the one that is named as the pointer's first step.
+        `labels` are what this form calls the request's fields, and take their place in the message.
         """
-        self.problem = problem
+
+        def reworded(detail: str) -> str:
+            return _NAMED.sub(lambda found: f"“{labels[found[1]]}”" if found[1] in labels else found[0], detail)
+
+        self.problem = type(problem)(problem.code, reworded(problem.detail), *problem.places)
         for place in problem.places:
             if name := self._field_at(place, fields):
-                self.errors.setdefault(name, place.detail or problem.detail)
+                self.errors.setdefault(name, reworded(place.detail or problem.detail))
         return self
 
     def _field_at(self, place: Place, fields: Mapping[str, str]) -> str | None:
@@ -137,7 +144,7 @@ def _multipart_form(body: File) -> Form:
     def on_file(part: multipart.File) -> None:
         opened.callback(part.close)
         if part.actual_file_name:
-            name = text(part.file_name)
+            name = own_name(text(part.file_name))
             files[text(part.field_name)] = File(Path(os.fsdecode(part.actual_file_name)), name, name)
 
     config = {"UPLOAD_DIR": str(body.path.parent), "UPLOAD_DELETE_TMP": False, "MAX_MEMORY_FILE_SIZE": 0}
