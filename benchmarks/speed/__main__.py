@@ -10,6 +10,7 @@ from benchmarks.speed import (
     growth,
     images,
     jobs,
+    records,
     reports,
     scale,
     serving,
@@ -39,6 +40,9 @@ SECTIONS: dict[str, Callable[[], Iterable[Figure]]] = {
     "growth": growth.ten_times,
     "reports": reports.many_reports,
     "district": district.group_estimates,
+    "many-models": records.many_models,
+    "inline-totals": records.inline_totals,
+    "small-job": records.small_job,
     "dask": cluster.dask,
 }
 

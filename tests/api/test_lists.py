@@ -7,7 +7,6 @@ import pytest
 from sqlalchemy import event
 
 from harness.service import ok, refused
-from meanmap.api import lists
 from meanmap.store import outlines
 from tests.support.people import LABELS, customers, in_bags
 
@@ -114,15 +113,12 @@ def test_inline_totals_are_loaded_only_for_those_who_ask_in_full(api, monkeypatc
         assert any("resources.request" in each for each in run)
 
 
-@pytest.mark.parametrize("batch_bytes", [1, 3000])
-def test_a_large_page_is_streamed_and_says_the_same(api, monkeypatch, batch_bytes):
-    for _ in range(8):
-        named(api, None)
-    whole = api.get("/v1/datasets?limit=7")
-    monkeypatch.setattr(lists, "_BATCH_BYTES", batch_bytes)
-    streamed = api.get("/v1/datasets?limit=7")
-    assert streamed.content == whole.content and "content-length" not in streamed.headers
-    assert whole.json() == {
-        "data": [ok(api.get(f"/v1/datasets/{id}")) for id in listed(api, "datasets", limit=7)],
-        "has_more": True,
-    }
+@pytest.mark.faults
+def test_a_page_of_several_megabytes_is_whole(sqlite_api):
+    shares = {f"{bag}{'x' * 1000}": bag % 10 / 10 for bag in range(400)}
+    rows = [{"bag": bag, "x": len(bag)} for bag in shares]
+    body = {"rows": rows, "supervision": {"kind": "proportions", "bag_column": "bag", "proportions": shares}}
+    made = [ok(sqlite_api.post("/v1/datasets", json=body)) for _ in range(7)]
+    assert ok(sqlite_api.get("/v1/datasets?limit=6")) == {"data": made[:0:-1], "has_more": True}
+    for each in made:
+        ok(sqlite_api.delete(f"/v1/datasets/{each['id']}"))

@@ -1,4 +1,4 @@
-"""Answering with a page of resources. In full, each may hold millions of totals, so a large page is streamed."""
+"""Answering with a page of resources. In full, each may hold millions of totals, so a large page is made in batches."""
 
 from collections.abc import Iterator
 from typing import Annotated, Literal
@@ -16,11 +16,12 @@ from meanmap.app.storage.paging import Search
 from meanmap.app.storage.resources import find_all
 from meanmap.app.storage.summaries import Filter, Summary, list_lightly
 from meanmap.app.workspace import Workspace
+from meanmap.core.heavy import BYTES_PER_PARSED_BYTE, move_out
 from meanmap.core.limits import MIB
 from meanmap.core.problems import pointer
 from meanmap.store.records import Resource
 
-_BATCH_BYTES = 4 * MIB  # of JSON, which takes some 15 times as much memory while it is being answered
+_BATCH_BYTES = MIB  # of JSON
 
 
 class ListQuery(Search):
@@ -59,6 +60,8 @@ def list_resources(workspace: Workspace, kind: Kind, view: type[ResourceView], a
         yield b'],"has_more":%b}' % to_json(has_more)
 
     if len(batches) > 1:
+        # Now, since it is too late once the answer has begun. One batch is in memory at a time.
+        move_out(BYTES_PER_PARSED_BYTE * max(_BATCH_BYTES, *map(_size, found)))
         return StreamingResponse(content(), media_type="application/json")
     return Response(b"".join(content()), media_type="application/json")
 
@@ -67,10 +70,13 @@ def _batches(resources: list[Resource]) -> list[list[str]]:
     batches: list[list[str]] = []
     room = 0
     for resource in resources:
-        size = resource.listing.json_bytes if resource.listing else _BATCH_BYTES
-        if size > room:
+        if (size := _size(resource)) > room:
             batches.append([])
             room = _BATCH_BYTES
         batches[-1].append(resource.id)
         room -= size
     return batches
+
+
+def _size(resource: Resource) -> int:
+    return resource.listing.json_bytes if resource.listing else _BATCH_BYTES
