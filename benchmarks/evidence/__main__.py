@@ -18,7 +18,7 @@ def main():
     parser.add_argument("sections", nargs="*", metavar="SECTION", help=f"{', '.join(SECTIONS)}; by default all")
     parser.add_argument("--runs", type=int, default=150, help="of coverage; evaluation and audits scale with it")
     parser.add_argument("--data", type=Path, help="the folder of datasets; without it, `verdicts` is left out")
-    parser.add_argument("--seed", type=int, default=0, help="of `verdicts`")
+    parser.add_argument("--seeds", type=int, nargs="+", default=[2, 3, 4], help="of `verdicts`; 0 and 1 tuned it")
     parser.add_argument("--architecture", action="append", help="for `verdicts`, and may be repeated; by default all")
     asked = parser.parse_args()
     if unknown := set(asked.sections) - set(SECTIONS):
@@ -27,7 +27,7 @@ def main():
         parser.error("`verdicts` needs --data")
     missed = []
     for name in asked.sections or [name for name in SECTIONS if asked.data or name != "verdicts"]:
-        arguments = (asked.data, asked.seed, asked.architecture) if name == "verdicts" else (asked.runs,)
+        arguments = (asked.data, asked.seeds, asked.architecture) if name == "verdicts" else (asked.runs,)
         if not importlib.import_module(f"benchmarks.evidence.{name}").run(*arguments):
             missed.append(name)
     sys.exit(f"Missed a target in: {', '.join(missed)}" if missed else 0)

@@ -70,10 +70,11 @@ class Problem:
         return np.average(np.log(chances.clip(1e-4) / constant.clip(1e-4)), weights=weights)
 
 
-def run(data, seed, architectures):
+def run(data, seeds, architectures):
     logging.getLogger("meanmap").setLevel(logging.ERROR)
     results = [
         result
+        for seed in seeds
         for architecture in architectures or ARCHITECTURES
         for problem in problems(data, architecture, seed)
         for result in judge(problem, architecture, seed)
