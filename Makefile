@@ -4,7 +4,7 @@ INSTALLER := $(BIN)/pip install --disable-pip-version-check
 INSTALL := $(INSTALLER) --quiet --constraint constraints.txt --editable
 PYTEST := $(BIN)/pytest --dist loadgroup --no-loadscope-reorder
 
-.PHONY: run test test-faults test-all lint format openapi
+.PHONY: run test test-faults test-all test-lowest lint format openapi
 
 run: .venv/.installed
 	$(BIN)/meanmap serve
@@ -19,6 +19,11 @@ test-faults: .venv/.installed-dev
 # Sooner than one after the other, as the quick tests fill those waits.
 test-all: .venv/.installed-dev
 	$(PYTEST) --numprocesses 4
+
+# The main jobs, with each dependency at the lower bound that pyproject.toml gives it.
+test-lowest: .venvs/lowest/.installed
+	.venvs/lowest/bin/pytest tests/docs/test_readme.py tests/operations/test_end_to_end.py \
+		tests/pipeline/test_executors.py::test_each_dask_worker_holds_a_share
 
 lint: .venv/.installed-dev
 	$(BIN)/ruff check .
@@ -43,3 +48,10 @@ $(BIN)/pip:
 .venv/.installed-dev: pyproject.toml constraints.txt | $(BIN)/pip
 	$(INSTALL) '.[dev]'
 	@touch $@ .venv/.installed
+
+.venvs/lowest/.installed: pyproject.toml | .venv/.installed-dev
+	$(BIN)/uv venv --quiet --clear --python $(BIN)/python $(@D)
+	sed -nE 's/.*"([a-z0-9-]+)(\[[a-z]+\])?>=([0-9.]+).*/\1==\3/p' pyproject.toml > $(@D)/bounds.txt
+	$(BIN)/uv pip install --quiet --python $(@D) --constraint $(@D)/bounds.txt \
+		--editable '.[postgres,dask]' hypothesis pandas pytest pytest-timeout pytest-xdist
+	@touch $@
