@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable
 from benchmarks.speed import (
     cluster,
     district,
+    footprint,
     growth,
     images,
     jobs,
@@ -38,6 +39,7 @@ SECTIONS: dict[str, Callable[[], Iterable[Figure]]] = {
     "rows": scale.rows,
     "bag-count": scale.bag_count,
     "growth": growth.ten_times,
+    "footprint": footprint.estimates,
     "reports": reports.many_reports,
     "district": district.group_estimates,
     "many-models": records.many_models,

@@ -24,14 +24,14 @@ def _labels(scores: np.ndarray, random: np.random.Generator) -> np.ndarray:
     return (scores + random.gumbel(size=scores.shape)).argmax(axis=1)
 
 
-def _numbers(rows: int, columns: int, classes: int) -> pd.DataFrame:
+def numbers(rows: int, columns: int, classes: int) -> pd.DataFrame:
     random = np.random.default_rng(0)
     x = random.normal(size=(rows, columns)).round(6)
     scores = x @ random.normal(size=(columns, classes)) * 2 / np.sqrt(columns)
     return pd.DataFrame(x).add_prefix("x").assign(y=_labels(scores, random))
 
 
-def _texts(classes: int) -> pd.DataFrame:
+def texts(classes: int) -> pd.DataFrame:
     """Of 30 words by Zipf's law, of which 5 are typical of the class. The file has 0.7 MB."""
     random = np.random.default_rng(0)
     words, y = (10 * 501 ** random.random((4500, 30)) - 10).astype(int), random.integers(classes, size=4500)
@@ -47,9 +47,9 @@ def _shops(levels: int) -> pd.DataFrame:
 
 
 SHAPES: dict[str, tuple[str, int, Callable[[int], pd.DataFrame]]] = {  # what grows, from how many, and the rows
-    "200 rows": ("columns", 1999, lambda columns: _numbers(200, columns, 2)),
-    "20,000 × 20": ("classes", 10, lambda classes: _numbers(20_000, 20, classes)),
-    "4,500 texts": ("classes", 10, _texts),
+    "200 rows": ("columns", 1999, lambda columns: numbers(200, columns, 2)),
+    "20,000 × 20": ("classes", 10, lambda classes: numbers(20_000, 20, classes)),
+    "4,500 texts": ("classes", 10, texts),
     "100,000 rows of 10 classes": ("levels", 1100, _shops),
 }
 
@@ -63,7 +63,7 @@ class Cost:
         return f"{self.seconds:.3g} s" + (f", {self.peak_bytes / MIB:,.0f} MiB" if self.peak_bytes else "")
 
 
-def _watched(api: Api, work: Callable[[], Result]) -> tuple[Cost, Result]:
+def watched(api: Api, work: Callable[[], Result]) -> tuple[Cost, Result]:
     with watching_memory(api) as peaks:
         seconds, result = best_of(1, work)
     return Cost(seconds, max(peaks)), result
@@ -72,15 +72,15 @@ def _watched(api: Api, work: Callable[[], Result]) -> tuple[Cost, Result]:
 def _costs(api: Api, rows: pd.DataFrame) -> dict[str, Cost]:
     file = rows.to_csv(index=False).encode()
     body = '{"rows":' + rows[:_PREDICTED_ROWS].drop(columns="y").to_json(orient="records") + "}"
-    upload, dataset = _watched(api, lambda: ok(api.post("/v1/datasets", content=file)))
-    fit, model = _watched(api, lambda: api.create("models", dataset=dataset["id"], supervision=LABELS))
+    upload, dataset = watched(api, lambda: ok(api.post("/v1/datasets", content=file)))
+    fit, model = watched(api, lambda: api.create("models", dataset=dataset["id"], supervision=LABELS))
     predict, _ = best_of(3, lambda: ok(api.post(f"/v1/models/{model['id']}/predict", content=body)))
     return {"upload": upload, "whole job": fit, f"predict {_PREDICTED_ROWS} rows": Cost(predict)}
 
 
 def ten_times() -> Iterator[Figure]:
     with temporary_service() as api:
-        _costs(api, _numbers(5000, 20, 2))  # so that every lasting process has been started
+        _costs(api, numbers(5000, 20, 2))  # so that every lasting process has been started
         for shape, (noun, count, make) in SHAPES.items():
             small, large = (_costs(api, make(size)) for size in (count, _TIMES * count))
             for step, cost in large.items():

@@ -13,6 +13,7 @@ from meanmap.app.queueing.work import Attempt, Work
 from meanmap.app.storage.assets import StoredAssets
 from meanmap.app.workspace import Workspace
 from meanmap.core.progress import Progress
+from meanmap.pipeline.runtime import MemoryLimit
 
 WORKS: tuple[Work[Any], ...] = (STATISTICS, MODELS, EVALUATIONS, BATCH_PREDICTIONS, LABEL_AUDITS, GROUP_ESTIMATES)
 
@@ -28,6 +29,7 @@ def execute(workspace: Workspace, claim: Claim, memory_bytes: int, progress: Pro
             workspace=workspace,
             folder=folder,
             memory_bytes=memory_bytes,
+            memory_limit=MemoryLimit.of_jobs(memory_bytes),
             dask_scheduler=workspace.settings.dask_scheduler,
             assets=StoredAssets(workspace, resource.id, resource.request.get("dataset")),
             progress=progress,

@@ -49,7 +49,7 @@ def fit(
             supervision = with_tables_named(supervision, bench.name)
         body = as_json(request | {"dataset": None if data is None else ROWS, "supervision": supervision})
         asked = naming_totals(validated(FitRequest, body), totals)
-        if (checked := pipeline.check(bench.datasets, asked, asked.architecture)[0]) is not None:
+        if (checked := pipeline.check(bench.datasets, asked, asked.recipe)[0]) is not None:
             resolve(asked.recipe, checked)  # to refuse a recipe before the rows are encoded
             pipeline.check_fit_takes(asked.threshold, asked.recipe, checked)
         outcome = pipeline.fit(bench.datasets, asked, asked.recipe, bench.runtime, threshold=asked.threshold)

@@ -22,7 +22,7 @@ from meanmap.core.validation_errors import validated
 from meanmap.exchange.data import Data, as_file
 from meanmap.exchange.values import plain
 from meanmap.local.reporting import logged_stages
-from meanmap.pipeline.runtime import Runtime
+from meanmap.pipeline.runtime import MemoryLimit, Runtime
 from meanmap.pipeline.sources import Asked
 from meanmap.tables import Frame, ReadOptions, options_for_totals, read_table
 from meanmap.tables.datasets import Datasets
@@ -53,7 +53,10 @@ class Workbench:
         self._options = {ROWS: options, TOTALS: options_for_totals(options)}
         self.datasets = Datasets(self._open, LIMITS)
         self.runtime = Runtime(
-            folder=folder, memory_bytes=int(_SHARE_OF_MEMORY * memory_limit()), progress=logged_stages()
+            folder=folder,
+            memory_bytes=int(_SHARE_OF_MEMORY * memory_limit()),
+            memory_limit=MemoryLimit(memory_limit(), "Or use a machine with more memory."),
+            progress=logged_stages(),
         )
         self.warnings: list[Notice] = []
 

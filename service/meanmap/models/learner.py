@@ -17,11 +17,16 @@ from meanmap.features.columns import ColumnFeatures
 from meanmap.features.transformers import TRANSFORMERS, Transformers
 from meanmap.models.predictor import Arrays, Predictor
 from meanmap.optim.cross_validation import CrossValidation
+from meanmap.optim.losses import loss_named
 from meanmap.optim.objective import Objective
 from meanmap.optim.options import Options
 from meanmap.optim.solvers.solution import Convergence
 from meanmap.optim.validation import HeldOut, UnitLosses, Validation
 from meanmap.tables.options import ColumnType
+
+# Arrays as large as θ. L-BFGS holds μ, two points, a step, a preconditioner and its temporaries from its first step on,
+# and 8 to 24 more later. A search keeps each further fold's μ, and its θ at three penalties or more.
+_SOLVER_COPIES, _FOLD_COPIES = 18, 4
 
 
 @dataclass(frozen=True)
@@ -83,6 +88,10 @@ class Learner(Spec, ABC):
         Raises ValueError or LookupError for arrays that make no such model.
         """
 
+    def least_bytes(self, features: int, outputs: int, options: Options, folds: int) -> int:
+        """The memory that a fit is sure to hold at once, beside the rows. A search for l2 has at least `folds`."""
+        return 0
+
     def for_step_one(self) -> Self:
         """The learner to use when step 1 needs several fits, as it does to estimate noise. It may be a cheaper one."""
         return self
@@ -93,7 +102,13 @@ class Learner(Spec, ABC):
 
 
 class Contender(Learner):
-    """An architecture that held-out supervision can choose."""
+    """An architecture that held-out supervision can choose. Each is a linear fit, or starts from one."""
+
+    def least_bytes(self, features: int, outputs: int, options: Options, folds: int) -> int:
+        if options.solver == "mu_sgd" or (options.loss is not None and loss_named(options.loss, options.rho).linear):
+            return 0
+        searched = max(folds - 1, 0) if self.linear and options.l2 == "auto" else 0
+        return 8 * features * outputs * (_SOLVER_COPIES + _FOLD_COPIES * searched)
 
     @abstractmethod
     def trial(

@@ -28,6 +28,7 @@ from meanmap.tables.tallies import Entries
 from meanmap.tables.weights import WeightColumn
 
 _LEAST_BATCH_BYTES, _MOST_BATCH_BYTES, _FEWEST_BATCHES = 4 * MIB, 64 * MIB, 8
+_MOST_SCORES = 2**21  # of one batch: 16 MiB, of which each thread holds a few
 _PROBE_ROWS = 1000
 _MOST_RAW_BYTES = 128 * MIB  # in memory; a network is so slow beside a disk that holding more would gain nothing
 
@@ -41,11 +42,12 @@ class RowReader:
     entry_arrays: Mapping[str, NDArray[Any]]
     weight_column: WeightColumn | None
     item_column: str | None = None
+    classes: int = 2
 
     @classmethod
     def of(cls, table: FrameTable, supervision: Supervision, item_column: str | None = None) -> Self:
-        entries = Entries(supervision.tally)
-        return cls(entries, supervision.entry_groups, supervision.entry_arrays, table.weights, item_column)
+        entries, classes = Entries(supervision.tally), len(supervision.classes)
+        return cls(entries, supervision.entry_groups, supervision.entry_arrays, table.weights, item_column, classes)
 
     @property
     def counts_every_row_once(self) -> bool:
@@ -85,7 +87,9 @@ def load_rows(frame: Frame, encoder: Encoder, reader: RowReader, runtime: Runtim
     room = min(room, _MOST_RAW_BYTES) if encoder.raw else room
     # Enough batches for the cores to share, and none so large that a few in flight would pass the memory limit.
     batch_bytes = max(_LEAST_BATCH_BYTES, min(size // _FEWEST_BATCHES, room // _FEWEST_BATCHES, _MOST_BATCH_BYTES))
-    read = partial(reader.batches, encoder, max(1, frame.profile.rows * batch_bytes // size))
+    # A pass also makes a score for each row and class. More batches would not help once those take less room than θ.
+    most_rows = min(frame.profile.rows * batch_bytes // size, max(_MOST_SCORES // reader.classes, encoder.width))
+    read = partial(reader.batches, encoder, max(1, most_rows))
     sources = [partial(read, part, row) for part, row in zip(frame.parts, frame.first_rows, strict=True)]
     cluster = runtime.cluster_for(frame)
     return hold(sources, size, room, runtime.folder) if cluster is None else cluster.rows(sources)

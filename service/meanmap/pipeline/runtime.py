@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 import psutil
 
@@ -22,10 +22,21 @@ if TYPE_CHECKING:
 _SHARE_FOR_ROWS = 0.6
 
 
+@dataclass(frozen=True)
+class MemoryLimit:
+    bytes: int
+    remedy: str  # how to get more, as a sentence
+
+    @classmethod
+    def of_jobs(cls, limit: int) -> Self:
+        return cls(limit, "Or raise MEANMAP_JOB_MEMORY_BYTES on the workers.")
+
+
 @dataclass(frozen=True, kw_only=True)
 class Runtime:
     folder: Path  # for scratch files
     memory_bytes: int  # for the whole process
+    memory_limit: MemoryLimit | None = None  # past which it would be stopped
     dask_scheduler: str | None = None
     assets: Assets = field(default_factory=Assets)
     progress: Progress = no_progress

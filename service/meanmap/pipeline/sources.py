@@ -14,7 +14,9 @@ from meanmap.features.fitting import fit_encoder
 from meanmap.features.transformers import TfIdf
 from meanmap.models.learner import Learner
 from meanmap.models.registry import LINEAR, Recipe
+from meanmap.pipeline.footprint import Footprint
 from meanmap.pipeline.model import Model, Threshold
+from meanmap.pipeline.runtime import MemoryLimit
 from meanmap.suitability import check_suits
 from meanmap.supervision.base import Supervision, UnitSupervision
 from meanmap.supervision.descriptor import DatasetDescriptor, Descriptor, MomentsDescriptor
@@ -114,9 +116,10 @@ class BoundTable:
 
 
 def check(
-    datasets: Datasets, sources: Sources, learner: Learner = LINEAR
+    datasets: Datasets, sources: Sources, recipe: Recipe | None = None, memory_limit: MemoryLimit | None = None
 ) -> tuple[Supervision | None, tuple[Notice, ...]]:
     """Refuse what can be judged quickly. With no supervision in the answer, the rest is left to the job."""
+    learner = LINEAR if recipe is None else recipe.architecture
     datasets, features = replace(datasets, quick=True), sources.features or Features()
     if sources.dataset is None and isinstance(sources.supervision, MomentsDescriptor):
         try:
@@ -134,9 +137,11 @@ def check(
         # The supervision's own columns are still among these, so this can only err towards accepting.
         check_suits(learner, None, select(table.frame.profile, features, ()).types)
         return None, ()
-    if bound.supervision.own_encoder(table.frame.profile, features) is not None:
+    if (encoder := bound.supervision.own_encoder(table.frame.profile, features)) is not None:
+        Footprint.of(bound, recipe, encoder).check(memory_limit)
         return bound.supervision, bound.warnings
     features, _ = features_for(learner, bound, features)
+    Footprint.foreseen(bound, recipe, features).check(memory_limit)
     if not bound.supervision.tally.readings:  # supervision that reads no column speaks of the features themselves
         with suppress(NeedsScan):
             transformers = bound.supervision.transformers(learner.transformers, table.frame.profile)

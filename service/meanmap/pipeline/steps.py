@@ -25,6 +25,7 @@ from meanmap.models.registry import LINEAR, Recipe
 from meanmap.optim.estimate import Estimate
 from meanmap.optim.losses import loss_named
 from meanmap.pipeline.embedding import embed_columns
+from meanmap.pipeline.footprint import Footprint
 from meanmap.pipeline.loading import RowReader, load_rows
 from meanmap.pipeline.model import Model, check_threshold
 from meanmap.pipeline.repeats import with_items
@@ -100,8 +101,12 @@ def load(
     runtime: Runtime,
     encoder: Encoder | None = None,
     learner: Learner = LINEAR,
+    fitting: Recipe | None = None,
 ) -> Loaded:
-    """Bind the supervision and encode the rows. A given encoder is used in place of a new one."""
+    """Bind the supervision and encode the rows. A given encoder is used in place of a new one.
+
+    It first refuses what could not fit in memory: step 1, or the fit that `fitting` describes.
+    """
     features = sources.features or Features()
     if sources.dataset is None and isinstance(sources.supervision, MomentsDescriptor):
         supervision, encoder = sources.supervision.bind(datasets, features)
@@ -128,7 +133,11 @@ def load(
             *(label_leaks(frame, encoder, labels[0], bound.table.weights) if labels else ()),
         )
     encoder = encoder.with_ranges(encoder.extent.ranges_in(frame.profile))
-    rows = load_rows(frame, encoder, reader, runtime)
+    footprint = Footprint.of(bound, fitting, encoder)
+    footprint.check(runtime.memory_limit)
+    rows = load_rows(
+        frame, encoder, reader, replace(runtime, memory_bytes=runtime.memory_bytes - footprint.usual_bytes)
+    )
     if bound.holds_out_rows:
         rows, of_repeats = with_items(rows, encoder)
         warnings += of_repeats
@@ -145,12 +154,22 @@ def _of_sampling_weights(bound: BoundTable, rows: Rows) -> tuple[Notice, ...]:
 
 
 def estimate(
-    datasets: Datasets, sources: Sources, recipe: Recipe, runtime: Runtime, earlier: Earlier | None = None
+    datasets: Datasets,
+    sources: Sources,
+    recipe: Recipe,
+    runtime: Runtime,
+    earlier: Earlier | None = None,
+    *,
+    to_fit: bool = False,
 ) -> Statistic:
-    """Step 1. Of the recipe it needs the seed, and for some supervision the architecture."""
+    """Step 1. Of the recipe it needs the seed, and for some supervision the architecture.
+
+    With `to_fit`, step 2 will follow, and must fit in memory too.
+    """
     runtime.progress(0, "loading")
     with runtime.timing("load"):
-        loaded = load(datasets, sources, runtime, earlier.encoder if earlier else None, recipe.architecture)
+        given = earlier.encoder if earlier else None
+        loaded = load(datasets, sources, runtime, given, recipe.architecture, recipe if to_fit else None)
     supervision, encoder, rows = loaded.supervision, loaded.encoder, loaded.rows
     setting = Setting(columns_of(encoder), runtime.room_for_rows())
     # The features of pixels or of words in order are a mere summary, so no linear fit can stand in for the network.
@@ -183,7 +202,7 @@ def fit(
         recipe = recipe.model_copy(update={"architecture": contest.winner})
     else:
         contest, statistic = None, None
-    statistic = statistic or estimate(datasets, sources, recipe, runtime, _if_it_suits(earlier, recipe))
+    statistic = statistic or estimate(datasets, sources, recipe, runtime, _if_it_suits(earlier, recipe), to_fit=True)
     check_fit_takes(threshold, recipe, statistic.study.supervision)
     with runtime.timing("solve"):
         fitted = train(statistic.study, recipe, _after_step_one(runtime, statistic.study))
@@ -202,7 +221,7 @@ def _choose(
     datasets: Datasets, sources: Sources, recipe: Recipe, runtime: Runtime, earlier: Earlier | None
 ) -> tuple[Contest, Statistic | None]:
     """With the step 1 that it rested on, if that is the one that the winner would have."""
-    statistic = estimate(datasets, sources, recipe, runtime, _if_it_suits(earlier, recipe))
+    statistic = estimate(datasets, sources, recipe, runtime, _if_it_suits(earlier, recipe), to_fit=True)
     with runtime.timing("solve"):
         contest = choose(statistic.study, recipe, between(runtime.progress, 0.2, 1))
     own_noise = statistic.study.supervision.uses_classifier and not contest.winner.linear

@@ -74,9 +74,10 @@ def requeue_from_default(database: Database, schema: str) -> None:
             queue.enqueue(session, job_id, name if name in {extra.name for extra in EXTRAS} else GENERAL)
 
 
-def beat(session: Session, worker_id: str, queues: list[str], timeout_seconds: int) -> None:
+def beat(session: Session, worker_id: str, queues: list[str], timeout_seconds: int, job_memory_bytes: int) -> None:
     """The beat is dated so that it expires after this worker's own timeout, whatever its readers' settings are."""
-    session.merge(Heartbeat(worker_id=worker_id, beat_at=_NOW + (timeout_seconds - _EXPIRY_SECONDS), queues=queues))
+    beat_at = _NOW + (timeout_seconds - _EXPIRY_SECONDS)
+    session.merge(Heartbeat(worker_id=worker_id, beat_at=beat_at, queues=queues, job_memory_bytes=job_memory_bytes))
     session.execute(delete(Heartbeat).where(Heartbeat.beat_at < _NOW - 10 * _EXPIRY_SECONDS))
 
 

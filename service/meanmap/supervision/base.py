@@ -67,6 +67,10 @@ class Supervision(ABC):
     def evidence(self, rows: Rows, estimate: Estimate, context: Context) -> Evidence:
         return Evidence(rows, estimate, context)
 
+    def least_bytes(self, dense_features: int) -> int:
+        """The memory that step 1 is sure to hold at once, beside the rows and μ."""
+        return 0
+
     def own_encoder(self, profile: Profile, features: Features) -> Encoder | None:
         """For supervision that settles the features itself. It must be quick."""
         return None

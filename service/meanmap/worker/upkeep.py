@@ -12,6 +12,7 @@ from meanmap.app.storage.housekeeping import collect_orphans
 from meanmap.app.workspace import Workspace
 from meanmap.logs import facts
 from meanmap.store import queue
+from meanmap.worker.allowance import Allowance
 
 log = logging.getLogger(__name__)
 
@@ -26,6 +27,7 @@ class Upkeep:
         self._workspace, self._worker_id, self._queues = workspace, worker_id, queues
         self._timeout_seconds = workspace.settings.heartbeat_timeout_seconds
         self._beat_seconds = min(self._timeout_seconds / _BEATS_PER_TIMEOUT, _LONGEST_BEAT_SECONDS)
+        self._job_memory_bytes = Allowance.of(workspace.settings).memory_bytes
         self._last_beat = time.monotonic()
         self._trust_others_until = 0.0
         self._draining, self._stopped = threading.Event(), threading.Event()
@@ -49,7 +51,7 @@ class Upkeep:
 
     def beat(self) -> None:
         with self._workspace.transaction() as session:
-            queue.beat(session, self._worker_id, self._queues, self._timeout_seconds)
+            queue.beat(session, self._worker_id, self._queues, self._timeout_seconds, self._job_memory_bytes)
         now = time.monotonic()
         if (silence := now - self._last_beat) > 2 * self._beat_seconds:
             # After an outage the others need time to beat too. A short one can only have expired those that beat often.

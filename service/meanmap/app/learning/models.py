@@ -6,7 +6,7 @@ from sqlalchemy.orm import Session
 from meanmap import pipeline, training
 from meanmap.app.data.frames import default_supervision, stored_datasets
 from meanmap.app.learning.statistics import StatisticRequest, of_freed_columns, statistic_contents, with_defaults
-from meanmap.app.queueing.work import Attempt, Plan, Work
+from meanmap.app.queueing.work import Attempt, Plan, Work, workers_memory
 from meanmap.app.serving.aliases import resolve
 from meanmap.app.storage.assets import StoredAssets, pinned_assets
 from meanmap.app.storage.fitted import load_model, load_statistic
@@ -61,7 +61,9 @@ def _plan(workspace: Workspace, request: ModelRequest) -> Plan[ModelRequest]:
     if request.statistic is not None:
         request = _with_sources_of(workspace, request, request.statistic)
     request = with_defaults(workspace, request)
-    supervision, warnings = pipeline.check(stored_datasets(workspace), request, request.architecture)
+    supervision, warnings = pipeline.check(
+        stored_datasets(workspace), request, request.recipe, workers_memory(workspace)
+    )
     warnings += of_freed_columns(workspace, request, supervision)
     if supervision is not None:
         pipeline.check_fit_takes(request.threshold, request.recipe, supervision)

@@ -9,7 +9,7 @@ from sqlalchemy.orm import Session
 
 from meanmap import pipeline
 from meanmap.app.data.frames import default_supervision, open_frame, stored_datasets
-from meanmap.app.queueing.work import Attempt, Plan, Work
+from meanmap.app.queueing.work import Attempt, Plan, Work, workers_memory
 from meanmap.app.storage.kinds import Kind
 from meanmap.app.storage.lineage import corrections_of
 from meanmap.app.storage.resources import Contents, document, optional_document, succeeded_id
@@ -76,7 +76,7 @@ def of_freed_columns(workspace: Workspace, request: Sources, supervision: Superv
 
 def _plan(workspace: Workspace, request: StatisticRequest) -> Plan[StatisticRequest]:
     request = with_defaults(workspace, request)
-    supervision, warnings = pipeline.check(stored_datasets(workspace), request)
+    supervision, warnings = pipeline.check(stored_datasets(workspace), request, None, workers_memory(workspace))
     if request.bag_means and supervision and not supervision.has_bags:
         raise Refusal("no_bags", "This kind of supervision has no bags. Leave out `bag_means`.", pointer("bag_means"))
     return Plan(request, request.named_datasets(), (*warnings, *of_freed_columns(workspace, request, supervision)))

@@ -9,8 +9,8 @@ from meanmap.app.storage.resources import Contents
 from meanmap.app.workspace import Workspace
 from meanmap.core.problems import Notice
 from meanmap.core.spec import Spec
-from meanmap.pipeline.runtime import Runtime
-from meanmap.store.queue import GENERAL
+from meanmap.pipeline.runtime import MemoryLimit, Runtime
+from meanmap.store.queue import GENERAL, live_workers
 
 Request = TypeVar("Request", bound=Spec)
 
@@ -37,3 +37,10 @@ class Work(Generic[Request]):
     plan: Callable[[Workspace, Request], Plan[Request]]  # raises for whatever can be judged at once
     run: Callable[[Attempt, Request], Contents]
     keeps_inputs: bool = False  # whether what it used stays undeletable once it has succeeded
+
+
+def workers_memory(workspace: Workspace) -> MemoryLimit | None:
+    """The most that a live worker gives a job. None if there is no worker, or one that does not say."""
+    with workspace.transaction() as session:
+        limits = [worker.job_memory_bytes for worker in live_workers(session)]
+    return MemoryLimit.of_jobs(max(filter(None, limits))) if limits and all(limits) else None

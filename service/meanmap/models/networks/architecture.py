@@ -31,17 +31,23 @@ class DenseLayers(Spec):
     batch_size: BatchSize | None = None
     """The rows in a step: 16 to 256 by default, by the size of the data. A bag is never split."""
 
+    def hidden_for(self, width: int) -> list[int]:
+        return self.hidden or [max(_FEWEST_UNITS, min(_USUAL_UNITS, _USUAL_WEIGHTS // width))]
+
     def resolved(self, rows: int, width: int, outputs: int) -> Self:
         """With every default, for that many rows of `width` features. Refuses a network that is too large to serve."""
-        hidden = self.hidden or [max(_FEWEST_UNITS, min(_USUAL_UNITS, _USUAL_WEIGHTS // width))]
+        hidden = self.hidden_for(width)
         check_size([width, *hidden, outputs])
         batch_size = self.batch_size or usual_batch_size(rows)
         return self.model_copy(update={"hidden": hidden, "batch_size": batch_size})
 
 
+def count_weights(widths: list[int]) -> int:
+    return sum(inputs * outputs for inputs, outputs in pairwise(widths))
+
+
 def check_size(widths: list[int]) -> None:
-    weights = sum(inputs * outputs for inputs, outputs in pairwise(widths))
-    if weights > MOST_WEIGHTS:
+    if (weights := count_weights(widths)) > MOST_WEIGHTS:
         detail = (
             f"The network would have {weights:,} weights, and {MOST_WEIGHTS:,} is the most. "
             "Use narrower `hidden` layers, or fewer features."

@@ -8,7 +8,7 @@ from meanmap.core.batch import Batch
 from meanmap.core.links import Link
 from meanmap.core.matrix import Floats
 from meanmap.core.rows import Rows
-from meanmap.models.networks.architecture import DenseLayers, check_size, check_step
+from meanmap.models.networks.architecture import DenseLayers, check_size, check_step, count_weights
 from meanmap.models.networks.batches import CHUNK_ENTRIES
 from meanmap.models.networks.epochs import Schedule
 from meanmap.models.networks.learner import NetworkLearner
@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 
 _STEP_ONE_EPOCHS = 50  # networks that estimate noise need only show where the labels are in no doubt
 _ROWS_FOR_GAINS = 20_000
+_WEIGHT_BYTES = 16  # the finished model and its stored form; training may have been on a GPU
 
 
 class Mlp(DenseLayers, NetworkLearner):
@@ -32,6 +33,9 @@ class Mlp(DenseLayers, NetworkLearner):
         if (objection := super().objection(options)) is None:
             check_size(self.hidden or [])
         return objection
+
+    def least_bytes(self, features: int, outputs: int, options: Options, folds: int) -> int:
+        return _WEIGHT_BYTES * count_weights([features, *self.hidden_for(features + 1), outputs])
 
     def settled(self, rows: Rows, outputs: int, largest_bag: int) -> tuple[Self, Schedule]:
         resolved = self.resolved(rows.count, rows.width, outputs)

@@ -26,7 +26,7 @@ from meanmap.supervision.bags.evidence.accuracy import bag_reference
 from meanmap.supervision.bags.evidence.bag_evidence import BagEvidence
 from meanmap.supervision.bags.evidence.scoring import BagScorer
 from meanmap.supervision.bags.likelihood import batch_losses
-from meanmap.supervision.bags.mean_maps.estimators import BagEstimator, estimator_of
+from meanmap.supervision.bags.mean_maps.estimators import Automatic, BagEstimator, RegressionMeanMap, estimator_of
 from meanmap.supervision.bags.objective import SEARCH_MARGIN, BagLikelihood
 from meanmap.supervision.bags.sums import present_bags
 from meanmap.supervision.bags.totals import Totals, between_bag_variance
@@ -41,6 +41,7 @@ from meanmap.supervision.scoring import Scorer
 _DRAWN_BY_CLASS = "drawn_by_class"  # in `Estimate.extras`, if inexact totals are to be read that way
 _EFFECT_VARIANCES = "effect_variances"  # there too, if there is a bag effect
 _LEAST_PROBABILITY = 1e-6
+_BAG_BYTES, _TABLES = 100, 6  # its key and size; and arrays of bags × classes, in the totals and the targets
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -84,6 +85,10 @@ class BagSupervision(Aggregated):
             two_step(SEARCH_MARGIN),
             Method("alternating", relabelling, True, self._too_wide),
         ]
+
+    def least_bytes(self, dense_features: int) -> int:
+        means = dense_features if isinstance(self.estimator, Automatic | RegressionMeanMap) else 0
+        return len(self.keys) * (_BAG_BYTES + 8 * (means + _TABLES * len(self.classes)))
 
     def unsupervised_entries(self) -> Mask:
         """A line that only sums other bags is no loss."""
