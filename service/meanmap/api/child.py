@@ -19,12 +19,14 @@ from meanmap.app.serving.children import DRAINING
 from meanmap.app.storage.ownership import CONFINED
 from meanmap.app.workspace import Workspace
 from meanmap.logs import configure_logging
+from meanmap.processes import collect_less_garbage
 from meanmap.store.scratch import Scratch
 
 _APP = create_app()
 allowed_methods({"type": "http", "path": "", "root_path": "", "headers": [], "app": _APP})  # routes are built lazily
 configure_mappers()
 threadpool_limits(1)
+collect_less_garbage()  # reading a wide table makes many small objects, and next to no garbage
 gc.freeze()
 
 
