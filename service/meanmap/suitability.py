@@ -18,7 +18,11 @@ def check_suits(learner: Learner, supervision: Supervision | None, types: Mappin
     if (fault := _fault(learner, supervision, types)) is None:
         return
     others = [name for name, each in LEARNERS.items() if _fault(each(name=name), supervision, types) is None]
-    remedy = f"Use {' or '.join(map(quote, others))}." if others else "No other would do either, so add other columns."
+    remedy = (
+        f"Use {' or '.join(map(quote, others))}."
+        if others
+        else "No other architecture suits them either, so add other columns."
+    )
     detail = f"The architecture {quote(learner.name)} {fault} {remedy}"
     raise Refusal("incompatible_architecture", detail, pointer("architecture"))
 

@@ -113,7 +113,7 @@ def test_a_supplied_mu_may_name_words_or_hashed_buckets():
     model = meanmap.fit(rows[["review"]], supplied | {"mu": by_bucket}, l2=0.01)
     assert model.export()["encoder"]["version"] == 1
     assert np.mean(model.predict(rows).labels == rows.happy) > 0.95
-    with pytest.raises(MeanmapError, match="hashed names"):
+    with pytest.raises(MeanmapError, match="hashed feature names"):
         meanmap.fit(rows[["review"]], supplied | {"mu": by_bucket}, features={"embed": ["review"]})
 
 

@@ -36,7 +36,7 @@ def model():
 def test_the_shares_are_the_true_ones_and_are_proportional_fitting_in_each_bag(model):
     made = election(RATES, 100)
     found = estimated(made, model)
-    assert figures(found)[2] == pytest.approx(made.shares, abs=0.01) and "no confidence interval" in found["assumes"]
+    assert figures(found)[2] == pytest.approx(made.shares, abs=0.01) and "not a confidence interval" in found["assumes"]
     table = np.tile(model.predict({"group": ["g0", "g1", "g2"]}).probabilities, (100, 1, 1))
     for axis in [1, 2] * 300:
         table *= made.votes.sum(axis, keepdims=True) / np.maximum(table.sum(axis, keepdims=True), 1e-300)
@@ -124,8 +124,8 @@ def test_clean_labels_in_a_tiny_group_get_wilsons_interval(of_labels):
     ("by", "code", "said"),
     [
         (["grup"], "unknown_column", "Did you mean 'group'"),
-        (["county"], "group_constant_in_bags", "'county' varies in no bag"),
-        (["bag"], "group_constant_in_bags", "'bag' varies in no bag"),
+        (["county"], "group_constant_in_bags", "'county' does not vary within any bag"),
+        (["bag"], "group_constant_in_bags", "'bag' does not vary within any bag"),
         (["id"], "too_many_groups", "1,200 groups, and with 3 classes the limit is 1,000"),
         (["group", "Group"], "column_used_twice", "named twice"),
         (["people"], "column_used_twice", "weight_column"),

@@ -40,7 +40,7 @@ def biased():
 def test_an_audit_repairs_what_no_matrix_describes_and_is_quoted(biased, kind):
     x, y, labels, audited = biased
     alone = Arrays(x, kind, y=labels).fit()
-    assert accuracy(alone, x, y) < 0.8 and "cannot tell" in findings(alone)["noise_estimated"]
+    assert accuracy(alone, x, y) < 0.8 and "cannot be estimated" in findings(alone)["noise_estimated"]
 
     arrays = Arrays(x, kind | {"audit_column": "true"}, y=labels, true=known(y, audited))
     repaired = arrays.fit()
@@ -85,6 +85,6 @@ def test_rows_rechecked_for_looking_wrong_count_no_noise_and_are_not_offered_aga
 def test_labels_that_cannot_tell_their_noise_are_still_ranked_with_another_label():
     x, y = blobs(600, 3, distance=1.5)
     suspects, warnings = audit_of(Arrays(x, KINDS[0], y=y))
-    assert "cannot tell" in warnings[-1].detail
+    assert "cannot be estimated" in warnings[-1].detail
     assert (suspects.suggested != suspects.given)[:50].all() and 0 < suspects.probability_wrong.min() < 0.1
     assert suspects.probability_wrong[0] > 0.5 and (np.diff(suspects.probability_wrong) <= 0).all()

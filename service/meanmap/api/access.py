@@ -119,10 +119,12 @@ def _refuse_other_origins(method: str, headers: Mapping[bytes, bytes]) -> None:
 
 def _refuse_all_but_loopback(connection: Connection, headers: Mapping[bytes, bytes]) -> None:
     if not is_loopback((connection.get("client") or [""])[0]):
-        detail = "With no key made, only loopback is served. Make one with `meanmap keys create`."
+        detail = "No key exists yet, so only loopback is served. Create one with `meanmap keys create`."
         raise Unauthenticated("unauthenticated", detail)
     name = ""
     with suppress(ValueError):
         name = urlsplit("//" + headers.get(b"host", b"localhost").decode("latin-1")).hostname or ""
     if not is_loopback(name):  # a page can point its own name at 127.0.0.1, and so pass as the same origin
-        raise Forbidden("unknown_host", "With no key made, call this service as localhost or 127.0.0.1, or make a key.")
+        raise Forbidden(
+            "unknown_host", "No key exists yet. Call this service as localhost or 127.0.0.1, or create a key."
+        )

@@ -73,7 +73,7 @@ async def chunks(request: Request, setting: str, seen: int = 0) -> AsyncIterator
             async with asyncio.timeout(SILENCE_SECONDS):
                 chunk = await anext(stream, None)
         except TimeoutError as error:
-            detail = f"Nothing of the body came for {SILENCE_SECONDS} s, and nothing was stored. Send it again."
+            detail = f"No more of the body arrived for {SILENCE_SECONDS} s, and nothing was stored. Send it again."
             raise Stalled("body_stalled", detail) from error
         if chunk is None:
             return

@@ -21,7 +21,7 @@ def inflate(content: bytes, most: int) -> bytes:
     except zlib.error:
         expanded = b""
     if len(expanded) < most and not inflater.eof:
-        raise Refusal("invalid_encoding", "The body is not whole gzip or deflate. Check Content-Encoding.")
+        raise Refusal("invalid_encoding", "The body is not complete gzip or deflate data. Check Content-Encoding.")
     return expanded
 
 

@@ -60,7 +60,7 @@ class WorkView(JobState, ResourceView):
     """A resource that is made in the background."""
 
     job: str | None = None
-    """Null if it came about with no job of its own."""
+    """Null if the resource was created without a job of its own."""
 
 
 def job_state(job: Job) -> dict[str, Any]:

@@ -25,7 +25,10 @@ def add_commands(commands: Commands) -> None:
         "--promote", action="store_true", help="move the alias in --against to MODEL, and fail if MODEL is worse"
     )
     comparing.add_argument(
-        "--margin", type=float, metavar="NATS", help="with --promote: fail unless MODEL is surely worse by no more"
+        "--margin",
+        type=float,
+        metavar="NATS",
+        help="with --promote: fail if MODEL's log-loss may be higher by more than this",
     )
     command.set_defaults(run=_evaluate)
 

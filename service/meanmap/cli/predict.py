@@ -73,5 +73,7 @@ def _kept(asked: list[str] | None, offered: list[str], inputs: list[str]) -> lis
         return [name for name in offered if name not in read]
     found = match(asked, offered)
     for name in set(asked) - found.keys():
-        raise Refusal("unknown_column", f"--keep names {quote(name)}, which is no column. {suggestion(name, offered)}")
+        raise Refusal(
+            "unknown_column", f"--keep names {quote(name)}, which is not a column. {suggestion(name, offered)}"
+        )
     return [found[name] for name in asked]

@@ -12,7 +12,9 @@ def add_commands(commands: Commands) -> None:
         ("api", _api, "run the API alone"),
     ):
         command = commands.add_parser(name, help=summary, description=summary)
-        command.add_argument("--host", default="127.0.0.1", help="any but loopback needs a key (default: %(default)s)")
+        command.add_argument(
+            "--host", default="127.0.0.1", help="an address other than loopback needs a key (default: %(default)s)"
+        )
         command.add_argument("--port", type=int, default=8000, help="(default: %(default)s)")
         command.set_defaults(run=run)
     commands.add_parser("worker", help="run jobs").set_defaults(run=_worker)

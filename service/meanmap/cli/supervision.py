@@ -72,7 +72,7 @@ def add_flags(command: argparse.ArgumentParser) -> None:
     labels.add_argument(
         "--design",
         choices=("single_sample", "case_control"),
-        help="were the --positive rows marked within one sample, or collected apart",
+        help="whether the --positive rows were marked within one sample, or collected separately",
     )
     labels.add_argument("--prior", type=float, metavar="SHARE", help="the true share of the --positive class, if known")
 
@@ -86,20 +86,23 @@ def add_flags(command: argparse.ArgumentParser) -> None:
     bags = command.add_argument_group("with --bags")
     bags.add_argument("--totals", metavar="FILE", help="a table with a row for each bag, or for each bag and class")
     bags.add_argument(
-        "--totals-key", action="append", metavar="COLUMN", help="its columns of bags (default: as --bags)"
+        "--totals-key", action="append", metavar="COLUMN", help="its columns of bag keys (default: as --bags)"
     )
     group = bags.add_mutually_exclusive_group()
-    group.add_argument("--count", action="append", metavar="CLASS=COLUMN", help="its count of a class; one a class")
+    group.add_argument(
+        "--count", action="append", metavar="CLASS=COLUMN", help="its column that counts a class; once per class"
+    )
     group.add_argument(
         "--share",
         action="append",
         metavar="CLASS=COLUMN",
-        help="or its share of one. In either, several bare COLUMNs name their own classes, and a single one stands for "
-        "class 1 against 0; with no --totals or --group, it is a column of FILE that repeats each bag's share",
+        help="or its column of a class's share. With either flag, several bare COLUMNs name their own classes, and "
+        "one stands for class 1 against 0; with no --totals or --group, it is a column of FILE that repeats each "
+        "bag's share",
     )
     bags.add_argument("--class-column", metavar="COLUMN", help="its column of classes, counted by one --count COLUMN")
     bags.add_argument(
-        "--ignore-class", action="append", metavar="VALUE", help="a value of that column that is no class"
+        "--ignore-class", action="append", metavar="VALUE", help="a value of that column that is not a class"
     )
     bags.add_argument("--rest-class", metavar="CLASS", help="a class for the rows that the totals do not count")
     bags.add_argument("--pool-below", type=float, metavar="SHARE", help='merge classes smaller than this as "other"')
@@ -109,9 +112,11 @@ def add_flags(command: argparse.ArgumentParser) -> None:
 
     wide = command.add_argument_group("with --bags, if FILE has a row for each bag (and the totals, with no --totals)")
     group = wide.add_mutually_exclusive_group()
-    group.add_argument("--group", action="append", metavar="[GROUP=]COLUMN", help="its count of a group; one a group")
+    group.add_argument(
+        "--group", action="append", metavar="[GROUP=]COLUMN", help="its column that counts a group; once per group"
+    )
     group.add_argument("--group-share", action="append", metavar="[GROUP=]COLUMN", help="or a group's share of --size")
-    wide.add_argument("--size", metavar="COLUMN", help="its count of everyone")
+    wide.add_argument("--size", metavar="COLUMN", help="its column that counts everyone")
     wide.add_argument("--rest-group", metavar="GROUP", help="a group for those of --size who are in no other")
     wide.add_argument("--group-name", metavar="NAME", help="what to call the feature of groups (default: group)")
 

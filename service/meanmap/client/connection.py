@@ -117,7 +117,7 @@ class Connection:
         return self._unexpected(reply)
 
     def _unexpected(self, reply: httpx.Response) -> MeanmapError:
-        said = f"{self.url} answered {reply.status_code} {reply.reason_phrase}, and not as meanmap does"
+        said = f"{self.url} answered {reply.status_code} {reply.reason_phrase}, which is not a meanmap response"
         remedy = "Check MEANMAP_URL, and any proxy in front of the service."
         return MeanmapError("unexpected_answer", f"{said}. {remedy}", reply.status_code)
 

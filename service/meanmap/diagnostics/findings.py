@@ -49,7 +49,7 @@ def against_constant(supervision: UnitSupervision, held_out: HeldOut) -> Finding
     if _LEAST_NATS <= nats < _CLEAR_NATS:
         detail = (
             f"The model predicts {what} only a little better than a constant rate does, and some of that may be luck. "
-            f"{margin} It needs more supervision, or more telling features."
+            f"{margin} It needs more supervision, or more informative features."
         )
         return Finding(code="faint_gain", level="caution", detail=detail)
     if nats >= _LEAST_NATS:
@@ -57,7 +57,7 @@ def against_constant(supervision: UnitSupervision, held_out: HeldOut) -> Finding
         return Finding(code="gain_over_constant", level="good", detail=detail)
     detail = (
         f"The model predicts {what} hardly better than a constant rate does, if at all, so it may have learnt nothing. "
-        "It needs more supervision, or more telling features."
+        "It needs more supervision, or more informative features."
     )
     return Finding(code="no_gain_over_constant", level="unreliable", detail=detail)
 
@@ -82,7 +82,7 @@ def of_flatness(probabilities: Floats, weights: Floats) -> Finding | None:
         return None
     detail = (
         "The model beats a constant rate, but it gives every row nearly the same probabilities. "
-        f"They remove {explained:.1%} of the uncertainty about a row's class. It needs more telling features."
+        f"They remove {explained:.1%} of the uncertainty about a row's class. It needs more informative features."
     )
     return Finding(code="faint_gain", level="caution", detail=detail)
 

@@ -27,7 +27,7 @@ from meanmap.training import Fitted
 CONFIDENCE = 0.95
 
 _FEWEST_ROWS, _ROWS_PER_FEATURE = 30, 3
-_TARGET = "They are about the θ that endless data would give at this `l2`, so they leave out the penalty's shrinkage."
+_TARGET = "They describe the θ that unlimited data would give at this `l2`, so they leave out the penalty's shrinkage."
 
 
 @dataclass(frozen=True)

@@ -31,14 +31,14 @@ _MOST_SPARSE = 200
 @dataclass(frozen=True)
 class LeftOut:
     share: float  # of all the rows
-    lacking: str  # completes "for want of ..."
+    lacking: str  # completes "they lack ..."
     remedy: str
     by_rules: bool = False  # rules pick rows by their features, so the rest are bound to differ
 
 
 def left_out_finding(left_out: LeftOut, sample: Batch, probabilities: Floats, names: Sequence[str]) -> Finding:
     """In the sample, group 1 is the rows that were left out, and each row's `ITEM` is what was left out with it."""
-    fact = f"{left_out.share:.0%} of the rows were left out for want of {left_out.lacking}"
+    fact = f"{left_out.share:.0%} of the rows were left out because they lack {left_out.lacking}"
     if 0 < sample.groups.sum() < len(sample):
         features, chosen = _common_features(sample)
         gaps, errors = _gaps(sample, np.hstack([probabilities, features]))

@@ -39,15 +39,17 @@ class LogLoss(BaseModel):
     """The negative log-likelihood of the supervision, in nats. Lower is better."""
 
     value: float
-    constant: float = Field(description="The same for predicting this dataset's own class shares for every row.")
+    constant: float = Field(description="The log-loss of predicting this dataset's own class shares for every row.")
     difference: Difference = Field(description="`value` less `constant`.")
     per: Literal["row", "bag"]
     assumes: str
 
 
 class Comparison(BaseModel):
-    log_loss: float = Field(description="That of the model named in `against`.")
-    log_loss_difference: Difference = Field(description="The model's less that. Below 0, the model is the better.")
+    log_loss: float = Field(description="The log-loss of the model named in `against`.")
+    log_loss_difference: Difference = Field(
+        description="The model's log-loss minus that one. Below 0, the model is better."
+    )
     better: str | None = Field(description="The id of the better model. Null if the interval holds 0, or is null.")
 
 

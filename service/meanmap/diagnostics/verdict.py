@@ -44,7 +44,7 @@ _OPENINGS = {
 class Verdict(BaseModel):
     level: Level = Field(
         description="`sound` means that it clearly beat a constant rate on held-out supervision, and that no check "
-        "found a fault. It is no measure of accuracy: an evaluation gives that."
+        "found a fault. It does not measure accuracy; an evaluation does."
     )
     summary: str
     findings: list[Finding] = Field(description="The worst first.")

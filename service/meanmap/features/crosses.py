@@ -37,7 +37,7 @@ class Cross(Spec):
     def fault(self, inputs: Mapping[str, Input]) -> str | None:
         """Why it does not fit these inputs, if it does not."""
         if not all(isinstance(inputs.get(name), Category) for name in self.columns):
-            return "a cross names a column that is no category"
+            return "a cross names a column that is not a category"
         widths = [inputs[name].sparse_width for name in self.columns]
         if any(len(cell) != len(widths) or any(map(int.__ge__, cell, widths)) for cell in self.cells):
             return "a cross has a cell that its columns lack"

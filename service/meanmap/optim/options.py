@@ -40,7 +40,8 @@ class Options(Spec):
         if isinstance(loss, str) and loss in _NEAREST_LINEAR_ODD:
             raise PydanticCustomError(
                 "loss_not_linear_odd",
-                "The {loss} loss is not linear-odd, so it cannot be learnt from μ. Use '{nearest}', its nearest kin.",
+                "The {loss} loss is not linear-odd, so it cannot be learnt from μ. Use '{nearest}', the most similar "
+                "loss.",
                 {"loss": loss, "nearest": _NEAREST_LINEAR_ODD[loss]},
             )
         return loss

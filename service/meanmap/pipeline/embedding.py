@@ -101,7 +101,10 @@ def open_pretrained(encoder: Encoder, assets: Assets) -> Pretrained:
     """The model that the encoder pins, opened now so that no later prediction fails for want of it."""
     model = assets.pretrained(encoder.pin)
     if any(item.dense_width != model.width for item in encoder.embedded):
-        detail = f"The embedding has {model.width:,} numbers, and the encoder has not. Send the export unchanged."
+        detail = (
+            f"The embedding has {model.width:,} numbers, but the encoder expects another number. Send the export "
+            "unchanged."
+        )
         raise Refusal("invalid_export", detail, pointer("encoder"))
     return model
 

@@ -89,7 +89,7 @@ def _check_cells(cells: Cells, columns: list[str], bound: BoundTable) -> None:
         raise Refusal("too_many_groups", detail, _BY)
     if len(np.unique(cells.units)) == len(cells.units):
         detail = (
-            f"{listing(columns)} varies in no bag, so there is nothing to estimate: a group's shares are the sum of "
-            "its bags' totals. Add a column to `by` that differs within bags."
+            f"{listing(columns)} does not vary within any bag, so there is nothing to estimate: a group's shares are "
+            "the sum of its bags' totals. Add a column to `by` that differs within bags."
         )
         raise Refusal("group_constant_in_bags", detail, _BY)

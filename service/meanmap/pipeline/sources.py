@@ -159,8 +159,8 @@ def features_for(learner: Learner, bound: BoundTable, features: Features) -> tup
         and bound.supervision.transformers(learner.transformers, bound.table.frame.profile).get("text") is not TfIdf
     ):
         detail = (
-            "An embedding stands beside a vocabulary of TF-IDF features, which neither a μ under hashed names nor a "
-            "network that reads words or images has. Leave out `features.embed`."
+            "An embedding cannot be used with a μ that has hashed feature names, or with a network that reads words "
+            "or images. Leave out `features.embed`."
         )
         raise Refusal("conflicting_fields", detail, pointer("features", "embed"))
     read = set(learner.reads(types))

@@ -47,9 +47,9 @@ _NOISE_ESTIMATED = Notice(
 )
 _NOISE_UNKNOWN = Notice(
     code="no_noise_found",
-    detail="These labels cannot tell how many of them are wrong, so `probability_wrong` and `expected_wrong` are a "
-    "guess. The rows are in order of how unlikely a model of the other rows finds their label, and `suggested` is "
-    "that model's answer. For real figures, check 100 or so rows picked at random.",
+    detail="The share of wrong labels cannot be estimated from this data, so `probability_wrong` and "
+    "`expected_wrong` are a guess. The rows are in order of how unlikely a model of the other rows finds their "
+    "label, and `suggested` is that model's answer. For real figures, check 100 or so rows picked at random.",
 )
 
 

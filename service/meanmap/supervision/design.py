@@ -20,12 +20,12 @@ from meanmap.core.matrix import Floats, Ints
 
 Along: TypeAlias = Callable[[Floats], Floats]  # from a change in T, (K, K), to the change in the estimate
 
-INDEPENDENT_ROWS = "The rows are taken as independent draws"
+INDEPENDENT_ROWS = "The rows are assumed to be independent draws"
 
 
 @dataclass(frozen=True)
 class Design:
-    assumption: str = f"{INDEPENDENT_ROWS}, and the supervision as exactly what it is stated to be."
+    assumption: str = f"{INDEPENDENT_ROWS}, and the supervision is assumed to be exactly as stated."
     stratified: bool = False  # by the two groups
     coverage_change: Floats | None = None  # (K, K), of T when the share of rows in group 1 rises by one
     audit_counts: Floats | None = None  # (K, K), [true, observed]

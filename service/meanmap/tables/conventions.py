@@ -172,7 +172,7 @@ def by_column(setting: Setting | dict[str, Setting] | None, names: Collection[st
     own = match(setting, names)
     for name in setting:
         if name not in own:
-            detail = f"The option `{option}` names {quote(name)}, which is no column. {suggestion(name, names)}"
+            detail = f"The option `{option}` names {quote(name)}, which is not a column. {suggestion(name, names)}"
             raise Refusal("unknown_column", detail, pointer("options", option, name))
     return {own[name]: value for name, value in setting.items()}
 

@@ -84,7 +84,7 @@ def _check(reading: Reading, column: Column, weights: WeightColumn | None) -> No
         detail = f"Column {quote(column.name)} is the `weight_column`, so it can be nothing else. Name another."
         raise Refusal("column_used_twice", detail, reading.place)
     if column.type in ("vector", "sparse"):
-        detail = f"Column {quote(column.name)} holds vectors, and the supervision needs one value a row."
+        detail = f"Column {quote(column.name)} holds vectors, and the supervision needs one value per row."
         if reading.role == "label" and column.type == "vector":
             detail += (
                 f" If they are votes, make a row of each with the option `explode`: {quote(column.name)}. If they are "

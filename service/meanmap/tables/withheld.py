@@ -30,7 +30,7 @@ def check_marks(cells: Cells, reading: Reading, below: float) -> None:
                 raise Refusal("threshold_differs", detail, reading.place, Place(column=reading.column))
         elif any(letter.isdigit() for letter in cell):
             detail = (
-                f"Column {quote(reading.column)} holds {quote(cell)}, which is no number, nor a mark such as "
+                f"Column {quote(reading.column)} holds {quote(cell)}, which is neither a number nor a mark such as "
                 f"'<{below:g}' or '*'. Correct the cell."
             )
             raise Refusal("wrong_type", detail, reading.place, Place(column=reading.column))

@@ -139,7 +139,7 @@ def test_neither_copies_nor_a_handful_of_audited_rows_vouch_for_votes(wide):
     alone = meanmap.fit(
         wide[["x0", "x1", "ann", "checked"]], WIDE | {"columns": ["ann"], "audit_column": "checked"}, l2=0.1
     )
-    assert "cannot tell" in alone.verdict["summary"] and alone.annotators()["data"][0]["accuracy"] is None
+    assert "cannot be estimated" in alone.verdict["summary"] and alone.annotators()["data"][0]["accuracy"] is None
 
 
 def test_rows_that_no_rule_picks_are_only_a_caution():
@@ -152,7 +152,7 @@ def test_rows_that_no_rule_picks_are_only_a_caution():
 def test_one_source_cannot_tell_its_own_accuracy(wide):
     model = meanmap.fit(wide[["x0", "x1", "ann"]], {"kind": "annotators", "columns": ["ann"]}, l2=0.01)
     assert [(each["accuracy"], each["matrix"]) for each in model.annotators()["data"]] == [(None, None)]
-    assert "cannot tell" in model.verdict["summary"] and model["diagnostics"]["noise_identified"] is False
+    assert "cannot be estimated" in model.verdict["summary"] and model["diagnostics"]["noise_identified"] is False
 
 
 def test_held_out_votes_give_the_true_accuracy_and_an_audit_is_used_alone():

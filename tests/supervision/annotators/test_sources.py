@@ -47,7 +47,7 @@ def test_the_features_tell_a_poor_source_from_a_good_one_where_no_row_has_two_vo
     outcome = voted(x, good=np.where(first, y, -1), poor=np.where(first, -1, corrupt(y, even(0.35, 2)))).fit(l2=0.001)
     good, poor = outcome.statistic.study.evidence.sources().accuracies
     assert good > 0.93 and poor == pytest.approx(0.65, abs=0.06)
-    assert "cannot tell" in codes(outcome)["noise_estimated"].detail
+    assert "cannot be estimated" in codes(outcome)["noise_estimated"].detail
 
 
 def test_a_source_that_always_says_the_same_or_votes_once_changes_nothing():

@@ -75,7 +75,7 @@ def _from_bytes(tensor: Tensor, content: memoryview) -> Array:
 def _from_json(tensor: Tensor, data: list[Any]) -> Array:
     if data and type(data[0]) is list:
         if any(type(row) is not list or len(row) != math.prod(tensor.shape[1:]) for row in data):
-            raise _invalid(tensor, f"is nested otherwise than its shape {tensor.shape}")
+            raise _invalid(tensor, f"is nested differently from its shape {tensor.shape}")
         data = [element for row in data for element in row]
     held = set(map(type, data)) - {type(None)}
     if not held <= ({str} if tensor.datatype == "BYTES" else {int, float, bool}):

@@ -55,11 +55,11 @@ class Corrected(View):
     of: str
     """The dataset that this is a copy of."""
     original: str
-    """The one before any round of corrections."""
+    """The original dataset, before any round of corrections."""
     column: str
     """Where the checked labels are."""
     rows: int
-    """How many got one in this round."""
+    """How many rows got a checked label in this round."""
     random: bool
 
 

@@ -31,13 +31,13 @@ class Evaluation(WorkView):
     """How many rows the supervision covers."""
     classes: list[ClassValue] | None = None
     threshold: float | None = None
-    """The model's own, at which its answers were measured."""
+    """The model's own threshold, at which its predictions were measured."""
     metrics: Metrics | None = None
     """Corrected for the supervision. One that is null has a warning that says why."""
     confusion: dict[str, dict[str, Metric]] | None = None
-    """`confusion[true][predicted]`, as shares of all the rows, corrected alike."""
+    """`confusion[true][predicted]`, as shares of all the rows, corrected for the supervision."""
     precision_recall: list[Point] | None = None
-    """With two classes: about 50 points of the curve from the highest threshold down, corrected and withheld alike."""
+    """With two classes: about 50 points of the curve from the highest threshold down. Null if `metrics` is withheld."""
     best_f1: Point | None = None
     """The point with the best F1 of all thresholds. It was chosen on these rows, so they flatter it a little."""
     assumes: str | None = None
@@ -45,7 +45,7 @@ class Evaluation(WorkView):
     agreement: float | None = None
     """With a label on each row: the share of predictions that match it, uncorrected."""
     accuracy_bounds: Range | None = None
-    """With bags: what accuracy on these rows lies between, with no assumption."""
+    """With bags: bounds on the accuracy on these rows, which need no assumption."""
     log_loss: LogLoss | None = None
     """Given even where the metrics are withheld."""
     totals: dict[str, Total] | None = None

@@ -20,13 +20,13 @@ class Job(JobState):
     id: str
     kind: Kind
     resource: str
-    """The id of what it makes."""
+    """The id of the resource that the job creates."""
     name: str | None = None
-    """That of the model which it makes."""
+    """The name of the model that the job creates."""
     dataset: str | None = None
     dataset_name: str | None = None
     model: str | None = None
-    """The one that it applies."""
+    """The model that the job applies."""
     model_name: str | None = None
     output: str | None = None
     """The dataset that it made, if any."""

@@ -14,7 +14,7 @@ class LabelAudit(WorkView):
     model: str
     columns: list[str] = []  # noqa: RUF012
     dataset: str | None = None
-    """The one that the model was fitted to."""
+    """The dataset that the model was fitted to."""
     rows: int | None = None
     """How many labels were judged."""
     expected_wrong: float | None = None

@@ -35,7 +35,7 @@ router = APIRouter(tags=["models"])
 
 class PredictionRequest(Spec):
     rows: list[dict[str, Any]]
-    """Columns bind by name. Null is a missing value, extra columns are ignored, and an absent one is refused."""
+    """Columns are matched by name. Null is a missing value, extra columns are ignored, and an absent one is refused."""
 
 
 class Prediction(View):
@@ -44,9 +44,9 @@ class Prediction(View):
     classes: list[ClassValue]
     labels: list[ClassValue]
     scores: list[float] | list[list[float]]
-    """A number a row with two classes, positive for the second. With more, a list a row."""
+    """With two classes, one number per row, which is positive for the second class. With more, one list per row."""
     probabilities: list[list[float]] | None
-    """A list a row, in class order; null for a loss that has no link."""
+    """One list per row, in class order. It is null if the model's loss gives no probabilities."""
     warnings: list[Notice]
 
 

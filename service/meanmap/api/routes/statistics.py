@@ -42,7 +42,7 @@ class Mu(View):
     features: list[str]
     classes: list[ClassValue]
     mu: PerClass
-    """With two classes, mean(y·x), the second being y = +1. With more, a list a class: mean(1[y = c]·x)."""
+    """With two classes, mean(y·x), where y = +1 is the second. With more, one list per class: mean(1[y = c]·x)."""
     standard_error: PerClass | None
     """Of each entry of `mu`."""
     standard_error_note: str

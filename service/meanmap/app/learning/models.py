@@ -40,7 +40,7 @@ from meanmap.supervision.descriptor import Descriptor
 
 _STEP_ONE_REDONE = Notice(
     code="statistic_not_reused",
-    detail="This architecture encodes the columns otherwise than the statistic did, so step 1 was done again on the "
+    detail="This architecture encodes the columns differently from the statistic, so step 1 was done again on the "
     "same data. The model's `statistic` is the new one.",
 )
 

@@ -110,7 +110,7 @@ def read_mu(session: Session, statistic_id: str, with_bag_means: bool) -> Json:
     answer: Json = orjson.loads(document(session, statistic_id, "mu"))
     if with_bag_means:
         if (kept := optional_document(session, statistic_id, "bag_means")) is None:
-            detail = 'This statistic has no bags, or too many to keep unasked. Make one with "bag_means": true.'
+            detail = 'This statistic has no bags, or too many to keep by default. Make one with "bag_means": true.'
             raise Conflict("no_bag_means", detail)
         answer["bag_means"] = orjson.Fragment(kept)
         answer["warnings"] = orjson.Fragment(optional_document(session, statistic_id, "bag_means_warnings") or b"[]")

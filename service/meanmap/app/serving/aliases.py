@@ -124,9 +124,13 @@ def _locked(session: Session, name: str, expected: Expected) -> Alias | None:
         session.execute(update(Alias).where(Alias.name == name).values(moved_at=Alias.moved_at))
     alias = _alias(session, name)
     if expected.one_of is not None and not is_among(alias, expected.one_of):
-        raise Stale("alias_moved", f"{quote(name)} is not as If-Match expects. GET it again, and use that ETag.")
+        raise Stale(
+            "alias_moved", f"{quote(name)} does not have the ETag in If-Match. GET it again, and use that ETag."
+        )
     if is_among(alias, expected.none_of):
-        raise Stale("alias_exists", f"{quote(name)} exists, as If-None-Match rules out. To change it, send If-Match.")
+        raise Stale(
+            "alias_exists", f"{quote(name)} already exists, which If-None-Match forbids. To change it, send If-Match."
+        )
     return alias
 
 

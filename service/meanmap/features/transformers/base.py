@@ -234,7 +234,7 @@ class SparseTransformer(Transformer):
 
     def unseen_notice(self, values: set[str]) -> Notice:
         detail = (
-            f"Column {quote(self.name)} has values that training never met, which {self._effect_of_unseen}: "
+            f"Column {quote(self.name)} has values that were not seen in training, which {self._effect_of_unseen}: "
             f"{listing(sorted(values))}."
         )
         return Notice(code="unseen_category", detail=detail)

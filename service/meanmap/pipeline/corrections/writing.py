@@ -73,7 +73,7 @@ def _new_name(profile: Profile, random: bool) -> str:
 def _of_no_use(descriptor: Descriptor) -> Refusal:
     if isinstance(descriptor, DatasetDescriptor) and descriptor.for_label_audit() is not None:
         reason = (
-            "What it states of how the labels arose would no longer hold once some were put right. "
+            "Its description of the noise would no longer hold once some labels were corrected. "
             "Send `supervision` of the kind 'unknown_noise', which keeps the checked labels apart."
         )
     else:

@@ -19,11 +19,11 @@ _INDEPENDENT = (
     "of them share cannot be seen, so the accuracies tend to run high."
 )
 _CANNOT_TELL = (
-    "These votes cannot tell how often they are wrong. Too few rows have votes from two sources that choose among the "
+    "The accuracy of these votes cannot be estimated. Too few rows have votes from two sources that choose among the "
     "classes, and a classifier learns a rule's mistakes along with the rule."
 )
 _NEVER_DISAGREE = (
-    "These votes cannot tell how often they are wrong, as the sources never disagree. Either all of them are right, or "
+    "The accuracy of these votes cannot be estimated, as the sources never disagree. Either all of them are right, or "
     "they copy one another."
 )
 

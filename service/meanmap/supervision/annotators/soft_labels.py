@@ -58,7 +58,7 @@ class SoftLabels(DatasetDescriptor):
 
     kind: Literal["soft_labels"]
     columns: Annotated[dict[str, str], Field(min_length=2)] | None = None
-    """The column of each class's probability. A row's sum to 1. Rows where all are empty are left out."""
+    """The column of each class's probability. They sum to 1 in each row. Rows where all are empty are left out."""
     column: str | None = None
     """With two classes, in place of `columns`: the probability of the second."""
     classes: list[ClassValue] | None = None

@@ -42,12 +42,12 @@ _MOST_SCORES = 2**24  # rows times classes that EM holds in memory; of more it t
 _LEAST_PROBABILITY = 1e-30
 
 _DESIGN = Design(
-    f"{INDEPENDENT_ROWS}, and the sources as erring independently of each other and of the features. Their matrices "
-    "were estimated from these votes, and that error is not included: the true error is larger."
+    f"{INDEPENDENT_ROWS}, and the sources are assumed to err independently of each other and of the features. Their "
+    "matrices were estimated from these votes, and that error is not included: the true error is larger."
 )
 _UNVERIFIABLE = Notice(
     code="noise_unknown",
-    detail="These votes cannot tell how often they are wrong, so only `agreement` with their majority is given. Check "
+    detail="The accuracy of these votes cannot be estimated, so only `agreement` with their majority is given. Check "
     "some rows at random, and name them in `audit_column`.",
 )
 _RUNS_HIGH = Notice(

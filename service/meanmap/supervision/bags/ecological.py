@@ -33,9 +33,9 @@ _NORMAL, _SURE = 1.96, 3.0  # standard deviations, for a range and for the bound
 _CHANCE = 0.01
 
 _ECOLOGICAL = (
-    "Within each bag, the groups are taken to differ as the model says. `low` and `high` allow for that being partly "
-    "wrong, as much as it was in elections with known answers; they are no confidence interval. `least` and `most` "
-    "follow from the totals alone."
+    "The estimates assume that the groups differ within each bag as the model says. `low` and `high` allow for that "
+    "being partly wrong, as much as it was in elections with known answers; they are not a confidence interval. "
+    "`least` and `most` follow from the totals alone."
 )
 _RANDOM = (
     "The bags look as if they were filled at random, so `low` and `high` are an approximate 95% interval for sampling "

@@ -109,8 +109,8 @@ class EstimatedNoise(LabelSupervision):
             )
         else:
             detail = (
-                "These labels cannot tell how many of them are wrong. With one label per row, errors that follow the "
-                "features look like right answers, and errors on hard rows look like hard rows."
+                "The share of wrong labels cannot be estimated from this data. With one label per row, errors that "
+                "follow the features look like right answers, and errors on hard rows look like hard rows."
             )
         found = [Finding(code="noise_estimated", level="caution", detail=f"{detail} {ASK_FOR_AN_AUDIT}")]
         return found if self.audit_counts is None else [*found, audit_finding(self.audit_counts, "labels")]

@@ -35,7 +35,7 @@ Sampling: TypeAlias = Literal["single_sample", "case_control"]
 
 _PRIOR = "prior"  # in `Estimate.extras`
 _SAMPLE_ROWS = 8000  # of the labelled and of the unlabelled, to estimate the prior
-_RANDOM_POSITIVES = f"{INDEPENDENT_ROWS}, and the marked rows as a random draw of the positives"
+_RANDOM_POSITIVES = f"{INDEPENDENT_ROWS}, and the marked rows are assumed to be a random sample of the positives"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -83,7 +83,7 @@ class PositiveSupervision(LabelSupervision):
     def baseline(self, estimate: Estimate) -> Baseline | None:
         if (as_given := super().baseline(estimate)) is None:
             return None
-        premise = "the prior is as this model takes it to be"
+        premise = "the prior is as this model assumes"
         return Baseline(as_given.targets, "taking unlabelled rows as negative", premise)
 
     def reference(self, scored: ScoredRows) -> Reference:
@@ -91,9 +91,9 @@ class PositiveSupervision(LabelSupervision):
             return super().reference(scored)
         marked, known = scored.sample[scored.sample.groups == 1], None
         if self.positive == 1 and len(marked):
-            assumption = "The marked rows are taken as a random draw of the positives."
+            assumption = "The marked rows are assumed to be a random sample of the positives."
             known = KnownPositives(agreement(marked), marked.weight, assumption)
-        detail = "All but the recall of the marked class depend on its share. Give `prior`."
+        detail = "Every metric except the marked class's recall depends on its share. Give `prior`."
         warning = Notice(code="prior_unknown", detail=detail)
         return Reference(agreement=agreement(scored.sample), known_positives=known, warnings=(warning,))
 
@@ -109,8 +109,8 @@ class PositiveSupervision(LabelSupervision):
             return self._channel(max(float(prior), LEAST_PROBABILITY))
 
         assumption = (
-            "It is of which rows are marked. With no `prior`, each model's own share of positives stands in for it, "
-            "so neither this nor `totals` tests that share."
+            "The log-loss measures how well the marks are predicted. With no `prior`, each model's own share of "
+            "positives stands in for it, so neither this nor `totals` tests that share."
         )
         return LabelScorer(at_the_models_prior, self.counts[self._order] / self.counts.sum(), assumption)
 

@@ -27,7 +27,7 @@ from meanmap.supervision.reference import Reference, ScoredRows, agreement
 from meanmap.supervision.rowwise import Auditable, RowTargets
 from meanmap.supervision.scoring import Scorer
 
-CLASS_DEPENDENT = f"{INDEPENDENT_ROWS}, and a label's probability of being wrong as depending on its true class alone"
+CLASS_DEPENDENT = f"{INDEPENDENT_ROWS}, and the chance of a wrong label is assumed to depend only on the true class"
 
 _LEAST_PROBABILITY = 1e-300
 
@@ -60,7 +60,7 @@ class LabelSupervision(Auditable):
         channel, one_hot = self.channel(estimate), np.eye(len(self.classes))
         if np.allclose(channel.transition, one_hot):
             return None
-        premise = "the noise is as this model takes it to be"
+        premise = "the noise is as this model assumes"
         return Baseline(Targets(one_hot[channel.labels]), "taking the labels as they are", premise)
 
     def reference(self, scored: ScoredRows) -> Reference:
@@ -74,7 +74,7 @@ class LabelSupervision(Auditable):
         estimate = self.estimate(MemoryRows.of(scored.sample), scored.context)
         channel, assumption = (
             self.channel(estimate),
-            f"It is of the labels as given. {self.design(estimate).assumption}",
+            f"The log-loss is that of the labels as given. {self.design(estimate).assumption}",
         )
         return LabelScorer(lambda _: channel, estimate.class_prior, assumption)
 
@@ -125,8 +125,8 @@ class UncorrectedLabels(KnownNoise):
 
     def scorer(self, scored: ScoredRows) -> Scorer:
         assumption = (
-            "It is of the labels as given, with no allowance for their noise. That favours a model that has learnt "
-            "the noise over one that corrects it."
+            "The log-loss is that of the labels as given, with no allowance for their noise. That favours a model "
+            "that has learnt the noise over one that corrects it."
         )
         shares = scored.sample.group_weights(len(self.classes)) / scored.sample.weight
         return LabelScorer(lambda _: self.channel(), shares, assumption)

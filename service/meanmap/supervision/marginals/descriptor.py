@@ -132,7 +132,7 @@ def _warnings(reports: Sequence[Cells], noise: float) -> Iterator[Notice]:
         each, at = unknown[0]
         detail = (
             f"{len(unknown):,} of the cells have rows and no count, such as {shown(each.cells[at])} in {each.report}. "
-            "They are no features. If small counts are left out, give `withheld_below`: 1 if only zeros are."
+            "They are not used as features. If small counts are left out, give `withheld_below`: 1 if only zeros are."
         )
         yield Notice(code="cells_without_counts", detail=detail)
     clearly = tolerance(np.array(noise / 2), 1, np.zeros(1)) - 1  # a report may list empty cells, with their noise

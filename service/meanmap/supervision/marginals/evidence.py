@@ -68,7 +68,7 @@ class ReportEvidence(Evidence):
             return Finding(code="no_gain_over_constant", level="caution", detail=detail)
         detail = (
             "The model predicts the reports hardly better than a constant rate does, if at all, once their noise is "
-            "allowed for. It needs less noise, larger cells, more telling keys, or `l2` left at 'auto'."
+            "allowed for. It needs less noise, larger cells, more informative keys, or `l2` left at 'auto'."
         )
         return Finding(code="no_gain_over_constant", level="unreliable", detail=detail)
 

@@ -76,10 +76,10 @@ def own_names(holding: Holding, shared: Sequence[str]) -> list[str]:
 def divide_features(features: Features, frames: Sequence[Frame]) -> list[Features]:
     """Each party's part of `features`, in its own spelling."""
     if features.crosses:
-        detail = "Parties' sums have no room for crosses. Add each cross as a column of the party that has its parts."
+        detail = "Parties' summaries cannot hold crosses. Add each cross as a column of the party that has its parts."
         raise Refusal("conflicting_fields", detail, Place(pointer="/features/crosses"))
     if features.embed:
-        detail = "Parties' sums have no room for text. Leave out `features.embed`."
+        detail = "Parties' summaries cannot hold text. Leave out `features.embed`."
         raise Refusal("conflicting_fields", detail, pointer("features", "embed"))
     asked = {"include": features.include or [], "exclude": features.exclude, "types": list(features.types)}
     spellings = [match({name for names in asked.values() for name in names}, each.profile.by_name) for each in frames]

@@ -171,7 +171,7 @@ class MeanOperator(DatasetDescriptor):
     mu: dict[str, OneOrByClass[Annotated[float, Field(ge=-1e100, le=1e100)]]]
     """mean(y·x) for every feature, in the uploaded units. With more than two classes, a list of mean(1[y = c]·x)."""
     standard_error: dict[str, OneOrByClass[Annotated[float, Field(ge=0, le=1e100)]]] | None = None
-    """That of any noise in `mu`, keyed alike. The automatic `l2` allows for it."""
+    """The standard error of any noise in `mu`, with the same keys. The automatic `l2` allows for it."""
 
     def bind(self, table: Table, limits: Limits) -> SuppliedMean:
         check_classes(self.classes, limits, pointer("supervision", "classes"))

@@ -103,7 +103,7 @@ def _read_archive(file: IO[bytes], scan: Scan, hint: str) -> Iterator[pa.Table]:
         yield from _read_text(member, scan, hint)
     else:
         raise unsupported(
-            f"an archive of {len(names):,} files, and no xlsx workbook",
+            f"an archive of {len(names):,} files, not an xlsx workbook",
             "Send one table. Save an xlsb, ods or Numbers file as xlsx or CSV.",
         )
 

@@ -47,7 +47,9 @@ class _Array:
         self.held: NDArray[Any] | None = None
         if by_column and self.width > 1:
             if self.rows * self.row_bytes > scan.limits.max_workbook_bytes:
-                detail = "This array is in Fortran order and too large to turn. Save numpy.ascontiguousarray of it."
+                detail = (
+                    "This array is in Fortran order and too large to transpose. Save numpy.ascontiguousarray of it."
+                )
                 raise TooLarge("expanded_too_large", detail)
             self.held = self._read(self.rows).reshape(self.shape, order="F")
 

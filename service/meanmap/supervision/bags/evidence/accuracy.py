@@ -38,7 +38,7 @@ _FEWEST_SETS, _MOST_SETS, _MOST_NUMBERS = 10, 100, 2**22
 class BagTargets(ReferenceTargets):
     """The Mean Map's targets, whatever estimator the supervision names: no other is unbiased for any function of x."""
 
-    assumption = f"Each class is taken to look the same in every bag. {INDEPENDENT_BAGS}"
+    assumption = f"Each class is assumed to look the same in every bag. {INDEPENDENT_BAGS}"
 
     def __init__(self, totals: Totals, order: Ints, seed: int) -> None:
         self.table = mean_map_targets(totals, totals.sizes)[:, order]
@@ -61,7 +61,8 @@ def bag_reference(bags: Bags, scores: Rows, order: Ints) -> Reference:
     predicted = scores.sum(lambda batch: BagSums.of(batch, one_hot[decide(batch.x.dense)], places)).total()
     low, high = _bounds(totals, order, predicted)
     inexact = Notice(
-        code="inexact_totals", detail="The totals are not exactly those of the rows, so nor is `accuracy_bounds`."
+        code="inexact_totals",
+        detail="The totals are not exactly those of the rows, so `accuracy_bounds` is approximate.",
     )
     bounded = Reference(accuracy_bounds=(low, high), warnings=(inexact,) if totals.variances.any() else ())
 

@@ -35,7 +35,7 @@ from meanmap.supervision.bags.totals import Totals
 SETS = 25
 FEWEST_BAGS = 5
 INDEPENDENT_BAGS = (
-    "The bags are taken as independent draws, and whatever sets one bag apart as unrelated to its shares. "
+    "The bags are assumed to be independent draws, whose other differences are unrelated to their shares. "
     "The totals cannot show whether that is so, and if it is not, more bags make the error no smaller."
 )
 

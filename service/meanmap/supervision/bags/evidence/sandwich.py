@@ -45,7 +45,7 @@ def of_likelihood(
     totals, (width, outputs) = objective.totals, theta.shape
     _check_enough(len(totals), width, BAGS_PER_FEATURE)
     if objective.penalty_metric() is not None:
-        raise Withheld("With under 4 bags per feature, dealt at random, the penalty decides much of θ. Use more bags.")
+        raise Withheld("With fewer than 4 random bags per feature, the penalty decides much of θ. Use more bags.")
     bags = sample()
     count, place, share = len(bags.numbers), numbering(bags.numbers), len(bags.numbers) / len(totals)
     dear = count * theta.size * outputs > _MOST_NUMBERS or bags.rows.count * theta.size**2 > _MOST_PRODUCTS

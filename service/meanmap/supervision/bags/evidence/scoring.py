@@ -17,7 +17,7 @@ from meanmap.supervision.scoring import LEAST_PROBABILITY, Forecast, PredictedTo
 class BagScorer(Scorer):
     per = "bag"
     assumption = (
-        "It is of each bag's totals, with the bags taken as independent draws. "
+        "The log-loss is that of each bag's totals, with the bags assumed to be independent draws. "
         "A model can fit totals well and still be wrong about single rows."
     )
 

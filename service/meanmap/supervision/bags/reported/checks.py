@@ -87,7 +87,9 @@ def check_information(totals: Totals, classes: list[ClassValue], place: Place) -
             place,
         )
     if seen.sum() < 2:
-        detail = f"Every total is all {quote(names[rows.argmax()])}. A classifier needs bags with at least two classes."
+        detail = (
+            f"Every total counts only {quote(names[rows.argmax()])}. A classifier needs bags with at least two classes."
+        )
         raise Refusal("one_class", detail, place)
     if len(totals) < 2:
         detail = "Only one bag has both rows and a total. The model learns from how bags differ, so give several."

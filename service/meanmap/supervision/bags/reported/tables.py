@@ -53,7 +53,7 @@ class TotalsTable(Spec):
     count_column: str | None = None
     """The column that counts it."""
     ignore: list[ClassValue] | None = None
-    """Values of `class_column` that are no class, such as "Registered voters"."""
+    """Values of `class_column` that are not classes, such as "Registered voters"."""
 
     @property
     def measure(self) -> Measure:
