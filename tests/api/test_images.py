@@ -10,6 +10,7 @@ import pandas as pd
 import pytest
 
 from harness.service import code_and_places, ok, refused
+from tests.support.pages import visit
 from tests.support.pictures import file_of, in_base64, stripes, zipped
 from tests.support.rings import torch_installed  # noqa: F401
 
@@ -76,6 +77,10 @@ def test_it_is_evaluated_audited_and_reported_like_any_model(api, model):
     assert set(output_of(api, api.create("label-audits", model=model["id"])).row[:4]) == {0, 1, 2, 3}
     assert "residual network of 8 layers" in api.get(f"/v1/models/{model['id']}/report").text
     assert len(ok(api.get(f"/v1/statistics/{model['statistic']}/mu"))["features"]) == 48
+
+    form = visit(api, f"/console/models/{model['id']}/try")
+    assert form.submit("Score", file=("a.png", file_of(PIXELS[10]))).texts("#answer h2 b") == [str(TRUE[10])]
+    assert list(form.submit("Score", file=("a.png", b"no image")).errors) == ["file"]
 
 
 def test_a_broken_image_is_refused_by_row_before_any_job(api, model):

@@ -1,3 +1,5 @@
+from itertools import pairwise
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -14,6 +16,15 @@ def test_an_axis_holds_its_values_in_a_few_ticks_that_read_differently(values):
     slack = 1e-8 * (axis.ticks[1] - axis.ticks[0])
     assert axis.ticks[0] - slack <= min(values) and max(values) <= axis.ticks[-1] + slack
     assert 2 <= len({axis.label(tick) for tick in axis.ticks}) == len(axis.ticks) <= 8
+
+
+@given(st.lists(st.floats(-1e12, 1e12), min_size=1, max_size=3))
+def test_the_labels_of_an_axis_leave_room_for_each_other_on_a_phone(values):
+    axis = Axis.over(values)
+    for left, right in pairwise(axis.labelled):
+        letters = (len(axis.label(left)) + len(axis.label(right))) / 2
+        assert 250 * (axis.share(right) - axis.share(left)) > 7.3 * letters  # pixels; the widest digits are 7.3
+    assert (0 in axis.labelled) == (0 in axis.ticks)
 
 
 def test_numbers_read_well():

@@ -36,7 +36,7 @@ def test_a_report_on_bags_shows_what_the_json_says(guarded, browser):
     assert texts(browser, "#verdict .summary") == [model["verdict"]["summary"].replace("`", "")]
 
     theta = ok(guarded.get(f"/v1/models/{model['id']}/theta"))
-    names, cells = texts(browser, ".forest .users"), texts(browser, ".forest td.number")
+    names, cells = texts(browser, ".forest tbody th"), texts(browser, ".forest td.number")
     shown = [float(number) for cell in cells for number in cell.replace("−", "-").split(" to ")]
     bounds = theta["intervals"]["theta"]
     served = dict(zip(theta["features"], zip(theta["theta"], bounds["low"], bounds["high"], strict=True), strict=True))
@@ -64,8 +64,8 @@ def test_users_text_stays_text(guarded, browser):
         "convergence",
         "facts",
     ]
-    assert MARKUP in texts(browser, ".forest .users") and "'<b>'" in texts(browser, "#warnings")[0]
-    assert f"Of true {MARKUP}, 20% are labelled no" in texts(browser, ".heat title")
+    assert MARKUP in texts(browser, ".forest tbody th") and "'<b>'" in texts(browser, "#warnings")[0]
+    assert texts(browser, ".heat tbody th bdi, .heat tbody td")[:3] == [MARKUP, "80%", "20%"]
 
     rows, counts = in_bags(customers().sort_values("age"))
     counts = {MARKUP + bag: each for bag, each in counts.items()}
@@ -81,7 +81,7 @@ def test_many_classes_are_cut_to_what_can_be_read(guarded, browser):
     rates = {"kind": "noise_rates", "column": "y", "rates": dict.fromkeys(map(str, range(25)), 0.1)}
     report(browser, guarded, guarded.fit(frame.assign(y=truth), rates, method="two_step", l2=0.1))
     assert texts(browser, "#coefficients h2") == ["The 15 largest of 100 coefficients"]
-    assert len(texts(browser, ".heat rect")) == 400 and "20 most confused of 25" in texts(browser, "#matrix p")[0]
+    assert len(texts(browser, ".heat tbody td")) == 400 and "20 most confused of 25" in texts(browser, "#matrix p")[0]
 
 
 def test_an_imported_model_and_an_imported_network(guarded, browser):

@@ -131,7 +131,7 @@ def test_a_scored_file_comes_back_with_its_own_columns_and_no_formulas(api, chur
     scores = downloaded(page, "Download")
     assert list(scores.columns[:6]) == [*rows.columns, "predicted_label"] and set(scores.label) == {f"'{MARKUP}"}
     assert scores.score.tolist() == pytest.approx(api.predict(churn["id"], rows)["scores"])
-    assert page.texts("#scores tbody .ours")[::3] == scores.predicted_label[:10].tolist()
+    assert page.texts("#scores tbody .ours")[::2] == scores.predicted_label[:10].tolist()
     assert tab(api, churn, "score").follow("núevo").url == page.url
 
     assert api.delete(f"/v1/datasets/{made(page)['output']}").is_success
@@ -154,8 +154,10 @@ def test_scores_can_be_made_to_agree_with_the_totals(api, churn, election):
     by_precinct = scores.assign(expected=scores.people * scores.probability_yes).groupby("precinct")
     assert by_precinct.expected.sum().tolist() == pytest.approx(by_precinct.yes.first().tolist(), abs=0.1)
 
-    no_totals = page.submit("Score the rows", match_totals="yes", file=as_file(scores))
-    assert list(no_totals.errors) == ["match_totals"] and "match_totals" not in tab(api, churn, "score").reply.text
+    others = pd.read_csv(EXAMPLES / "precincts.csv").tail(10)
+    scores = downloaded(page.submit("Score", match_totals="yes", file=as_file(others)).after_jobs(), "Download")
+    assert scores.people @ scores.probability_yes == pytest.approx(others.yes.sum(), abs=1)
+    assert "match_totals" not in tab(api, churn, "score").reply.text
 
 
 def test_group_estimates_show_their_ranges_and_bounds(api, election):
@@ -221,7 +223,7 @@ def test_a_comparison_answers_in_plain_words(api, churn, election):
     assert alone.texts("#answer h2") == ["The model is better than guessing"]
     assert alone.texts("#metrics b")[0] == f"{made(alone)['metrics']['accuracy']['value']:.0%}"
 
-    refused = form(many).submit("Run", against=election["id"], column="churned")
+    refused = form(many).submit("Run", against=election["id"], truth="column", column="churned")
     assert list(refused.errors) == ["against"] and refused.values("Run")["column"] == ["churned"]
     assert list(form(many).submit("Run", truth="column").errors) == ["column"]
 
@@ -232,6 +234,7 @@ def test_other_rows_never_borrow_the_models_own_totals(api):
     totals = {"dataset": api.upload(results), "key": "precinct", "counts": counts}
     model = api.fit(voters.head(500), {"kind": "proportions", "bag_column": "precinct", "totals": totals}, **QUICK)
     rows, theirs = api.upload(voters.tail(500)), api.upload(results.tail(20))
+    assert list(tab(api, model, "score").submit("Score", dataset=rows, match_totals="yes").errors) == ["match_totals"]
     form = tab(api, model, "compare").submit("Continue", dataset=rows)
     assert list(form.submit("Run", truth="model").errors) == ["table"]
     page = form.submit("Run", truth="model", table=theirs).after_jobs()
@@ -283,3 +286,53 @@ def test_a_stale_page_cannot_undo_another_persons_move(api, churn):
         assert refused.status == 412 and second[-6:] in refused.texts("#present")[0]
     assert ok(api.get("/v1/aliases/shared"))["model"] == second
     assert third[-6:] in moved.submit("Move the alias").texts("#present")[0]
+
+
+# What a reader would trip over: small or faint text, a drawing off the screen, and one that says nothing aloud.
+FAULTS = """
+const pixel = document.createElement("canvas").getContext("2d", {willReadFrequently: true});
+const luminance = colours => {
+    for (const colour of colours) { pixel.fillStyle = colour; pixel.fillRect(0, 0, 1, 1); }
+    const [r, g, b] = [...pixel.getImageData(0, 0, 1, 1).data].map(each => ((each / 255 + 0.055) / 1.055) ** 2.4);
+    return 0.2126 * r + 0.7152 * g + 0.0722 * b + 0.05;
+};
+const behind = each => each ? [...behind(each.parentElement), getComputedStyle(each).backgroundColor] : [];
+const faults = [], all = selector => [...document.querySelectorAll(selector)];
+all("details").forEach(each => each.open = true);
+for (const each of all("svg text, .heat tbody td, .heat th, .charted td")) {
+    const style = getComputedStyle(each), ink = each.matches("text") ? style.fill : style.color;
+    const ratio = luminance([...behind(each), ink]) / luminance(behind(each));
+    if (parseFloat(style.fontSize) * (each.getScreenCTM?.().a ?? 1) < 11.9) faults.push("small: " + each.outerHTML);
+    if (Math.max(ratio, 1 / ratio) < 4.5) faults.push("faint: " + each.outerHTML);
+}
+for (const each of all("svg, svg text, .scrolls")) {
+    const box = each.getBoundingClientRect();
+    if (box.left < 0 || box.right > innerWidth) faults.push("off the screen: " + each.outerHTML);
+}
+return [...faults, ...all("svg:not(svg svg, [aria-hidden], [role=img][aria-label])").map(each => each.outerHTML)];
+"""
+
+
+@pytest.mark.faults
+def test_every_chart_is_legible_on_a_phone_in_either_light(api, browser, election, crowd, tmp_path):
+    from tests.support.browser import fits, look
+
+    frame = customers().rename(columns={"age": "w" * 200})
+    noisy = {"kind": "noise_rates", "column": "churned", "rates": {"no": 0.1, "yes": 0.45}}
+    curved = api.fit(frame, noisy, architecture={"name": "additive"}, **QUICK)
+    versus = api.create("evaluations", model=curved["id"], against=curved["id"], dataset=curved["dataset"])
+    pages = [
+        *(tab(api, model) for model in (election, crowd, curved)),
+        tab(api, curved, "try").submit("Score", c0="30"),
+        tab(api, election, "groups").submit("Estimate").after_jobs(),
+        visit(api, f"/console/evaluations/{versus['id']}"),
+    ]
+    try:
+        for number, page in enumerate(pages):
+            (saved := tmp_path / f"{number}.html").write_text(page.reply.text)
+            browser.get(saved.as_uri())
+            for dark in (False, True):
+                look(browser, 390, dark)
+                assert page.all("svg") and browser.execute_script(FAULTS) == [] and fits(browser), page.url
+    finally:
+        look(browser, 1200)

@@ -126,7 +126,7 @@ class HeatMap:
     def of(cls, names: Sequence[str], shares: Floats) -> Self:
         """Of many classes, those on either side of the likeliest mistakes."""
         wrong = shares * (1 - np.eye(len(names)))
-        involvement = np.maximum(wrong.max(axis=0), wrong.max(axis=1))
+        involvement = np.maximum(wrong.max(axis=0), wrong.sum(axis=1))
         kept = np.sort(_largest(involvement, MOST_MATRIX_CLASSES))
         likeliest = (divmod(place, len(names)) for place in _largest(wrong.ravel(), _MOST_MISTAKES))
         mistakes = [Mistake(names[true], names[given], float(wrong[true, given])) for true, given in likeliest]

@@ -137,11 +137,11 @@ def confirm_rollback(visit: Visiting, name: str) -> Response:
     if latest.previous_id not in known:
         detail = "There is nothing to go back to: the alias has had no other model, or that one has been deleted."
         raise Conflict("no_earlier_model", detail)
-    present, previous = (f"{quote(known[each].title)} ({each})" for each in (latest.model_id, latest.previous_id))
+    present, previous = (f"“{known[each].title}” (…{each[-6:]})" for each in (latest.model_id, str(latest.previous_id)))
     consequences = [f"Its callers will get their answers from {previous}, in place of {present}."]
     if latest.forced:
         consequences.append("The two models differ in their inputs or classes, so callers may have to change.")
-    return visit.confirm(f"Roll back {quote(name)}?", consequences, button="Roll back", back=f"/console/aliases/{name}")
+    return visit.confirm(f"Roll back “{name}”?", consequences, button="Roll back", back=f"/console/aliases/{name}")
 
 
 @router.post("/aliases/{name}/rollback")
@@ -155,7 +155,7 @@ def confirm_deletion(visit: Visiting, name: str) -> Response:
         alias = aliases.find_alias(session, name)
     consequences = ["Programs that call it will get an error, and its history will be lost. Its model stays."]
     return _unless_seen(visit, name, alias.move_id) or visit.confirm(
-        f"Delete the alias {quote(name)}?", consequences, button="Delete the alias", back=f"/console/aliases/{name}"
+        f"Delete the alias “{name}”?", consequences, button="Delete the alias", back=f"/console/aliases/{name}"
     )
 
 

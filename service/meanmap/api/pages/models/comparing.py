@@ -6,7 +6,8 @@ from fastapi import Response
 
 from meanmap.api.pages.axes import SHARES, Axis
 from meanmap.api.pages.models.results import Result
-from meanmap.api.pages.models.subject import Subject, tells
+from meanmap.api.pages.models.subject import Subject
+from meanmap.api.pages.models.supervision import can_describe, second_table
 from meanmap.api.pages.models.wording import SAME_NAMES, replaced, reworded
 from meanmap.api.pages.shell.choices import choices
 from meanmap.api.pages.shell.forms import Form, Posted, wrong
@@ -64,9 +65,10 @@ def _page(visit: Visit, subject: Subject, form: Form) -> Response:
         profile = open_frame(visit.workspace, chosen.id).profile
         columns = [each.name for each in profile.columns if each.name not in inputs and _may_hold_labels(each)]
         own = chosen.supervision and DESCRIPTORS[chosen.supervision["kind"]].tells != "sums"
-        known = ["own"] * bool(own) + ["column"] * bool(columns) + ["model"] * _applies_to(subject, chosen.id)
-        form.values.setdefault("truth", known[:1] or [""])
-    second = _second_table(model.supervision or {})
+        known = ["own"] * bool(own) + ["model"] * can_describe(model, chosen.id) + ["column"] * bool(columns)
+        if known and (own or not known[1:] or chosen.id == model.dataset):  # otherwise only the user can tell
+            form.values.setdefault("truth", known[:1])
+    second = second_table(model)
     return visit.page(
         "models/compare.html",
         subject=subject,
@@ -84,18 +86,6 @@ def _may_hold_labels(column: Column) -> bool:
     return column.type in ("category", "boolean", "number", "text") and column.spellings is not None
 
 
-def _applies_to(subject: Subject, dataset: str) -> bool:
-    """Whether the model's supervision can describe this dataset. Totals written into a request are of its own bags."""
-    supervision, told = subject.model.supervision or {}, tells(subject.model)
-    in_a_table = bool(supervision.keys() & {"totals", "proportion_column"})
-    return told not in (None, "sums") and (told != "totals" or in_a_table or dataset == subject.model.dataset)
-
-
-def _second_table(supervision: dict[str, Any]) -> str | None:
-    """The field that names another dataset: that of the totals, or of the votes."""
-    return next((name for name in ("totals", "votes") if (supervision.get(name) or {}).get("dataset")), None)
-
-
 def _supervision(visit: Visit, subject: Subject, form: Form) -> dict[str, Any] | None:
     """None stands for the dataset's own."""
     truth = form.required("truth")
@@ -104,10 +94,10 @@ def _supervision(visit: Visit, subject: Subject, form: Form) -> dict[str, Any] |
     if truth != "model":
         return None
     descriptor = sources_for(visit.workspace, subject.model.id, None, None)[0].supervision
-    if descriptor is None or not _applies_to(subject, form.text("dataset")):
+    if descriptor is None or not can_describe(subject.model, form.text("dataset")):
         raise wrong("truth", "What the model learnt from cannot describe this dataset. Choose another answer.")
     supervision = descriptor.model_dump(mode="json", exclude_none=True)
-    if (second := _second_table(supervision)) and form.text("dataset") != subject.model.dataset:
+    if (second := second_table(subject.model)) and form.text("dataset") != subject.model.dataset:
         # Never the model's own by default: last year's totals have the same precincts as this year's rows.
         supervision[second]["dataset"] = form.required("table", f"Choose the dataset that holds these rows' {second}.")
     return supervision
@@ -132,7 +122,7 @@ def show_comparison(visit: Visiting, id: str) -> Response:
         result=result,
         axis=comparison and _around_zero(comparison.log_loss_difference),
         shares=SHARES,
-        code=result.equivalent(visit, "against", "dataset", "supervision"),
+        code=result.equivalent(visit),
     )
 
 

@@ -101,7 +101,7 @@ def show_groups(visit: Visiting, id: str) -> Response:
         drawn=drawn,
         has_bags=DESCRIPTORS[result.view.supervision["kind"]].tells == "totals",
         axis=SHARES,
-        code=result.equivalent(visit, "by", "dataset"),
+        code=result.equivalent(visit),
     )
 
 
@@ -115,7 +115,7 @@ def download_groups(visit: Visiting, id: str) -> Response:
     if not result.view.groups:
         raise NotFound("not_found", "This estimate has not succeeded, so there is nothing to download.")
     table = csv_of(*group_columns(result.view.model_dump(include={"by", "groups"})))
-    return csv_download(iter([table]), result.summary.dataset_name, "groups")
+    return csv_download(table, result.summary.dataset_name, "groups")
 
 
 @router.get("/group-estimates/{id}/download-by-bag")

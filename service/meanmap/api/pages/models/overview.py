@@ -15,7 +15,6 @@ from meanmap.app.serving.aliases import resolve
 from meanmap.app.storage.deletion import delete_resource
 from meanmap.app.storage.kinds import Kind
 from meanmap.app.storage.resources import find_outline
-from meanmap.core.names import quote
 from meanmap.core.problems import Conflict
 from meanmap.store.records import UNFINISHED
 
@@ -65,5 +64,5 @@ def _confirmation(visit: Visit, subject: Subject, form: Form) -> Response:
         "This cannot be undone, and programs that call the model by its id will get an error.",
         "Its dataset stays, and so do the scores, estimates and comparisons that were made with it.",
     ]
-    question = f"Delete the model {quote(subject.title)}?"
+    question = f"Delete the model “{subject.title}”?"
     return visit.confirm(question, consequences, button="Delete the model", back=subject.path, form=form)

@@ -5,9 +5,21 @@ from typing import TypeVar
 
 from meanmap.api.pages.shell.forms import Form
 from meanmap.api.pages.shell.listing import PAGE_SIZE, Listing
+from meanmap.core.heavy import move_out
 from meanmap.core.names import fold
+from meanmap.tables import Frame
+from meanmap.tables.parts import PART_BYTES
 
 Item = TypeVar("Item")
+
+_LIGHT_CELLS = 100_000  # of a part; searching them takes some 20 ms
+_PARTS_HELD = 4  # one as it is stored, and its copies as the user's values and as text
+
+
+def move_out_to_show(frame: Frame) -> None:
+    """Showing a few rows means fetching the whole of their part."""
+    if len(frame.parts) > 1 or frame.profile.rows * len(frame.profile.columns) > _LIGHT_CELLS:
+        move_out(_PARTS_HELD * PART_BYTES)
 
 
 def offset_of(form: Form, name: str = "after") -> int:

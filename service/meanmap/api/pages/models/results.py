@@ -1,15 +1,15 @@
 """What the pages of scores, group estimates, label audits and comparisons have in common."""
 
 from codecs import BOM_UTF8
-from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import chain
 from typing import Any, Generic, Self, TypeVar
 from urllib.parse import quote as for_a_header
 
+import orjson
 from fastapi import Response
-from fastapi.responses import StreamingResponse
 
+from meanmap.api.downloads import Download
 from meanmap.api.pages.models.subject import TAB_OF
 from meanmap.api.pages.shell.addresses import address_of
 from meanmap.api.pages.shell.equivalent import Equivalent, python_call
@@ -28,7 +28,7 @@ router = console_router()
 
 Shown = TypeVar("Shown", bound=WorkView)
 
-_LONGEST_FILE_NAME = 100
+_LONGEST_FILE_NAME, _LONGEST_REQUEST = 100, 8000
 
 
 @dataclass(frozen=True)
@@ -36,6 +36,7 @@ class Result(Generic[Shown]):
     """It outlives its model and its datasets, any of which may be gone."""
 
     view: Shown
+    request: dict[str, Any]
     summary: Summary
     related: dict[str, Summary]  # those of its models and datasets that are still there
 
@@ -44,7 +45,8 @@ class Result(Generic[Shown]):
         with visit.transaction() as session:
             summary = find_summary(session, kind, result_id)
             ids = [each for each in (summary.model, summary.against, summary.dataset, summary.output) if each]
-            return cls(view.of(find_outline(session, kind, result_id)), summary, summaries_of(session, ids))
+            outline = find_outline(session, kind, result_id)
+            return cls(view.of(outline), outline.request, summary, summaries_of(session, ids))
 
     @property
     def path(self) -> str:
@@ -59,27 +61,30 @@ class Result(Generic[Shown]):
     def output(self, visit: Visit) -> Frame | None:
         return open_frame(visit.workspace, str(self.summary.output)) if self.summary.output in self.related else None
 
-    def equivalent(self, visit: Visit, *fields: str) -> Equivalent:
-        path, body = f"/v1{_collection(self.summary.kind)}", self._asked(fields)
+    def equivalent(self, visit: Visit) -> Equivalent | None:
+        """None if the request is too long to read, as with inline totals."""
+        path, body = f"/v1{_collection(self.summary.kind)}", {name: each for name, each in self.request.items() if each}
+        if len(orjson.dumps(body)) > _LONGEST_REQUEST:
+            return None
         python = python_call("answer = client.request", "POST", path, body, headers={"Prefer": "wait=50"})
         return Equivalent.of(visit, path, body, python)
-
-    def _asked(self, fields: tuple[str, ...]) -> dict[str, Any]:
-        return {name: value for name in ("model", *fields) if (value := getattr(self.view, name))}
 
     def download(self, visit: Visit, what: str) -> Response:
         """Its table, under a name that begins with that of the data."""
         if (frame := self.output(visit)) is None:
             raise NotFound("not_found", "This result has no table, or its table has been deleted. Make it again.")
-        return csv_download(export_csv(frame), self.summary.dataset_name, what)
+        lines, headers = export_csv(frame), _as_attachment(self.summary.dataset_name, what)
+        return Download(visit.replica.budget, frame, chain([BOM_UTF8 + next(lines)], lines), "text/csv", headers)
 
 
-def csv_download(lines: Iterator[bytes], origin: str | None, what: str) -> Response:
+def csv_download(table: bytes, origin: str | None, what: str) -> Response:
     """Excel takes a file for UTF-8 only if it begins with a byte order mark."""
+    return Response(BOM_UTF8 + table, media_type="text/csv", headers=_as_attachment(origin, what))
+
+
+def _as_attachment(origin: str | None, what: str) -> dict[str, str]:
     name = f"{(origin or '').removesuffix('.csv')[:_LONGEST_FILE_NAME]} {what}.csv".strip()
-    headers = {"Content-Disposition": f"attachment; filename*=UTF-8''{for_a_header(name, safe='')}"}
-    first = next(lines)
-    return StreamingResponse(chain([BOM_UTF8 + first], lines), media_type="text/csv", headers=headers)
+    return {"Content-Disposition": f"attachment; filename*=UTF-8''{for_a_header(name, safe='')}"}
 
 
 def _collection(kind: Kind) -> str:

@@ -44,9 +44,12 @@ def _levels(item: Input) -> Sequence[str]:
 def _hint(item: Input, encoder: Encoder) -> str:
     if isinstance(item, Number):
         if ends := encoder.extent.ranges.get(item.name):
-            return f"Seen from {figure(ends[0], 4)} to {figure(ends[1], 4)}"
+            return f"Seen from {figure(ends[0])} to {figure(ends[1])}"
         return f"About {figure(item.centre)} on average"
+    if isinstance(item, Category) and (known := len(_levels(item))):
+        return f"{known:,} known {'value' if known == 1 else 'values'}"
     hints = {
+        "boolean": "True or false",
         "date": "A date, as in 2024-12-31",
         "vector": f"{item.width:,} numbers, as in [0.5, 1.2, …]",
         "sparse": "Pairs of a place and a number, as in 3:0.5 17:1",

@@ -34,4 +34,4 @@ def download_sources(visit: Visiting, ref: str) -> Response:
             "data"
         ]  # without their matrices
     table = csv_of(_COLUMNS, [[source[name] for source in sources] for name in _COLUMNS])
-    return csv_download(iter([table]), model.dataset_name, "sources")
+    return csv_download(table, model.dataset_name, "sources")

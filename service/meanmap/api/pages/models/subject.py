@@ -6,14 +6,14 @@ from typing import Self
 
 from sqlalchemy.orm import Session
 
+from meanmap.api.pages.models.supervision import tells
 from meanmap.api.pages.shell.visits import Visit
 from meanmap.api.routes.models import Model
 from meanmap.app.serving.aliases import list_aliases, resolve
 from meanmap.app.storage.kinds import Kind
 from meanmap.app.storage.resources import find_outline
-from meanmap.app.storage.summaries import Filter, Summary, list_summaries
+from meanmap.app.storage.summaries import Filter, Summary, list_summaries, summaries_of
 from meanmap.core.problems import Conflict
-from meanmap.supervision.registry import DESCRIPTORS
 
 _MOST_FIELDS = 1000  # in the form for one row
 _MOST_ALIASES, _MOST_EARLIER = 5, 10
@@ -45,6 +45,7 @@ class Subject:
     tabs: dict[str, str]  # the label of each that is offered
     aliases: list[str]
     earlier: list[Summary]  # the latest results of the open tab's kind
+    rivals: dict[str, Summary]  # the models that those compare it with
 
     @classmethod
     def of(cls, visit: Visit, reference: str, tab: str = "") -> Self:
@@ -60,7 +61,9 @@ class Subject:
                 if path not in obstacles and (visit.may_write or not each.makes or _results(session, model, each, 1))
             }
             aliases = [each.name for each in list_aliases(session, _MOST_ALIASES, model=model.id)[0]]
-            return cls(model, tab, tabs, aliases, _results(session, model, _TABS[tab], _MOST_EARLIER))
+            earlier = _results(session, model, _TABS[tab], _MOST_EARLIER)
+            rivals = summaries_of(session, [each.against for each in earlier if each.against])
+        return cls(model, tab, tabs, aliases, earlier, rivals)
 
     @property
     def path(self) -> str:
@@ -74,11 +77,6 @@ class Subject:
     @property
     def can_match_totals(self) -> bool:
         return tells(self.model) == "totals" and bool(self.model.has_probabilities)
-
-
-def tells(model: Model) -> str | None:
-    """What its supervision says of its rows. None if it has no rows here."""
-    return DESCRIPTORS[model.supervision["kind"]].tells if model.supervision and model.dataset else None
 
 
 def _obstacles(model: Model) -> Iterator[tuple[str, str]]:

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow.compute as pc
 from fastapi import Response
 
-from meanmap.api.pages.models.paging import offset_of
+from meanmap.api.pages.models.paging import move_out_to_show, offset_of
 from meanmap.api.pages.models.results import Result
 from meanmap.api.pages.models.subject import Subject
 from meanmap.api.pages.shell.forms import Form, Posted
@@ -64,6 +64,7 @@ def show_suspects(visit: Visiting, id: str) -> Response:
         return visit.redirect(f"/console/jobs/{id}")
     carried, listing, texts = carried_names(result.view.columns)[:_MOST_SHOWN], None, []
     if frame := result.output(visit):
+        move_out_to_show(frame)
         start, names = offset_of(visit.query), [ROW, "given", "suggested", PROBABILITY_WRONG, *carried]
         if words := visit.query.text("q").split():
             rows = list(islice(_matching(frame, names, words, start), PAGE_SIZE + 1))
@@ -81,7 +82,7 @@ def show_suspects(visit: Visiting, id: str) -> Response:
         listing=listing,
         texts=texts,
         others=[name for name in carried if name not in texts],
-        code=result.equivalent(visit, "columns"),
+        code=result.equivalent(visit),
     )
 
 

@@ -10,7 +10,7 @@ from starlette.concurrency import run_in_threadpool
 
 from meanmap.api.bodies import too_large
 from meanmap.api.pages.axes import Axis
-from meanmap.api.pages.models.paging import offset_of
+from meanmap.api.pages.models.paging import move_out_to_show, offset_of
 from meanmap.api.pages.models.row_fields import RowField, row_fields
 from meanmap.api.pages.models.subject import Subject
 from meanmap.api.pages.models.wording import replaced
@@ -88,6 +88,7 @@ def _filled_in(visit: Visit, subject: Subject, fields: list[RowField]) -> Form:
     if subject.model.dataset is None:
         return Form()
     frame = open_frame(visit.workspace, subject.model.dataset)
+    move_out_to_show(frame)
     ids = {each.column: each.id for each in fields if each.column in frame.profile.by_name and each.type != "image"}
     row = (offset_of(visit.query, "row") - 1) % frame.profile.rows
     cells = frame.rows(row, row + 1, list(ids)).to_pylist()[0] if ids else {}
