@@ -194,3 +194,14 @@ def test_a_model_is_exported_as_onnx_or_refused_by_column(client):
     with pytest.raises(MeanmapError, match="column 'day'") as caught:
         client.export_onnx(client.fit(frame, labels, l2=0.1))
     assert (caught.value.code, caught.value.status) == ("not_exportable", 409)
+
+
+def test_a_file_gives_its_name_and_anything_can_be_renamed(client, tmp_path):
+    customers(60).to_csv(path := tmp_path / 'März\t"q".csv', index=False)
+    model = client.fit(path, LABELS, l2=1, metadata={"run": np.int64(7)})
+    assert (model["name"], model["metadata"]) == ('März "q": churned', {"run": 7})
+    assert client.rename(model["dataset"], "spring")["name"] == "spring"
+    renamed = client.rename(model, metadata={})
+    assert (renamed["name"], renamed["metadata"], renamed["dataset_name"]) == (model["name"], {}, "spring")
+    assert client.upload(customers(5))["name"] is None
+    assert client.upload(customers(5), name="five", metadata={"a": 1})["name"] == "five"
