@@ -16,9 +16,10 @@ from meanmap.app.queueing.jobs import Claim, is_unfinished
 from meanmap.app.workspace import Workspace
 from meanmap.core.problems import Problem, Unavailable
 from meanmap.logs import facts
+from meanmap.processes import private_memory
 from meanmap.store.queue import GENERAL, SMALL
 from meanmap.worker import child
-from meanmap.worker.allowance import Allowance, private_memory
+from meanmap.worker.allowance import Allowance
 from meanmap.worker.endings import Ended, settle
 from meanmap.worker.slots import Slot, Slots
 
