@@ -25,15 +25,16 @@ class NotPlainRows(Exception):
 def row_slices(content: bytes, slice_bytes: int = MIB // 2) -> Iterator[list[dict[str, Any]]]:
     if not (opening := _OPENING.match(content)):
         raise NotPlainRows
-    start = opening.end()
-    while start < len(content):
+    start: int | None = opening.end()
+    while start is not None:
         rows, start = _next_slice(content, start, slice_bytes)
         if not {dict}.issuperset(map(type, rows)):
             raise NotPlainRows
         yield rows
 
 
-def _next_slice(content: bytes, start: int, length: int) -> tuple[list[Any], int]:
+def _next_slice(content: bytes, start: int, length: int) -> tuple[list[Any], int | None]:
+    """Its rows, and where the next starts."""
     end = start + length
     for _ in range(_MOST_FALSE_CUTS):
         with suppress(orjson.JSONDecodeError):
@@ -41,7 +42,7 @@ def _next_slice(content: bytes, start: int, length: int) -> tuple[list[Any], int
                 end = cut.end()
                 return orjson.loads(b"[%s]" % content[start : end - 1]), end
             if (last := content[start:].rstrip(b" \t\r\n")).endswith(b"}"):
-                return orjson.loads(b"[" + last[:-1]), len(content)
+                return orjson.loads(b"[" + last[:-1]), None
         if not cut:
             break
     raise NotPlainRows
