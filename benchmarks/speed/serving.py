@@ -96,9 +96,9 @@ def predictions() -> Iterator[Figure]:
         many = _race(folder, [_binary_call(api.url, x), _mlserver_call(mlserver, x)])
 
     for work, ours, name, theirs, target in (
-        ("predict one row, authentication on", one[0], "MLServer", one[1], 3),
+        ("predict one row, authentication on", one[0], "MLServer", one[1], 5),
         ("predict one row, authentication on", one[0], "MLflow", one[2], 8),
-        ("predict 1,000 rows as binary tensors", many[0], "MLServer's JSON", many[1], 8),
+        ("predict 1,000 rows as binary tensors", many[0], "MLServer's JSON", many[1], 10),
     ):
         ratio = ours.per_second / theirs.per_second
         yield Figure(work, str(ours), f"{name}, {theirs}", ratio, "times the requests", at_least=target)

@@ -1,7 +1,6 @@
 """What happens around every request: its id, the check of its key, its log line and its metrics."""
 
 import asyncio
-import logging
 import random
 import re
 import time
@@ -14,15 +13,11 @@ from meanmap.api.bodies import SILENCE_SECONDS
 from meanmap.api.errors import answer, as_problem
 from meanmap.api.handover import hand_over
 from meanmap.api.holdings import Holdings
-from meanmap.api.methods import METHODS
 from meanmap.api.paths import route_path
 from meanmap.api.queries import warning_of_unknown
 from meanmap.api.replica import Replica
-from meanmap.api.tuning import Gatherer
+from meanmap.api.request_log import RequestLog
 from meanmap.core.heavy import IN_REPLICA, HeavyWork, LightWork
-from meanmap.logs import line, write_out
-
-log = logging.getLogger("meanmap.requests")
 
 _USABLE_ID = re.compile(rb"[\w.:=/+-]{1,128}")
 _LISTS = (b"prefer", b"if-match", b"if-none-match", b"content-encoding")
@@ -33,7 +28,7 @@ class Gate:
     """Plain ASGI, since Starlette's middleware classes cost more than a prediction does."""
 
     def __init__(self, app: ASGIApp, replica: Replica) -> None:
-        self._app, self._replica, self._log = app, replica, Gatherer(write_out)
+        self._app, self._replica, self._log = app, replica, RequestLog(replica.metrics)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -80,23 +75,7 @@ class Gate:
         finally:
             if held.releases or held.folder:
                 await held.let_go()
-            self._record(scope, request_id.decode(), status or _CLIENT_LEFT, time.perf_counter() - start, not needed)
-
-    def _record(self, scope: Scope, request_id: str, status: int, seconds: float, is_probe: bool) -> None:
-        # The route's pattern, not the path: that keeps users' text out of the log, and the labels few.
-        route = getattr(scope.get("route"), "path", "other")
-        method = scope["method"] if scope["method"] in METHODS else "other"
-        self._replica.metrics.observe(method, route, status, seconds)
-        if log.isEnabledFor(logging.DEBUG if is_probe else logging.INFO):
-            about: dict[str, object] = {
-                "request_id": request_id,
-                "method": method,
-                "route": route,
-                "status": status,
-                "seconds": round(seconds, 6),
-                "client": (scope.get("client") or [None])[0],
-            }
-            self._log.write(line("debug" if is_probe else "info", log.name, "request", about))
+            self._log.add(scope, request_id, status or _CLIENT_LEFT, time.perf_counter() - start, not needed)
 
 
 def _with_lists_joined(fields: list[tuple[bytes, bytes]]) -> list[tuple[bytes, bytes]]:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import orjson
@@ -16,7 +16,7 @@ from meanmap.app.serving.catalog import Served
 from meanmap.core.heavy import BYTES_PER_PARSED_BYTE, HeavyWork
 from meanmap.core.limits import MIB, Limits
 from meanmap.core.matrix import Floats, Ints, Matrix
-from meanmap.core.problems import TooLarge
+from meanmap.core.problems import Notice, TooLarge
 from meanmap.pipeline.model import Model, Predictions
 
 _SCORES_AT_ONCE = 2**20  # with their probabilities and their JSON, about 100 MB
@@ -70,7 +70,23 @@ class SlicedPredictions:
     probabilities: Sliced | None
 
 
-def predictions_of(model: Model, x: Matrix) -> Predictions | SlicedPredictions:
+Scored: TypeAlias = tuple[Predictions | SlicedPredictions, list[Notice]]
+
+
+def by_plan(served: Served, numbers: Floats | None) -> Scored | None:
+    """None unless the model has a plan, and these numbers are all its inputs and all ordinary."""
+    plan = served.plan
+    if plan is None or numbers is None or numbers.shape[1] != len(plan.weights):
+        return None
+    found = plan.predict(numbers) if len(numbers) * len(served.model.classes) <= _SCORES_AT_ONCE else None
+    return None if found is None else (found, [])
+
+
+def by_encoder(served: Served, encoded: tuple[Matrix, list[Notice]]) -> Scored:
+    return _predictions(served.model, encoded[0]), encoded[1]
+
+
+def _predictions(model: Model, x: Matrix) -> Predictions | SlicedPredictions:
     """Each array of a large answer is scored anew, which costs less than writing it does."""
     rows, classes = len(x), len(model.classes)
     if rows * classes <= _SCORES_AT_ONCE:

@@ -41,6 +41,14 @@ class GatheringProtocol(DecliningProtocol):
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         super().connection_made(cast(asyncio.Transport, _GatheringTransport(transport)))
 
+    def on_body(self, body: bytes) -> None:
+        """uvicorn copies each piece twice, and stops reading after 64 KiB even when the body has come whole."""
+        if self.cycle.body or self.cycle.response_complete:
+            return super().on_body(body)
+        self.cycle.body = body  # type: ignore[assignment]
+        self.cycle.message_event.set()
+        return None
+
 
 class _GatheringTransport(Gatherer):
     def __init__(self, transport: asyncio.Transport) -> None:

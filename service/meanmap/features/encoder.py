@@ -96,6 +96,11 @@ class Encoder:
         return own + (self._crossing.width if self._crossing else 0) + 1
 
     @property
+    def scaling(self) -> tuple[Floats, Floats]:
+        """What is subtracted from each dense feature, and what it is then multiplied by."""
+        return self._layout.centres, self._layout.inverse_scales
+
+    @property
     def entries_per_row(self) -> int:
         """About how many numbers a row is encoded into, apart from the words of its texts."""
         return self._dense_width + len(self.inputs) - len(self._plain_names) + len(self.crosses)
@@ -142,18 +147,27 @@ class Encoder:
         matrix, unseen = self._encode_cells(columns, strict=True)
         return matrix, notices + unseen
 
+    def plain_numbers(self, rows: Sequence[Any]) -> Floats | None:
+        """The values of the inputs that are plain numbers. None if any is absent, or is not a number or null."""
+        if self._plain_values is None:
+            return None
+        try:
+            flat = list(chain.from_iterable(map(self._plain_values, rows)))
+            if _PLAIN.issuperset(map(type, flat)):
+                return np.array(flat, float).reshape(len(rows), len(self._plain_names))
+        except (KeyError, TypeError, OverflowError):
+            pass
+        return None
+
     def encode_records(self, rows: Sequence[Any]) -> tuple[Matrix, list[Notice]]:
         try:
             values, slots = np.empty((len(rows), self._dense_width)), self._slots
-            if self._plain_values is not None:
-                flat = list(chain.from_iterable(map(self._plain_values, rows)))
-                if _PLAIN.issuperset(map(type, flat)):
-                    numbers = np.array(flat, float).reshape(len(rows), len(self._plain_names))
-                    if len(self._plain_names) == self._dense_width:
-                        values = numbers
-                    else:
-                        values[:, self._plain_places] = numbers
-                    slots = self._other_slots
+            if (numbers := self.plain_numbers(rows)) is not None:
+                if len(self._plain_names) == self._dense_width:
+                    values = numbers
+                else:
+                    values[:, self._plain_places] = numbers
+                slots = self._other_slots
             columns = [[row[slot.input.name] for row in rows] for slot in slots]
         except (KeyError, TypeError, OverflowError):
             slots, columns = self._slots, self._binding.columns_of_records(rows)

@@ -37,6 +37,11 @@ class Extent:
                 self._low[slot.dense] = np.maximum(centres - reach, lowest)
                 self._high[slot.dense] = np.minimum(centres + reach, highest)
 
+    @property
+    def bounds(self) -> tuple[Floats, Floats]:
+        """The least and the greatest value of each dense feature that `holds` accepts."""
+        return self._low, self._high
+
     def ranges_in(self, profile: Profile) -> Ranges:
         found = {item.name: profile.column(item.name).moments(item.type) for _, item in self._slots}
         return {name: (moments.low, moments.high) for name, moments in found.items() if moments}

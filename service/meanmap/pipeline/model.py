@@ -62,7 +62,11 @@ class Model:
             if not np.isfinite(scores).all():
                 row = first_row + int(np.isfinite(scores).all(axis=1).argmin())
                 raise Refusal("score_overflow", f"Row {row} holds a number too large to score.", Place(row=row))
-            probabilities = self.predictor.probabilities(scores)
+            return self.from_scores(scores)
+
+    def from_scores(self, scores: Floats) -> Predictions:
+        """Finite ones, (m, k)."""
+        probabilities = self.predictor.probabilities(scores)
         return Predictions(
             self.choose(scores, probabilities),
             scores[:, 0] if len(self.classes) == 2 else scores,

@@ -3,6 +3,7 @@
 import math
 import random
 import re
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -14,19 +15,19 @@ from meanmap.api.handover import FileAnswer
 from meanmap.api.inference.messages import InferenceRequest
 from meanmap.api.inference.tensors import Array, read_tensors, text_bytes
 from meanmap.api.receiving import request_folder
-from meanmap.api.scoring import Sliced, SlicedPredictions, json_pieces, predictions_of
+from meanmap.api.scoring import Scored, Sliced, SlicedPredictions, by_encoder, by_plan, json_pieces
 from meanmap.app.serving.catalog import Served
 from meanmap.app.serving.row_limit import LIGHT_PREDICTION_BYTES, check_row_count
 from meanmap.core.classes import class_key
 from meanmap.core.limits import Limits
-from meanmap.core.matrix import Matrix
 from meanmap.core.names import fold, quote, suggestion
-from meanmap.core.problems import Notice, Refusal
+from meanmap.core.problems import Refusal
 from meanmap.core.validation_errors import validated
 from meanmap.pipeline.model import Predictions
 
 JSON_LENGTH = "Inference-Header-Content-Length"
 
+_SHORT_HEAD = 4096
 _FIRST_SHAPE = re.compile(rb'[^\[]*"inputs"\s*:\s*\[\s*\{[^\[{}]*"shape"\s*:\s*\[\s*([0-9]{1,9})\b')
 
 
@@ -38,14 +39,14 @@ def infer(http: Request, served: Served, content: bytes, coding: str, json_lengt
         raise Refusal("invalid_header", f"{JSON_LENGTH} should be the length of the JSON that opens the body.")
     if int(length) > LIGHT_PREDICTION_BYTES and (shape := _FIRST_SHAPE.match(body)):
         check_row_count(int(shape[1]), limits)  # before the long parse
-    request = validated(InferenceRequest, quick_json(body[: int(length)]))
+    head = body[: int(length)]
+    request = _repeated_request(bytes(head)) if json_length and len(head) <= _SHORT_HEAD else _request(head)
     counts = {tensor.shape[0] for tensor in request.inputs}
     if len(counts) > 1:
         raise Refusal("invalid_tensor", "The tensors differ in their first dimension, which counts the rows.")
     check_row_count(count := counts.pop(), limits)
     served.model.encoder.check_count(count, limits)
-    x, warnings = _encode(served, read_tensors(request.inputs, body[int(length) :]))
-    found = predictions_of(served.model, x)
+    found, warnings = _score(served, read_tensors(request.inputs, body[int(length) :]))
     outputs, binary = _outputs(request, served, found)
     answer = {
         "model_name": http.path_params["name"],
@@ -56,10 +57,18 @@ def infer(http: Request, served: Served, content: bytes, coding: str, json_lengt
     }
     if isinstance(found, SlicedPredictions):
         return _in_a_file(answer, binary, request_folder(http) / "scores")
-    head = orjson.dumps(answer, option=orjson.OPT_SERIALIZE_NUMPY)
+    text = orjson.dumps(answer, option=orjson.OPT_SERIALIZE_NUMPY)
     if not binary:
-        return Response(head, media_type="application/json")
-    return Response(b"".join([head, *binary]), 200, {JSON_LENGTH: str(len(head))}, "application/octet-stream")
+        return Response(text, media_type="application/json")
+    return Response(b"".join([text, *binary]), 200, {JSON_LENGTH: str(len(text))}, "application/octet-stream")
+
+
+def _request(head: bytes | memoryview) -> InferenceRequest:
+    return validated(InferenceRequest, quick_json(head))
+
+
+# The JSON before binary tensors seldom changes between a caller's requests.
+_repeated_request = lru_cache(128)(_request)
 
 
 def _in_a_file(answer: dict[str, Any], binary: list[Any], path: Path) -> Response:
@@ -77,12 +86,15 @@ def _float_bytes(array: Array) -> bytes:
     return array.astype("<f8", copy=False).tobytes()
 
 
-def _encode(served: Served, arrays: dict[str, Array]) -> tuple[Matrix, list[Notice]]:
+def _score(served: Served, arrays: dict[str, Array]) -> Scored:
     encoder, columns = served.model.encoder, {}
     for name, array in arrays.items():
         input_type = served.input_types.get(fold(name))
         if input_type is None and len(arrays) == 1 and array.ndim == 2 and encoder.numeric_width is not None:
-            return encoder.encode_array(_as_numbers(array))
+            array = _as_numbers(array)
+            # A tensor starts wherever the JSON ends, and BLAS takes only aligned numbers.
+            planned = by_plan(served, array.astype(float) if served.plan and array.dtype.kind == "f" else None)
+            return planned or by_encoder(served, encoder.encode_array(array))
         if input_type not in (None, "vector") and array.ndim == 2:
             if array.shape[1] != 1:
                 detail = (
@@ -91,7 +103,7 @@ def _encode(served: Served, arrays: dict[str, Array]) -> tuple[Matrix, list[Noti
                 raise Refusal("invalid_tensor", detail)
             array = array[:, 0]
         columns[name] = array
-    return encoder.encode_columns(columns)
+    return by_encoder(served, encoder.encode_columns(columns))
 
 
 def _as_numbers(array: Array) -> Array:

@@ -16,12 +16,20 @@ from meanmap.api.queries import leave_unused
 from meanmap.api.receiving import receive_parts, request_folder
 from meanmap.api.replica import replica_of
 from meanmap.api.schemas import BINARY, path_parameters, query_parameters, schema_of
-from meanmap.api.scoring import SlicedPredictions, heavy_prediction, json_pieces, prediction_body, predictions_of, score
+from meanmap.api.scoring import (
+    Scored,
+    SlicedPredictions,
+    by_encoder,
+    by_plan,
+    heavy_prediction,
+    json_pieces,
+    prediction_body,
+    score,
+)
 from meanmap.api.views import View
 from meanmap.app.serving.catalog import Served
 from meanmap.app.serving.row_limit import LIGHT_PREDICTION_BYTES, check_row_count
 from meanmap.core.limits import Limits
-from meanmap.core.matrix import Matrix
 from meanmap.core.problems import Notice
 from meanmap.core.spec import Spec
 from meanmap.core.tally import ClassValue
@@ -97,7 +105,7 @@ def _for_json(request: Request, served: Served, content: bytes, limits: Limits) 
     if len(content) > LIGHT_PREDICTION_BYTES:
         with suppress(NotPlainRows):
             slices = _counted(served, row_slices(content), limits)
-            return _answer(request, served, *encoder.encode_record_slices(slices))
+            return _answer(request, served, by_encoder(served, encoder.encode_record_slices(slices)))
     body = quick_json(content)
     rows = body.get("rows")
     if (rows is None or len(body) > 1) and any(map(body.get, TABLE_KEYS)):  # another layout, such as MLflow's
@@ -106,7 +114,8 @@ def _for_json(request: Request, served: Served, content: bytes, limits: Limits) 
         validated(PredictionRequest, body)  # raises, and says what is wrong
     check_row_count(len(rows), limits)
     encoder.check_count(len(rows), limits)
-    return _answer(request, served, *encoder.encode_records(rows))
+    planned = by_plan(served, encoder.plain_numbers(rows)) if served.plan else None
+    return _answer(request, served, planned or by_encoder(served, encoder.encode_records(rows)))
 
 
 def _counted(served: Served, slices: Iterator[list[Any]], limits: Limits) -> Iterator[list[Any]]:
@@ -120,11 +129,13 @@ def _counted(served: Served, slices: Iterator[list[Any]], limits: Limits) -> Ite
 def _for_file(
     request: Request, served: Served, content: bytes, options: ReadOptions, hint: str, limits: Limits
 ) -> Response:
-    return _answer(request, served, *served.model.encoder.encode_file(content, options, limits, hint))
+    return _answer(
+        request, served, by_encoder(served, served.model.encoder.encode_file(content, options, limits, hint))
+    )
 
 
-def _answer(request: Request, served: Served, x: Matrix, warnings: list[Notice]) -> Response:
-    classes, found = served.model.classes, predictions_of(served.model, x)
+def _answer(request: Request, served: Served, scored: Scored) -> Response:
+    classes, (found, warnings) = served.model.classes, scored
     answer = {
         "model": served.id,
         "classes": classes,

@@ -31,6 +31,7 @@ from meanmap.core.problems import Unavailable
 from meanmap.logs import facts
 from meanmap.pipeline.embedding import open_pretrained
 from meanmap.pipeline.model import Model
+from meanmap.pipeline.scoring_plan import ScoringPlan
 from meanmap.store.pieces import document_bytes
 from meanmap.store.records import Alias, ApiKey, Resource
 
@@ -59,12 +60,13 @@ class Served:
     model: Model
     size: int  # bytes, roughly
     limits: PredictionLimits
+    plan: ScoringPlan | None
 
     @classmethod
     def of(cls, model_id: str, model: Model, limits: Limits) -> "Served":
         names = _BYTES_PER_JSON_BYTE * len(orjson.dumps(model.encoder.to_json()))
         size = names + sum(array.nbytes for array in model.predictor.arrays().values())
-        return cls(model_id, model, size, PredictionLimits.of(model, limits))
+        return cls(model_id, model, size, PredictionLimits.of(model, limits), ScoringPlan.of(model))
 
     @property
     def travels(self) -> bool:
