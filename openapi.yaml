@@ -662,6 +662,17 @@ paths:
         description: The same options, for the table that is uploaded as `totals`.
         schema:
           type: string
+      - name: name
+        in: query
+        description: Up to 255 characters on one line. It need not be unique. By default it is taken from the file or the
+          dataset.
+        schema:
+          type: string
+      - name: metadata
+        in: query
+        description: Any JSON object of your own, of up to 4,096 bytes.
+        schema:
+          type: string
       - name: supervision
         in: query
         description: JSON text.
@@ -700,33 +711,592 @@ paths:
                   format: binary
                 supervision:
                   type: string
-                  description: JSON text.
                   examples:
-                  - '{"kind":"labels","column":"y"}'
+                  - ''
+                  description: 'JSON text, such as `{"kind": "labels", "column": "churned"}`. The examples under `application/json`
+                    show every kind. It may be left until the fit.'
                 totals:
                   type: string
+                  examples:
+                  - ''
                   format: binary
                   description: The bags' totals, as `supervision.totals` describes them.
                 options:
                   type: string
+                  examples:
+                  - ''
                   description: JSON text that overrides any detection.
+                name:
+                  type: string
+                  examples:
+                  - ''
+                  description: The file's by default.
+                metadata:
+                  type: string
+                  examples:
+                  - ''
+                  description: A JSON object of your own, as text.
           application/json:
             schema:
               $ref: '#/components/schemas/DatasetRequest'
-            example:
-              rows:
-              - age: 31
-                plan: basic
-                churned: 'no'
-              - age: 58
-                plan: plus
-                churned: 'yes'
-              supervision:
-                kind: noise_rates
-                column: churned
-                rates:
-                  'no': 0.1
-                  'yes': 0.2
+            examples:
+              labels:
+                summary: Clean labels
+                value:
+                  name: made-up customers
+                  supervision:
+                    kind: labels
+                    column: churned
+                  rows:
+                  - age: 23
+                    spend: 12
+                    churned: 'yes'
+                  - age: 27
+                    spend: 18
+                    churned: 'yes'
+                  - age: 31
+                    spend: 45
+                    churned: 'no'
+                  - age: 35
+                    spend: 20
+                    churned: 'yes'
+                  - age: 38
+                    spend: 9
+                    churned: 'yes'
+                  - age: 42
+                    spend: 52
+                    churned: 'no'
+                  - age: 46
+                    spend: 31
+                    churned: 'no'
+                  - age: 49
+                    spend: 60
+                    churned: 'no'
+                  - age: 53
+                    spend: 38
+                    churned: 'yes'
+                  - age: 58
+                    spend: 25
+                    churned: 'no'
+                  - age: 62
+                    spend: 71
+                    churned: 'no'
+                  - age: 67
+                    spend: 44
+                    churned: 'no'
+              noise_rates:
+                summary: Labels with known noise rates
+                value:
+                  name: made-up customers
+                  supervision:
+                    kind: noise_rates
+                    column: churned
+                    rates:
+                      'no': 0.1
+                      'yes': 0.2
+                  rows:
+                  - age: 23
+                    spend: 12
+                    churned: 'yes'
+                  - age: 27
+                    spend: 18
+                    churned: 'yes'
+                  - age: 31
+                    spend: 45
+                    churned: 'no'
+                  - age: 35
+                    spend: 20
+                    churned: 'yes'
+                  - age: 38
+                    spend: 9
+                    churned: 'yes'
+                  - age: 42
+                    spend: 52
+                    churned: 'no'
+                  - age: 46
+                    spend: 31
+                    churned: 'no'
+                  - age: 49
+                    spend: 60
+                    churned: 'no'
+                  - age: 53
+                    spend: 38
+                    churned: 'yes'
+                  - age: 58
+                    spend: 25
+                    churned: 'no'
+                  - age: 62
+                    spend: 71
+                    churned: 'no'
+                  - age: 67
+                    spend: 44
+                    churned: 'no'
+              transition_matrix:
+                summary: Labels with a known transition matrix
+                value:
+                  name: made-up customers
+                  supervision:
+                    kind: transition_matrix
+                    column: churned
+                    matrix:
+                      'no':
+                        'no': 0.9
+                        'yes': 0.1
+                      'yes':
+                        'no': 0.2
+                        'yes': 0.8
+                  rows:
+                  - age: 23
+                    spend: 12
+                    churned: 'yes'
+                  - age: 27
+                    spend: 18
+                    churned: 'yes'
+                  - age: 31
+                    spend: 45
+                    churned: 'no'
+                  - age: 35
+                    spend: 20
+                    churned: 'yes'
+                  - age: 38
+                    spend: 9
+                    churned: 'yes'
+                  - age: 42
+                    spend: 52
+                    churned: 'no'
+                  - age: 46
+                    spend: 31
+                    churned: 'no'
+                  - age: 49
+                    spend: 60
+                    churned: 'no'
+                  - age: 53
+                    spend: 38
+                    churned: 'yes'
+                  - age: 58
+                    spend: 25
+                    churned: 'no'
+                  - age: 62
+                    spend: 71
+                    churned: 'no'
+                  - age: 67
+                    spend: 44
+                    churned: 'no'
+              unknown_noise:
+                summary: Labels with unknown noise
+                value:
+                  name: made-up customers
+                  supervision:
+                    kind: unknown_noise
+                    column: churned
+                  rows:
+                  - age: 23
+                    spend: 12
+                    churned: 'yes'
+                  - age: 27
+                    spend: 18
+                    churned: 'yes'
+                  - age: 31
+                    spend: 45
+                    churned: 'no'
+                  - age: 35
+                    spend: 20
+                    churned: 'yes'
+                  - age: 38
+                    spend: 9
+                    churned: 'yes'
+                  - age: 42
+                    spend: 52
+                    churned: 'no'
+                  - age: 46
+                    spend: 31
+                    churned: 'no'
+                  - age: 49
+                    spend: 60
+                    churned: 'no'
+                  - age: 53
+                    spend: 38
+                    churned: 'yes'
+                  - age: 58
+                    spend: 25
+                    churned: 'no'
+                  - age: 62
+                    spend: 71
+                    churned: 'no'
+                  - age: 67
+                    spend: 44
+                    churned: 'no'
+              positive_unlabeled:
+                summary: Positive and unlabelled rows
+                value:
+                  name: made-up customers
+                  supervision:
+                    kind: positive_unlabeled
+                    column: complained
+                    positive: 'yes'
+                    design: single_sample
+                    prior: 0.4
+                  rows:
+                  - age: 23
+                    spend: 12
+                    complained: 'yes'
+                  - age: 27
+                    spend: 18
+                  - age: 31
+                    spend: 45
+                  - age: 35
+                    spend: 20
+                    complained: 'yes'
+                  - age: 38
+                    spend: 9
+                    complained: 'yes'
+                  - age: 42
+                    spend: 52
+                  - age: 46
+                    spend: 31
+                  - age: 49
+                    spend: 60
+                  - age: 53
+                    spend: 38
+                  - age: 58
+                    spend: 25
+                  - age: 62
+                    spend: 71
+                  - age: 67
+                    spend: 44
+              annotators:
+                summary: The votes of several sources
+                value:
+                  name: made-up customers
+                  supervision:
+                    kind: annotators
+                    columns:
+                    - ann
+                    - bo
+                    - cy
+                  rows:
+                  - age: 23
+                    spend: 12
+                    ann: 'yes'
+                    bo: 'yes'
+                    cy: 'yes'
+                  - age: 27
+                    spend: 18
+                    ann: 'yes'
+                    cy: 'yes'
+                  - age: 31
+                    spend: 45
+                    ann: 'no'
+                    bo: 'no'
+                    cy: 'yes'
+                  - age: 35
+                    spend: 20
+                    ann: 'yes'
+                    bo: 'yes'
+                    cy: 'yes'
+                  - age: 38
+                    spend: 9
+                    ann: 'no'
+                    bo: 'yes'
+                    cy: 'yes'
+                  - age: 42
+                    spend: 52
+                    ann: 'no'
+                    bo: 'no'
+                  - age: 46
+                    spend: 31
+                    ann: 'no'
+                    bo: 'yes'
+                    cy: 'no'
+                  - age: 49
+                    spend: 60
+                    ann: 'no'
+                    bo: 'no'
+                    cy: 'no'
+                  - age: 53
+                    spend: 38
+                    ann: 'yes'
+                    cy: 'yes'
+                  - age: 58
+                    spend: 25
+                    ann: 'no'
+                    bo: 'no'
+                    cy: 'no'
+                  - age: 62
+                    spend: 71
+                    ann: 'no'
+                    bo: 'no'
+                  - age: 67
+                    spend: 44
+                    ann: 'no'
+                    bo: 'no'
+                    cy: 'no'
+              soft_labels:
+                summary: Soft labels
+                value:
+                  name: made-up customers
+                  supervision:
+                    kind: soft_labels
+                    column: p_churn
+                    classes:
+                    - 'no'
+                    - 'yes'
+                  rows:
+                  - age: 23
+                    spend: 12
+                    p_churn: 0.9
+                  - age: 27
+                    spend: 18
+                    p_churn: 0.8
+                  - age: 31
+                    spend: 45
+                    p_churn: 0.3
+                  - age: 35
+                    spend: 20
+                    p_churn: 0.7
+                  - age: 38
+                    spend: 9
+                    p_churn: 0.8
+                  - age: 42
+                    spend: 52
+                    p_churn: 0.2
+                  - age: 46
+                    spend: 31
+                    p_churn: 0.4
+                  - age: 49
+                    spend: 60
+                    p_churn: 0.1
+                  - age: 53
+                    spend: 38
+                    p_churn: 0.6
+                  - age: 58
+                    spend: 25
+                    p_churn: 0.3
+                  - age: 62
+                    spend: 71
+                    p_churn: 0.1
+                  - age: 67
+                    spend: 44
+                    p_churn: 0.2
+              proportions:
+                summary: Bag totals
+                value:
+                  name: made-up customers
+                  supervision:
+                    kind: proportions
+                    bag_column: shop
+                    classes:
+                    - 'no'
+                    - 'yes'
+                    counts:
+                      A: 3
+                      B: 1
+                      C: 1
+                  rows:
+                  - age: 23
+                    spend: 12
+                    shop: A
+                  - age: 27
+                    spend: 18
+                    shop: A
+                  - age: 31
+                    spend: 45
+                    shop: A
+                  - age: 35
+                    spend: 20
+                    shop: A
+                  - age: 38
+                    spend: 9
+                    shop: B
+                  - age: 42
+                    spend: 52
+                    shop: B
+                  - age: 46
+                    spend: 31
+                    shop: B
+                  - age: 49
+                    spend: 60
+                    shop: B
+                  - age: 53
+                    spend: 38
+                    shop: C
+                  - age: 58
+                    spend: 25
+                    shop: C
+                  - age: 62
+                    spend: 71
+                    shop: C
+                  - age: 67
+                    spend: 44
+                    shop: C
+              mean_operator:
+                summary: A supplied mean operator
+                value:
+                  name: made-up customers
+                  supervision:
+                    kind: mean_operator
+                    classes:
+                    - 'no'
+                    - 'yes'
+                    label_mean: -0.167
+                    mu:
+                      age: -14.92
+                      spend: -19.25
+                  rows:
+                  - age: 23
+                    spend: 12
+                  - age: 27
+                    spend: 18
+                  - age: 31
+                    spend: 45
+                  - age: 35
+                    spend: 20
+                  - age: 38
+                    spend: 9
+                  - age: 42
+                    spend: 52
+                  - age: 46
+                    spend: 31
+                  - age: 49
+                    spend: 60
+                  - age: 53
+                    spend: 38
+                  - age: 58
+                    spend: 25
+                  - age: 62
+                    spend: 71
+                  - age: 67
+                    spend: 44
+              report:
+                summary: 'Overlapping reports, step 1: a report'
+                value:
+                  name: made-up report
+                  rows:
+                  - plan: basic
+                    churned: 4
+                    customers: 6
+                  - plan: plus
+                    churned: 1
+                    customers: 6
+              marginals:
+                summary: 'Overlapping reports, step 2: the rows, with the report''s id pasted in'
+                value:
+                  name: made-up customers
+                  supervision:
+                    kind: marginals
+                    reports:
+                    - dataset: ds_paste_the_first_id_here
+                      key:
+                      - plan
+                      counts: churned
+                      rows: customers
+                  rows:
+                  - plan: basic
+                    shop: A
+                  - plan: basic
+                    shop: A
+                  - plan: plus
+                    shop: A
+                  - plan: basic
+                    shop: A
+                  - plan: basic
+                    shop: B
+                  - plan: plus
+                    shop: B
+                  - plan: basic
+                    shop: B
+                  - plan: plus
+                    shop: B
+                  - plan: plus
+                    shop: C
+                  - plan: basic
+                    shop: C
+                  - plan: plus
+                    shop: C
+                  - plan: plus
+                    shop: C
+              first_party:
+                summary: 'Several parties, step 1: one party''s rows'
+                value:
+                  name: made-up customers
+                  rows:
+                  - plan: basic
+                    age: 23
+                    churned: 'yes'
+                  - plan: basic
+                    age: 27
+                    churned: 'yes'
+                  - plan: plus
+                    age: 31
+                    churned: 'no'
+                  - plan: basic
+                    age: 35
+                    churned: 'yes'
+                  - plan: basic
+                    age: 38
+                    churned: 'yes'
+                  - plan: plus
+                    age: 42
+                    churned: 'no'
+                  - plan: basic
+                    age: 46
+                    churned: 'no'
+                  - plan: plus
+                    age: 49
+                    churned: 'no'
+                  - plan: plus
+                    age: 53
+                    churned: 'yes'
+                  - plan: basic
+                    age: 58
+                    churned: 'no'
+                  - plan: plus
+                    age: 62
+                    churned: 'no'
+                  - plan: plus
+                    age: 67
+                    churned: 'no'
+              second_party:
+                summary: 'Several parties, step 2: the other''s. POST /v1/models has step 3'
+                value:
+                  name: made-up customers
+                  rows:
+                  - plan: basic
+                    spend: 12
+                    churned: 'yes'
+                  - plan: basic
+                    spend: 18
+                    churned: 'yes'
+                  - plan: plus
+                    spend: 45
+                    churned: 'no'
+                  - plan: basic
+                    spend: 20
+                    churned: 'yes'
+                  - plan: basic
+                    spend: 9
+                    churned: 'yes'
+                  - plan: plus
+                    spend: 52
+                    churned: 'no'
+                  - plan: basic
+                    spend: 31
+                    churned: 'no'
+                  - plan: plus
+                    spend: 60
+                    churned: 'no'
+                  - plan: plus
+                    spend: 38
+                    churned: 'yes'
+                  - plan: basic
+                    spend: 25
+                    churned: 'no'
+                  - plan: plus
+                    spend: 71
+                    churned: 'no'
+                  - plan: plus
+                    spend: 44
+                    churned: 'no'
           application/octet-stream:
             schema:
               type: string
@@ -751,6 +1321,16 @@ paths:
       description: Newest first.
       operationId: list_datasets
       parameters:
+      - name: q
+        in: query
+        required: false
+        schema:
+          type: string
+          maxLength: 200
+          description: Words that must all occur, in any case.
+          default: ''
+          title: Q
+        description: Words that must all occur, in any case.
       - name: limit
         in: query
         required: false
@@ -768,13 +1348,96 @@ paths:
           - type: string
           - type: 'null'
           title: Starting After
+      - name: view
+        in: query
+        required: false
+        schema:
+          enum:
+          - full
+          - summary
+          type: string
+          description: A summary is small, whatever the size of the resource.
+          default: full
+          title: View
+        description: A summary is small, whatever the size of the resource.
+      - name: status
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - enum:
+            - queued
+            - running
+            - succeeded
+            - failed
+            - cancelled
+            type: string
+          - type: 'null'
+          title: Status
+      - name: dataset
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: Only those made from the dataset with this id.
+          title: Dataset
+        description: Only those made from the dataset with this id.
+      - name: model
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: Only those made from this model.
+          title: Model
+        description: Only those made from this model.
+      - name: verdict
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - enum:
+            - sound
+            - unchecked
+            - caution
+            - unreliable
+            type: string
+          - type: 'null'
+          description: For models.
+          title: Verdict
+        description: For models.
+      - name: origin
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - enum:
+            - uploaded
+            - joined
+            - corrected
+            - totals
+            - output
+            - fitted
+            - imported
+            - copied
+            type: string
+          - type: 'null'
+          description: For datasets and models.
+          title: Origin
+        description: For datasets and models.
       responses:
         '200':
           description: Successful Response
           content:
             application/json:
               schema:
-                $ref: '#/components/schemas/Page_Dataset_'
+                anyOf:
+                - $ref: '#/components/schemas/Page_Dataset_'
+                - $ref: '#/components/schemas/Page_Summary_'
+                title: Response List Datasets
         4XX:
           description: Refused.
           content:
@@ -820,7 +1483,7 @@ paths:
         content:
           application/json:
             schema:
-              $ref: '#/components/schemas/Corrections'
+              $ref: '#/components/schemas/CorrectionRequest'
               examples:
               - key: id
                 labels:
@@ -908,6 +1571,51 @@ paths:
       responses:
         '204':
           description: Successful Response
+        4XX:
+          description: Refused.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Failure'
+        5XX:
+          description: Storage is down or full.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Failure'
+      security:
+      - key:
+        - write
+    patch:
+      tags:
+      - datasets
+      summary: Rename Dataset
+      description: Set its `name`, or replace its `metadata`. A field that is left out stays, and null clears one.
+      operationId: rename_dataset
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Id
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/Naming'
+              examples:
+              - name: Churn, spring
+                metadata:
+                  team: growth
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Dataset'
         4XX:
           description: Refused.
           content:
@@ -1040,6 +1748,16 @@ paths:
       description: Newest first.
       operationId: list_statistics
       parameters:
+      - name: q
+        in: query
+        required: false
+        schema:
+          type: string
+          maxLength: 200
+          description: Words that must all occur, in any case.
+          default: ''
+          title: Q
+        description: Words that must all occur, in any case.
       - name: limit
         in: query
         required: false
@@ -1057,13 +1775,96 @@ paths:
           - type: string
           - type: 'null'
           title: Starting After
+      - name: view
+        in: query
+        required: false
+        schema:
+          enum:
+          - full
+          - summary
+          type: string
+          description: A summary is small, whatever the size of the resource.
+          default: full
+          title: View
+        description: A summary is small, whatever the size of the resource.
+      - name: status
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - enum:
+            - queued
+            - running
+            - succeeded
+            - failed
+            - cancelled
+            type: string
+          - type: 'null'
+          title: Status
+      - name: dataset
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: Only those made from the dataset with this id.
+          title: Dataset
+        description: Only those made from the dataset with this id.
+      - name: model
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: Only those made from this model.
+          title: Model
+        description: Only those made from this model.
+      - name: verdict
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - enum:
+            - sound
+            - unchecked
+            - caution
+            - unreliable
+            type: string
+          - type: 'null'
+          description: For models.
+          title: Verdict
+        description: For models.
+      - name: origin
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - enum:
+            - uploaded
+            - joined
+            - corrected
+            - totals
+            - output
+            - fitted
+            - imported
+            - copied
+            type: string
+          - type: 'null'
+          description: For datasets and models.
+          title: Origin
+        description: For datasets and models.
       responses:
         '200':
           description: Successful Response
           content:
             application/json:
               schema:
-                $ref: '#/components/schemas/Page_Statistic_'
+                anyOf:
+                - $ref: '#/components/schemas/Page_Statistic_'
+                - $ref: '#/components/schemas/Page_Summary_'
+                title: Response List Statistics
         4XX:
           description: Refused.
           content:
@@ -1228,6 +2029,16 @@ paths:
           - type: string
           - type: 'null'
           title: Starting After
+      - name: q
+        in: query
+        required: false
+        schema:
+          type: string
+          maxLength: 200
+          description: Words that must all occur, in any case.
+          default: ''
+          title: Q
+        description: Words that must all occur, in any case.
       responses:
         '200':
           description: Successful Response
@@ -1285,8 +2096,22 @@ paths:
           application/json:
             schema:
               $ref: '#/components/schemas/ModelRequest'
-              examples:
-              - dataset: ds_5f0c2a9e41b7d3861c04e7aa
+            examples:
+              dataset:
+                summary: A dataset that has its supervision
+                value:
+                  dataset: ds_paste_the_first_id_here
+              peers:
+                summary: 'Several parties, step 3: both their datasets'
+                value:
+                  supervision:
+                    kind: peers
+                    column: churned
+                    shared:
+                    - plan
+                    datasets:
+                    - ds_paste_the_first_id_here
+                    - ds_paste_the_second_id_here
       responses:
         '202':
           description: Successful Response
@@ -1316,6 +2141,16 @@ paths:
       description: Newest first.
       operationId: list_models
       parameters:
+      - name: q
+        in: query
+        required: false
+        schema:
+          type: string
+          maxLength: 200
+          description: Words that must all occur, in any case.
+          default: ''
+          title: Q
+        description: Words that must all occur, in any case.
       - name: limit
         in: query
         required: false
@@ -1333,13 +2168,96 @@ paths:
           - type: string
           - type: 'null'
           title: Starting After
+      - name: view
+        in: query
+        required: false
+        schema:
+          enum:
+          - full
+          - summary
+          type: string
+          description: A summary is small, whatever the size of the resource.
+          default: full
+          title: View
+        description: A summary is small, whatever the size of the resource.
+      - name: status
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - enum:
+            - queued
+            - running
+            - succeeded
+            - failed
+            - cancelled
+            type: string
+          - type: 'null'
+          title: Status
+      - name: dataset
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: Only those made from the dataset with this id.
+          title: Dataset
+        description: Only those made from the dataset with this id.
+      - name: model
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: Only those made from this model.
+          title: Model
+        description: Only those made from this model.
+      - name: verdict
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - enum:
+            - sound
+            - unchecked
+            - caution
+            - unreliable
+            type: string
+          - type: 'null'
+          description: For models.
+          title: Verdict
+        description: For models.
+      - name: origin
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - enum:
+            - uploaded
+            - joined
+            - corrected
+            - totals
+            - output
+            - fitted
+            - imported
+            - copied
+            type: string
+          - type: 'null'
+          description: For datasets and models.
+          title: Origin
+        description: For datasets and models.
       responses:
         '200':
           description: Successful Response
           content:
             application/json:
               schema:
-                $ref: '#/components/schemas/Page_Model_'
+                anyOf:
+                - $ref: '#/components/schemas/Page_Model_'
+                - $ref: '#/components/schemas/Page_Summary_'
+                title: Response List Models
         4XX:
           description: Refused.
           content:
@@ -1363,6 +2281,16 @@ paths:
       description: Take in a model as another meanmap exported it.
       operationId: import_model
       parameters:
+      - name: name
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: In place of `name` in the body, so that an exported file can be sent as it is.
+          title: Name
+        description: In place of `name` in the body, so that an exported file can be sent as it is.
       - name: Idempotency-Key
         in: header
         required: false
@@ -1379,7 +2307,7 @@ paths:
         content:
           application/json:
             schema:
-              $ref: '#/components/schemas/Export'
+              $ref: '#/components/schemas/ImportRequest'
       responses:
         '201':
           description: Successful Response
@@ -1432,7 +2360,7 @@ paths:
         content:
           application/json:
             schema:
-              $ref: '#/components/schemas/ThresholdRequest'
+              $ref: '#/components/schemas/CopyRequest'
               examples:
               - threshold: 0.3
       responses:
@@ -1518,6 +2446,51 @@ paths:
       responses:
         '204':
           description: Successful Response
+        4XX:
+          description: Refused.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Failure'
+        5XX:
+          description: Storage is down or full.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Failure'
+      security:
+      - key:
+        - write
+    patch:
+      tags:
+      - models
+      summary: Rename Model
+      description: Set its `name`, or replace its `metadata`. A field that is left out stays, and null clears one.
+      operationId: rename_model
+      parameters:
+      - name: ref
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Ref
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/Naming'
+              examples:
+              - name: Churn, spring
+                metadata:
+                  team: growth
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Model'
         4XX:
           description: Refused.
           content:
@@ -1703,6 +2676,16 @@ paths:
       description: Newest first.
       operationId: list_evaluations
       parameters:
+      - name: q
+        in: query
+        required: false
+        schema:
+          type: string
+          maxLength: 200
+          description: Words that must all occur, in any case.
+          default: ''
+          title: Q
+        description: Words that must all occur, in any case.
       - name: limit
         in: query
         required: false
@@ -1720,13 +2703,96 @@ paths:
           - type: string
           - type: 'null'
           title: Starting After
+      - name: view
+        in: query
+        required: false
+        schema:
+          enum:
+          - full
+          - summary
+          type: string
+          description: A summary is small, whatever the size of the resource.
+          default: full
+          title: View
+        description: A summary is small, whatever the size of the resource.
+      - name: status
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - enum:
+            - queued
+            - running
+            - succeeded
+            - failed
+            - cancelled
+            type: string
+          - type: 'null'
+          title: Status
+      - name: dataset
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: Only those made from the dataset with this id.
+          title: Dataset
+        description: Only those made from the dataset with this id.
+      - name: model
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: Only those made from this model.
+          title: Model
+        description: Only those made from this model.
+      - name: verdict
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - enum:
+            - sound
+            - unchecked
+            - caution
+            - unreliable
+            type: string
+          - type: 'null'
+          description: For models.
+          title: Verdict
+        description: For models.
+      - name: origin
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - enum:
+            - uploaded
+            - joined
+            - corrected
+            - totals
+            - output
+            - fitted
+            - imported
+            - copied
+            type: string
+          - type: 'null'
+          description: For datasets and models.
+          title: Origin
+        description: For datasets and models.
       responses:
         '200':
           description: Successful Response
           content:
             application/json:
               schema:
-                $ref: '#/components/schemas/Page_Evaluation_'
+                anyOf:
+                - $ref: '#/components/schemas/Page_Evaluation_'
+                - $ref: '#/components/schemas/Page_Summary_'
+                title: Response List Evaluations
         4XX:
           description: Refused.
           content:
@@ -1933,6 +2999,16 @@ paths:
       description: Newest first.
       operationId: list_batch_predictions
       parameters:
+      - name: q
+        in: query
+        required: false
+        schema:
+          type: string
+          maxLength: 200
+          description: Words that must all occur, in any case.
+          default: ''
+          title: Q
+        description: Words that must all occur, in any case.
       - name: limit
         in: query
         required: false
@@ -1950,13 +3026,96 @@ paths:
           - type: string
           - type: 'null'
           title: Starting After
+      - name: view
+        in: query
+        required: false
+        schema:
+          enum:
+          - full
+          - summary
+          type: string
+          description: A summary is small, whatever the size of the resource.
+          default: full
+          title: View
+        description: A summary is small, whatever the size of the resource.
+      - name: status
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - enum:
+            - queued
+            - running
+            - succeeded
+            - failed
+            - cancelled
+            type: string
+          - type: 'null'
+          title: Status
+      - name: dataset
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: Only those made from the dataset with this id.
+          title: Dataset
+        description: Only those made from the dataset with this id.
+      - name: model
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: Only those made from this model.
+          title: Model
+        description: Only those made from this model.
+      - name: verdict
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - enum:
+            - sound
+            - unchecked
+            - caution
+            - unreliable
+            type: string
+          - type: 'null'
+          description: For models.
+          title: Verdict
+        description: For models.
+      - name: origin
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - enum:
+            - uploaded
+            - joined
+            - corrected
+            - totals
+            - output
+            - fitted
+            - imported
+            - copied
+            type: string
+          - type: 'null'
+          description: For datasets and models.
+          title: Origin
+        description: For datasets and models.
       responses:
         '200':
           description: Successful Response
           content:
             application/json:
               schema:
-                $ref: '#/components/schemas/Page_BatchPrediction_'
+                anyOf:
+                - $ref: '#/components/schemas/Page_BatchPrediction_'
+                - $ref: '#/components/schemas/Page_Summary_'
+                title: Response List Batch Predictions
         4XX:
           description: Refused.
           content:
@@ -2114,6 +3273,16 @@ paths:
       description: Newest first.
       operationId: list_label_audits
       parameters:
+      - name: q
+        in: query
+        required: false
+        schema:
+          type: string
+          maxLength: 200
+          description: Words that must all occur, in any case.
+          default: ''
+          title: Q
+        description: Words that must all occur, in any case.
       - name: limit
         in: query
         required: false
@@ -2131,13 +3300,96 @@ paths:
           - type: string
           - type: 'null'
           title: Starting After
+      - name: view
+        in: query
+        required: false
+        schema:
+          enum:
+          - full
+          - summary
+          type: string
+          description: A summary is small, whatever the size of the resource.
+          default: full
+          title: View
+        description: A summary is small, whatever the size of the resource.
+      - name: status
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - enum:
+            - queued
+            - running
+            - succeeded
+            - failed
+            - cancelled
+            type: string
+          - type: 'null'
+          title: Status
+      - name: dataset
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: Only those made from the dataset with this id.
+          title: Dataset
+        description: Only those made from the dataset with this id.
+      - name: model
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: Only those made from this model.
+          title: Model
+        description: Only those made from this model.
+      - name: verdict
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - enum:
+            - sound
+            - unchecked
+            - caution
+            - unreliable
+            type: string
+          - type: 'null'
+          description: For models.
+          title: Verdict
+        description: For models.
+      - name: origin
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - enum:
+            - uploaded
+            - joined
+            - corrected
+            - totals
+            - output
+            - fitted
+            - imported
+            - copied
+            type: string
+          - type: 'null'
+          description: For datasets and models.
+          title: Origin
+        description: For datasets and models.
       responses:
         '200':
           description: Successful Response
           content:
             application/json:
               schema:
-                $ref: '#/components/schemas/Page_LabelAudit_'
+                anyOf:
+                - $ref: '#/components/schemas/Page_LabelAudit_'
+                - $ref: '#/components/schemas/Page_Summary_'
+                title: Response List Label Audits
         4XX:
           description: Refused.
           content:
@@ -2297,6 +3549,16 @@ paths:
       description: Newest first.
       operationId: list_group_estimates
       parameters:
+      - name: q
+        in: query
+        required: false
+        schema:
+          type: string
+          maxLength: 200
+          description: Words that must all occur, in any case.
+          default: ''
+          title: Q
+        description: Words that must all occur, in any case.
       - name: limit
         in: query
         required: false
@@ -2314,13 +3576,96 @@ paths:
           - type: string
           - type: 'null'
           title: Starting After
+      - name: view
+        in: query
+        required: false
+        schema:
+          enum:
+          - full
+          - summary
+          type: string
+          description: A summary is small, whatever the size of the resource.
+          default: full
+          title: View
+        description: A summary is small, whatever the size of the resource.
+      - name: status
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - enum:
+            - queued
+            - running
+            - succeeded
+            - failed
+            - cancelled
+            type: string
+          - type: 'null'
+          title: Status
+      - name: dataset
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: Only those made from the dataset with this id.
+          title: Dataset
+        description: Only those made from the dataset with this id.
+      - name: model
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: Only those made from this model.
+          title: Model
+        description: Only those made from this model.
+      - name: verdict
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - enum:
+            - sound
+            - unchecked
+            - caution
+            - unreliable
+            type: string
+          - type: 'null'
+          description: For models.
+          title: Verdict
+        description: For models.
+      - name: origin
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - enum:
+            - uploaded
+            - joined
+            - corrected
+            - totals
+            - output
+            - fitted
+            - imported
+            - copied
+            type: string
+          - type: 'null'
+          description: For datasets and models.
+          title: Origin
+        description: For datasets and models.
       responses:
         '200':
           description: Successful Response
           content:
             application/json:
               schema:
-                $ref: '#/components/schemas/Page_GroupEstimate_'
+                anyOf:
+                - $ref: '#/components/schemas/Page_GroupEstimate_'
+                - $ref: '#/components/schemas/Page_Summary_'
+                title: Response List Group Estimates
         4XX:
           description: Refused.
           content:
@@ -2417,9 +3762,19 @@ paths:
       tags:
       - jobs
       summary: List Jobs
-      description: Newest first.
+      description: Newest first. A job stays until what it was to make is deleted.
       operationId: list_jobs
       parameters:
+      - name: q
+        in: query
+        required: false
+        schema:
+          type: string
+          maxLength: 200
+          description: Words that must all occur, in any case.
+          default: ''
+          title: Q
+        description: Words that must all occur, in any case.
       - name: limit
         in: query
         required: false
@@ -2437,6 +3792,18 @@ paths:
           - type: string
           - type: 'null'
           title: Starting After
+      - name: view
+        in: query
+        required: false
+        schema:
+          enum:
+          - full
+          - summary
+          type: string
+          description: A summary is small, whatever the size of the resource.
+          default: full
+          title: View
+        description: A summary is small, whatever the size of the resource.
       - name: status
         in: query
         required: false
@@ -2451,6 +3818,30 @@ paths:
             type: string
           - type: 'null'
           title: Status
+      - name: kind
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - $ref: '#/components/schemas/Kind'
+          - type: 'null'
+          title: Kind
+      - name: dataset
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Dataset
+      - name: model
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Model
       responses:
         '200':
           description: Successful Response
@@ -2562,6 +3953,16 @@ paths:
       description: By name.
       operationId: list_aliases
       parameters:
+      - name: q
+        in: query
+        required: false
+        schema:
+          type: string
+          maxLength: 200
+          description: Words that must all occur, in any case.
+          default: ''
+          title: Q
+        description: Words that must all occur, in any case.
       - name: limit
         in: query
         required: false
@@ -2579,6 +3980,26 @@ paths:
           - type: string
           - type: 'null'
           title: Starting After
+      - name: view
+        in: query
+        required: false
+        schema:
+          enum:
+          - full
+          - summary
+          type: string
+          description: A summary is small, whatever the size of the resource.
+          default: full
+          title: View
+        description: A summary is small, whatever the size of the resource.
+      - name: model
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Model
       responses:
         '200':
           description: Successful Response
@@ -2814,6 +4235,16 @@ paths:
         schema:
           type: string
           title: Name
+      - name: q
+        in: query
+        required: false
+        schema:
+          type: string
+          maxLength: 200
+          description: Words that must all occur, in any case.
+          default: ''
+          title: Q
+        description: Words that must all occur, in any case.
       - name: limit
         in: query
         required: false
@@ -2831,6 +4262,18 @@ paths:
           - type: string
           - type: 'null'
           title: Starting After
+      - name: view
+        in: query
+        required: false
+        schema:
+          enum:
+          - full
+          - summary
+          type: string
+          description: A summary is small, whatever the size of the resource.
+          default: full
+          title: View
+        description: A summary is small, whatever the size of the resource.
       responses:
         '200':
           description: Successful Response
@@ -3353,7 +4796,7 @@ components:
           - type: string
           - type: 'null'
           title: Job
-          description: Null if it came about with no job of its own.
+          description: Null if the resource was created without a job of its own.
         model:
           type: string
           title: Model
@@ -3582,10 +5025,10 @@ components:
         log_loss:
           type: number
           title: Log Loss
-          description: That of the model named in `against`.
+          description: The log-loss of the model named in `against`.
         log_loss_difference:
           $ref: '#/components/schemas/Difference'
-          description: The model's less that. Below 0, the model is the better.
+          description: The model's log-loss minus that one. Below 0, the model is better.
         better:
           anyOf:
           - type: string
@@ -3640,6 +5083,36 @@ components:
       - iterations
       - objective
       title: Convergence
+    CopyRequest:
+      properties:
+        threshold:
+          anyOf:
+          - type: number
+            exclusiveMaximum: 1.0
+            exclusiveMinimum: 0.0
+          - type: 'null'
+          title: Threshold
+          description: Predict the second class where its probability is at least this. With null, predict the likelier class.
+        name:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Name
+          description: Up to 255 characters on one line. It need not be unique. By default it is taken from the file or the
+            dataset.
+        metadata:
+          anyOf:
+          - additionalProperties: true
+            type: object
+          - type: 'null'
+          title: Metadata
+          description: Any JSON object of your own, of up to 4,096 bytes.
+      additionalProperties: false
+      type: object
+      required:
+      - threshold
+      title: CopyRequest
+      description: By default the copy has the model's metadata, and its name with the threshold added.
     Corrected:
       properties:
         of:
@@ -3649,7 +5122,7 @@ components:
         original:
           type: string
           title: Original
-          description: The one before any round of corrections.
+          description: The original dataset, before any round of corrections.
         column:
           type: string
           title: Column
@@ -3657,7 +5130,7 @@ components:
         rows:
           type: integer
           title: Rows
-          description: How many got one in this round.
+          description: How many rows got a checked label in this round.
         random:
           type: boolean
           title: Random
@@ -3669,28 +5142,7 @@ components:
       - rows
       - random
       title: Corrected
-    CorrectionTable:
-      properties:
-        dataset:
-          type: string
-          title: Dataset
-        label:
-          type: string
-          title: Label
-          description: Its column of true classes. A row where that is empty was not checked.
-          default: correct_label
-        key:
-          anyOf:
-          - type: string
-          - type: 'null'
-          title: Key
-          description: Its column of ids. By default that is named as in the dataset, or is `row` for row numbers.
-      additionalProperties: false
-      type: object
-      required:
-      - dataset
-      title: CorrectionTable
-    Corrections:
+    CorrectionRequest:
       properties:
         key:
           anyOf:
@@ -3753,10 +5205,45 @@ components:
           - type: 'null'
           title: Supervision
           description: What is known of the labels so far. The dataset's own by default.
+        name:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Name
+          description: Up to 255 characters on one line. It need not be unique. By default it is taken from the file or the
+            dataset.
+        metadata:
+          anyOf:
+          - additionalProperties: true
+            type: object
+          - type: 'null'
+          title: Metadata
+          description: Any JSON object of your own, of up to 4,096 bytes.
       additionalProperties: false
       type: object
-      title: Corrections
+      title: CorrectionRequest
       description: Exactly one of `labels` and `table`. Include the labels that were checked and found right.
+    CorrectionTable:
+      properties:
+        dataset:
+          type: string
+          title: Dataset
+        label:
+          type: string
+          title: Label
+          description: Its column of true classes. A row where that is empty was not checked.
+          default: correct_label
+        key:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Key
+          description: Its column of ids. By default that is named as in the dataset, or is `row` for row numbers.
+      additionalProperties: false
+      type: object
+      required:
+      - dataset
+      title: CorrectionTable
     Dataset:
       properties:
         id:
@@ -3771,6 +5258,16 @@ components:
             $ref: '#/components/schemas/Notice'
           type: array
           title: Warnings
+        name:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Name
+        metadata:
+          additionalProperties: true
+          type: object
+          title: Metadata
+          default: {}
         rows:
           type: integer
           title: Rows
@@ -3806,6 +5303,8 @@ components:
       - id
       - created_at
       - warnings
+      - name
+      - metadata
       - rows
       - columns
       - supervision
@@ -3817,6 +5316,22 @@ components:
       additionalProperties: false
       description: Exactly one of `rows` and `concat`.
       properties:
+        name:
+          anyOf:
+          - type: string
+          - type: 'null'
+          default: null
+          description: Up to 255 characters on one line. It need not be unique. By default it is taken from the file or the
+            dataset.
+          title: Name
+        metadata:
+          anyOf:
+          - additionalProperties: true
+            type: object
+          - type: 'null'
+          default: null
+          description: Any JSON object of your own, of up to 4,096 bytes.
+          title: Metadata
         supervision:
           anyOf:
           - discriminator:
@@ -3993,7 +5508,7 @@ components:
           - type: string
           - type: 'null'
           title: Job
-          description: Null if it came about with no job of its own.
+          description: Null if the resource was created without a job of its own.
         model:
           type: string
           title: Model
@@ -4031,7 +5546,7 @@ components:
           - type: number
           - type: 'null'
           title: Threshold
-          description: The model's own, at which its answers were measured.
+          description: The model's own threshold, at which its predictions were measured.
         metrics:
           anyOf:
           - $ref: '#/components/schemas/Metrics'
@@ -4046,7 +5561,7 @@ components:
             type: object
           - type: 'null'
           title: Confusion
-          description: '`confusion[true][predicted]`, as shares of all the rows, corrected alike.'
+          description: '`confusion[true][predicted]`, as shares of all the rows, corrected for the supervision.'
         precision_recall:
           anyOf:
           - items:
@@ -4054,8 +5569,8 @@ components:
             type: array
           - type: 'null'
           title: Precision Recall
-          description: 'With two classes: about 50 points of the curve from the highest threshold down, corrected and withheld
-            alike.'
+          description: 'With two classes: about 50 points of the curve from the highest threshold down. Null if `metrics`
+            is withheld.'
         best_f1:
           anyOf:
           - $ref: '#/components/schemas/Point'
@@ -4077,7 +5592,7 @@ components:
           anyOf:
           - $ref: '#/components/schemas/Range'
           - type: 'null'
-          description: 'With bags: what accuracy on these rows lies between, with no assumption.'
+          description: 'With bags: bounds on the accuracy on these rows, which need no assumption.'
         log_loss:
           anyOf:
           - $ref: '#/components/schemas/LogLoss'
@@ -4835,7 +6350,7 @@ components:
           - type: string
           - type: 'null'
           title: Job
-          description: Null if it came about with no job of its own.
+          description: Null if the resource was created without a job of its own.
         model:
           type: string
           title: Model
@@ -5016,6 +6531,97 @@ components:
       required:
       - status
       title: Health
+    ImportRequest:
+      properties:
+        format:
+          type: string
+          const: meanmap-model
+          title: Format
+        version:
+          type: integer
+          enum:
+          - 1
+          - 2
+          title: Version
+        classes:
+          items:
+            anyOf:
+            - type: boolean
+            - type: integer
+            - type: number
+            - type: string
+          type: array
+          minItems: 2
+          title: Classes
+        link:
+          anyOf:
+          - type: string
+            enum:
+            - logistic
+            - square
+            - matsushita
+          - type: 'null'
+          title: Link
+        encoder:
+          additionalProperties: true
+          type: object
+          title: Encoder
+        layers:
+          anyOf:
+          - items:
+              $ref: '#/components/schemas/Layer'
+            type: array
+            minItems: 1
+          - type: 'null'
+          title: Layers
+          description: In version 1, which is what a `linear` or `mlp` model is exported as, unless it has a threshold.
+        architecture:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Architecture
+          description: In version 2, which is for whatever version 1 cannot hold.
+        arrays:
+          anyOf:
+          - additionalProperties:
+              items: {}
+              type: array
+            type: object
+          - type: 'null'
+          title: Arrays
+          description: 'In version 2: what that architecture needs, by name, as nested lists of numbers.'
+        threshold:
+          anyOf:
+          - type: number
+            exclusiveMaximum: 1.0
+            exclusiveMinimum: 0.0
+          - type: 'null'
+          title: Threshold
+          description: 'In version 2: the second class is predicted where its probability is at least this.'
+        name:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Name
+          description: Up to 255 characters on one line. It need not be unique. By default it is taken from the file or the
+            dataset.
+        metadata:
+          anyOf:
+          - additionalProperties: true
+            type: object
+          - type: 'null'
+          title: Metadata
+          description: Any JSON object of your own, of up to 4,096 bytes.
+      additionalProperties: false
+      type: object
+      required:
+      - format
+      - version
+      - classes
+      - link
+      - encoder
+      title: ImportRequest
+      description: An export, to which a name and metadata may be added.
     Importance:
       properties:
         column:
@@ -5216,7 +6822,40 @@ components:
         resource:
           type: string
           title: Resource
-          description: The id of what it makes.
+          description: The id of the resource that the job creates.
+        name:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Name
+          description: The name of the model that the job creates.
+        dataset:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Dataset
+        dataset_name:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Dataset Name
+        model:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Model
+          description: The model that the job applies.
+        model_name:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Model Name
+        output:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Output
+          description: The dataset that it made, if any.
         attempts:
           type: integer
           title: Attempts
@@ -5246,6 +6885,12 @@ components:
       - id
       - kind
       - resource
+      - name
+      - dataset
+      - dataset_name
+      - model
+      - model_name
+      - output
       - attempts
       - created_at
       - started_at
@@ -5262,6 +6907,7 @@ components:
       - label_audit
       - group_estimate
       - asset
+      - upload
       title: Kind
     LabelAudit:
       properties:
@@ -5313,7 +6959,7 @@ components:
           - type: string
           - type: 'null'
           title: Job
-          description: Null if it came about with no job of its own.
+          description: Null if the resource was created without a job of its own.
         model:
           type: string
           title: Model
@@ -5328,7 +6974,7 @@ components:
           - type: string
           - type: 'null'
           title: Dataset
-          description: The one that the model was fitted to.
+          description: The dataset that the model was fitted to.
         rows:
           anyOf:
           - type: integer
@@ -5527,7 +7173,7 @@ components:
         constant:
           type: number
           title: Constant
-          description: The same for predicting this dataset's own class shares for every row.
+          description: The log-loss of predicting this dataset's own class shares for every row.
         difference:
           $ref: '#/components/schemas/Difference'
           description: '`value` less `constant`.'
@@ -5792,7 +7438,7 @@ components:
             type: object
           - type: 'null'
           title: Standard Error
-          description: That of any noise in `mu`, keyed alike. The automatic `l2` allows for it.
+          description: The standard error of any noise in `mu`, with the same keys. The automatic `l2` allows for it.
       additionalProperties: false
       type: object
       required:
@@ -5912,6 +7558,16 @@ components:
       description: Dense layers with a ReLU after each. `l2` is the weight decay. Training needs a worker with PyTorch.
     Model:
       properties:
+        name:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Name
+        metadata:
+          additionalProperties: true
+          type: object
+          title: Metadata
+          default: {}
         id:
           type: string
           title: Id
@@ -5960,7 +7616,7 @@ components:
           - type: string
           - type: 'null'
           title: Job
-          description: Null if it came about with no job of its own.
+          description: Null if the resource was created without a job of its own.
         dataset:
           anyOf:
           - type: string
@@ -6029,6 +7685,18 @@ components:
             type: object
           - type: 'null'
           title: Diagnostics
+        dataset_name:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Dataset Name
+          description: It follows a rename, and stays when the dataset is deleted.
+        target:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Target
+          description: The column that held the labels or the counts, if one did.
         statistic:
           anyOf:
           - type: string
@@ -6130,6 +7798,8 @@ components:
           default: false
       type: object
       required:
+      - name
+      - metadata
       - id
       - created_at
       - warnings
@@ -6149,6 +7819,8 @@ components:
       - transition_matrix
       - estimator
       - diagnostics
+      - dataset_name
+      - target
       - statistic
       - loss
       - rho
@@ -6363,6 +8035,20 @@ components:
           - type: 'null'
           title: Threshold
           description: 'With two classes: predict the second where its probability is at least this. The fit is the same.'
+        name:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Name
+          description: Up to 255 characters on one line. It need not be unique. By default it is taken from the file or the
+            dataset.
+        metadata:
+          anyOf:
+          - additionalProperties: true
+            type: object
+          - type: 'null'
+          title: Metadata
+          description: Any JSON object of your own, of up to 4,096 bytes.
         statistic:
           anyOf:
           - type: string
@@ -6448,7 +8134,8 @@ components:
               type: array
             type: array
           title: Mu
-          description: 'With two classes, mean(y·x), the second being y = +1. With more, a list a class: mean(1[y = c]·x).'
+          description: 'With two classes, mean(y·x), where y = +1 is the second. With more, one list per class: mean(1[y =
+            c]·x).'
         standard_error:
           anyOf:
           - items:
@@ -6504,6 +8191,25 @@ components:
       - warnings
       title: Mu
       description: In the units of the uploaded columns.
+    Naming:
+      properties:
+        name:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Name
+          description: Up to 255 characters on one line. It need not be unique. By default it is taken from the file or the
+            dataset.
+        metadata:
+          anyOf:
+          - additionalProperties: true
+            type: object
+          - type: 'null'
+          title: Metadata
+          description: Any JSON object of your own, of up to 4,096 bytes.
+      additionalProperties: false
+      type: object
+      title: Naming
     NoiseRates:
       properties:
         kind:
@@ -6820,6 +8526,22 @@ components:
       - data
       - has_more
       title: Page[Statistic]
+    Page_Summary_:
+      properties:
+        data:
+          items:
+            $ref: '#/components/schemas/Summary-Output'
+          type: array
+          title: Data
+        has_more:
+          type: boolean
+          title: Has More
+          description: If so, ask again with the last id (an alias's name) as `starting_after`.
+      type: object
+      required:
+      - data
+      - has_more
+      title: Page[Summary]
     Peers:
       properties:
         kind:
@@ -6862,7 +8584,7 @@ components:
         summaries:
           anyOf:
           - items:
-              $ref: '#/components/schemas/Summary'
+              $ref: '#/components/schemas/Summary-Input'
             type: array
             maxItems: 64
             minItems: 2
@@ -7093,7 +8815,8 @@ components:
               type: array
             type: array
           title: Scores
-          description: A number a row with two classes, positive for the second. With more, a list a row.
+          description: With two classes, one number per row, which is positive for the second class. With more, one list per
+            row.
         probabilities:
           anyOf:
           - items:
@@ -7103,7 +8826,7 @@ components:
             type: array
           - type: 'null'
           title: Probabilities
-          description: A list a row, in class order; null for a loss that has no link.
+          description: One list per row, in class order. It is null if the model's loss gives no probabilities.
         warnings:
           items:
             $ref: '#/components/schemas/Notice'
@@ -7122,7 +8845,8 @@ components:
       additionalProperties: false
       properties:
         rows:
-          description: Columns bind by name. Null is a missing value, extra columns are ignored, and an absent one is refused.
+          description: Columns are matched by name. Null is a missing value, extra columns are ignored, and an absent one
+            is refused.
           items:
             additionalProperties: true
             type: object
@@ -7832,7 +9556,8 @@ components:
             minProperties: 2
           - type: 'null'
           title: Columns
-          description: The column of each class's probability. A row's sum to 1. Rows where all are empty are left out.
+          description: The column of each class's probability. They sum to 1 in each row. Rows where all are empty are left
+            out.
         column:
           anyOf:
           - type: string
@@ -7912,7 +9637,7 @@ components:
           - type: string
           - type: 'null'
           title: Job
-          description: Null if it came about with no job of its own.
+          description: Null if the resource was created without a job of its own.
         dataset:
           anyOf:
           - type: string
@@ -8063,6 +9788,78 @@ components:
       type: object
       title: StatisticRequest
     Summary:
+      additionalProperties: false
+      description: One party's aggregates, as `meanmap summarize` writes them.
+      properties:
+        format:
+          const: meanmap-summary
+          title: Format
+          type: string
+        version:
+          const: 1
+          title: Version
+          type: integer
+        estimator:
+          enum:
+          - moment_completion
+          - rados
+          title: Estimator
+          type: string
+        column:
+          description: The column that held the labels.
+          title: Column
+          type: string
+        shared:
+          description: For `rados`, the columns that the blocks are cut by.
+          items:
+            type: string
+          title: Shared
+          type: array
+        columns:
+          items:
+            discriminator:
+              mapping:
+                boolean: '#/components/schemas/NumberColumn'
+                category: '#/components/schemas/CategoryColumn'
+                number: '#/components/schemas/NumberColumn'
+              propertyName: type
+            oneOf:
+            - $ref: '#/components/schemas/NumberColumn'
+            - $ref: '#/components/schemas/CategoryColumn'
+          maxItems: 1000
+          minItems: 1
+          title: Columns
+          type: array
+        groups:
+          items:
+            $ref: '#/components/schemas/Group'
+          maxItems: 100000
+          minItems: 1
+          title: Groups
+          type: array
+        products:
+          anyOf:
+          - items:
+              items:
+                maximum: 1.0e+30
+                minimum: -1.0e+30
+                type: number
+              type: array
+            type: array
+          - type: 'null'
+          default: null
+          description: For `moment_completion`, the sum over all the rows of each feature times each other.
+          title: Products
+      required:
+      - format
+      - version
+      - estimator
+      - column
+      - columns
+      - groups
+      title: Summary
+      type: object
+    Summary-Input:
       properties:
         format:
           type: string
@@ -8133,6 +9930,214 @@ components:
       - groups
       title: Summary
       description: One party's aggregates, as `meanmap summarize` writes them.
+    Summary-Output:
+      properties:
+        id:
+          type: string
+          title: Id
+        kind:
+          $ref: '#/components/schemas/Kind'
+        created_at:
+          type: string
+          format: date-time
+          title: Created At
+        name:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Name
+        metadata:
+          additionalProperties: true
+          type: object
+          title: Metadata
+          default: {}
+        origin:
+          anyOf:
+          - type: string
+            enum:
+            - uploaded
+            - joined
+            - corrected
+            - totals
+            - output
+            - fitted
+            - imported
+            - copied
+          - type: 'null'
+          title: Origin
+          description: How a dataset or a model came about.
+        job:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Job
+        status:
+          type: string
+          enum:
+          - queued
+          - running
+          - succeeded
+          - failed
+          - cancelled
+          title: Status
+          default: succeeded
+        progress:
+          type: number
+          title: Progress
+          default: 1
+        stage:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Stage
+        error:
+          anyOf:
+          - $ref: '#/components/schemas/Failure'
+          - type: 'null'
+        dataset:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Dataset
+        dataset_name:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Dataset Name
+          description: It follows a rename, and stays when the dataset is deleted.
+        model:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Model
+        model_name:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Model Name
+        target:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Target
+          description: The column that holds the labels or the counts, if one does.
+        rows:
+          anyOf:
+          - type: integer
+          - type: 'null'
+          title: Rows
+        first_classes:
+          anyOf:
+          - items:
+              anyOf:
+              - type: boolean
+              - type: integer
+              - type: number
+              - type: string
+            type: array
+          - type: 'null'
+          title: First Classes
+        class_count:
+          anyOf:
+          - type: integer
+          - type: 'null'
+          title: Class Count
+        first_columns:
+          anyOf:
+          - items:
+              type: string
+            type: array
+          - type: 'null'
+          title: First Columns
+          description: Of a dataset's columns, or a model's inputs.
+        column_count:
+          anyOf:
+          - type: integer
+          - type: 'null'
+          title: Column Count
+        supervision:
+          anyOf:
+          - additionalProperties:
+              type: string
+            type: object
+          - type: 'null'
+          title: Supervision
+          description: Only its `kind`.
+        architecture:
+          anyOf:
+          - additionalProperties:
+              type: string
+            type: object
+          - type: 'null'
+          title: Architecture
+          description: Only its `name`.
+        verdict:
+          anyOf:
+          - additionalProperties:
+              type: string
+            type: object
+          - type: 'null'
+          title: Verdict
+          description: Only its `level` and `summary`.
+        threshold:
+          anyOf:
+          - type: number
+          - type: 'null'
+          title: Threshold
+        output:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Output
+        against:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Against
+        by:
+          anyOf:
+          - items:
+              type: string
+            type: array
+          - type: 'null'
+          title: By
+        warning_count:
+          type: integer
+          title: Warning Count
+          default: 0
+      type: object
+      required:
+      - id
+      - kind
+      - created_at
+      - name
+      - metadata
+      - origin
+      - job
+      - status
+      - progress
+      - stage
+      - error
+      - dataset
+      - dataset_name
+      - model
+      - model_name
+      - target
+      - rows
+      - first_classes
+      - class_count
+      - first_columns
+      - column_count
+      - supervision
+      - architecture
+      - verdict
+      - threshold
+      - output
+      - against
+      - by
+      - warning_count
+      title: Summary
+      description: The same for every kind of resource. What does not apply, or is not known yet, is null.
     Tensor:
       properties:
         name:
@@ -8321,21 +10326,6 @@ components:
       - high
       - standard_error
       title: ThetaIntervals
-    ThresholdRequest:
-      properties:
-        threshold:
-          anyOf:
-          - type: number
-            exclusiveMaximum: 1.0
-            exclusiveMinimum: 0.0
-          - type: 'null'
-          title: Threshold
-          description: Predict the second class where its probability is at least this. With null, predict the likelier class.
-      additionalProperties: false
-      type: object
-      required:
-      - threshold
-      title: ThresholdRequest
     Total:
       properties:
         predicted:
@@ -8429,7 +10419,7 @@ components:
             type: array
           - type: 'null'
           title: Ignore
-          description: Values of `class_column` that are no class, such as "Registered voters".
+          description: Values of `class_column` that are not classes, such as "Registered voters".
       additionalProperties: false
       type: object
       title: TotalsTable
@@ -8645,7 +10635,7 @@ components:
           - unreliable
           title: Level
           description: '`sound` means that it clearly beat a constant rate on held-out supervision, and that no check found
-            a fault. It is no measure of accuracy: an evaluation gives that.'
+            a fault. It does not measure accuracy; an evaluation does.'
         summary:
           type: string
           title: Summary
