@@ -1,0 +1,1 @@
+"""A mixed load on PostgreSQL, with replicas under a memory cap."""
