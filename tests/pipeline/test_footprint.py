@@ -12,8 +12,9 @@ from harness.service import ok, refused
 from meanmap import pipeline
 from meanmap.core.limits import GIB, MIB, Limits
 from meanmap.exchange.errors import MeanmapError
+from meanmap.pipeline.bound_table import BoundTable
 from meanmap.pipeline.footprint import Footprint
-from meanmap.pipeline.sources import BoundTable, FitRequest, open_table
+from meanmap.pipeline.sources import FitRequest, open_table
 from meanmap.store.queue import GENERAL, beat
 from meanmap.tables.datasets import Datasets
 from tests.support.in_process import in_process

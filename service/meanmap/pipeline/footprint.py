@@ -7,7 +7,7 @@ may still need up to twice as much. `python -m benchmarks.speed footprint` sets 
 
 import math
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Self
+from typing import Self
 
 from meanmap.core.folds import ENOUGH_HELD_OUT, FOLDS
 from meanmap.core.limits import MIB
@@ -17,13 +17,11 @@ from meanmap.features.features import Features, select
 from meanmap.features.statistics import Statistics
 from meanmap.features.transformers import Category
 from meanmap.models.registry import Recipe
+from meanmap.pipeline.bound_table import BoundTable
 from meanmap.pipeline.runtime import MemoryLimit
 from meanmap.supervision.base import Supervision
 from meanmap.tables.options import ColumnType
 from meanmap.tables.profile import Column
-
-if TYPE_CHECKING:
-    from meanmap.pipeline.sources import BoundTable
 
 _PROCESS_BYTES = 80 * MIB  # the interpreter with NumPy, SciPy and Arrow
 _FEATURE_BYTES = 80  # its name, centre and scale
@@ -40,12 +38,12 @@ class Footprint:
     plain_rows: int  # 0 unless each row is a unit that counts once
 
     @classmethod
-    def of(cls, bound: "BoundTable", recipe: Recipe | None, encoder: Encoder) -> Self:
+    def of(cls, bound: BoundTable, recipe: Recipe | None, encoder: Encoder) -> Self:
         dense = sum(item.dense_width for item in encoder.inputs)
         return cls(bound.supervision, recipe, encoder.width - 1, dense, _plain_rows(bound))
 
     @classmethod
-    def foreseen(cls, bound: "BoundTable", recipe: Recipe | None, features: Features) -> Self:
+    def foreseen(cls, bound: BoundTable, recipe: Recipe | None, features: Features) -> Self:
         """Without reading a row, so with only the features that the profile shows. Rows left out may take any along."""
         profile = bound.table.frame.profile
         types = select(profile, features, bound.reserved).types if _counts_every_row_once(bound) else {}
@@ -99,9 +97,9 @@ def _sparse_features(column: Column, kind: ColumnType) -> int:
     return column.sparse_width or 0
 
 
-def _counts_every_row_once(bound: "BoundTable") -> bool:
+def _counts_every_row_once(bound: BoundTable) -> bool:
     return bound.table.weights is None and bool((bound.supervision.entry_groups >= 0).all())
 
 
-def _plain_rows(bound: "BoundTable") -> int:
+def _plain_rows(bound: BoundTable) -> int:
     return bound.table.frame.profile.rows if _counts_every_row_once(bound) and bound.item_column is None else 0

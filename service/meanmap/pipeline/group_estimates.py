@@ -12,12 +12,13 @@ from meanmap.core.names import fold, listing
 from meanmap.core.problems import Notice, Refusal, pointer
 from meanmap.diagnostics.prevalence import prevalence
 from meanmap.optim.estimate import Estimate
+from meanmap.pipeline.bound_table import BoundTable
 from meanmap.pipeline.grouping import Grouping
 from meanmap.pipeline.loading import load_rows
 from meanmap.pipeline.matching import log_probabilities, require_probabilities
 from meanmap.pipeline.model import Model
 from meanmap.pipeline.runtime import Runtime
-from meanmap.pipeline.sources import BoundTable, Sources, bind_held_out, open_table
+from meanmap.pipeline.sources import Sources, bind_held_out, open_table
 from meanmap.supervision.context import Context
 from meanmap.supervision.descriptor import DatasetDescriptor
 from meanmap.supervision.groups import Aggregated, GroupShares

@@ -10,8 +10,8 @@ from meanmap.core.matrix import Ints
 from meanmap.core.names import listing, quote
 from meanmap.core.problems import Refusal, pointer
 from meanmap.core.tally import ClassValue, Reading, Tally
+from meanmap.pipeline.bound_table import BoundTable
 from meanmap.pipeline.loading import RowReader
-from meanmap.pipeline.sources import BoundTable
 from meanmap.supervision.groups import CELL, Aggregated, Cells
 from meanmap.tables.tallies import Entries
 

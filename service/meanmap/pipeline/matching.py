@@ -11,10 +11,11 @@ from meanmap.core.links import contrast, softmax
 from meanmap.core.matrix import Floats
 from meanmap.core.problems import Notice, Refusal, pointer
 from meanmap.core.rows import Rows
+from meanmap.pipeline.bound_table import BoundTable
 from meanmap.pipeline.loading import RowReader, load_rows
 from meanmap.pipeline.model import Model, Predictions
 from meanmap.pipeline.runtime import Runtime
-from meanmap.pipeline.sources import BoundTable, Sources, bind_held_out
+from meanmap.pipeline.sources import Sources, bind_held_out
 from meanmap.supervision.groups import Aggregated
 from meanmap.tables.datasets import Datasets, NeedsScan
 from meanmap.tables.frame import Frame

@@ -24,13 +24,14 @@ from meanmap.models.learner import Learner, Setting
 from meanmap.models.registry import LINEAR, Recipe
 from meanmap.optim.estimate import Estimate
 from meanmap.optim.losses import loss_named
+from meanmap.pipeline.bound_table import BoundTable
 from meanmap.pipeline.embedding import embed_columns
 from meanmap.pipeline.footprint import Footprint
 from meanmap.pipeline.loading import RowReader, load_rows
 from meanmap.pipeline.model import Model, check_threshold
 from meanmap.pipeline.repeats import with_items
 from meanmap.pipeline.runtime import Runtime
-from meanmap.pipeline.sources import BoundTable, Sources, features_for, labels_to_audit, open_table
+from meanmap.pipeline.sources import Sources, features_for, labels_to_audit, open_table
 from meanmap.pipeline.table_checks import TableChecks
 from meanmap.suitability import suits_encoder
 from meanmap.supervision.base import Supervision

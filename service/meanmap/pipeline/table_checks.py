@@ -18,9 +18,9 @@ from meanmap.diagnostics.verdict import Check, class_shares
 from meanmap.features.columns import columns_of as features_of
 from meanmap.features.encoder import Encoder
 from meanmap.features.features import Features
+from meanmap.pipeline.bound_table import BoundTable
 from meanmap.pipeline.loading import RowReader, load_rows
 from meanmap.pipeline.runtime import Runtime
-from meanmap.pipeline.sources import BoundTable
 from meanmap.supervision.base import UnitSupervision
 from meanmap.supervision.study import Study
 from meanmap.tables.parts import columns_of, open_part

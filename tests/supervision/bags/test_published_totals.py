@@ -8,7 +8,8 @@ import meanmap
 from harness.arrays import frame_of
 from meanmap.core.limits import Limits
 from meanmap.core.problems import Refusal
-from meanmap.pipeline.sources import BoundTable, Sources, open_table
+from meanmap.pipeline.bound_table import BoundTable
+from meanmap.pipeline.sources import Sources, open_table
 from meanmap.tables.datasets import Datasets
 
 ROWS = {"county": ["W", "W", "L"], "precinct": ["1", "2", "1"], "people": [100, 200, 300]}

@@ -17,7 +17,7 @@ from meanmap.app.storage.resources import Draft, find, stored_parts
 from meanmap.app.workspace import Workspace
 from meanmap.core.problems import Notice, Problem, Refusal, pointer
 from meanmap.core.validation_errors import validated
-from meanmap.pipeline.sources import BoundTable
+from meanmap.pipeline.bound_table import BoundTable
 from meanmap.store.listings import name_after, name_of, tidy_name
 from meanmap.supervision.descriptor import Descriptor
 from meanmap.supervision.registry import AnyDescriptor

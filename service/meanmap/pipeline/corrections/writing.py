@@ -9,9 +9,9 @@ import pyarrow.compute as pc
 from meanmap.core.classes import ClassIndex
 from meanmap.core.names import match
 from meanmap.core.problems import Notice, Refusal, pointer
+from meanmap.pipeline.bound_table import BoundTable
 from meanmap.pipeline.corrections.request import Corrections, read_corrections
 from meanmap.pipeline.corrections.targets import by_key, by_row_number
-from meanmap.pipeline.sources import BoundTable
 from meanmap.supervision.descriptor import DatasetDescriptor, Descriptor
 from meanmap.tables.datasets import FrameTable
 from meanmap.tables.editing import edited
