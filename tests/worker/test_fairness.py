@@ -5,6 +5,7 @@ import pytest
 from harness.processes import environment, eventually, running
 from harness.service import ok, service
 from meanmap.core.limits import MIB
+from meanmap.store.queue import GENERAL, SMALL
 from meanmap.worker import slots
 from tests.support.faults import Faults, is_gone
 from tests.support.people import LABELS, customers
@@ -13,13 +14,27 @@ from tests.support.stores import migrated_workspace
 
 def test_the_spare_slot_takes_one_small_job_once_all_the_others_are_long(monkeypatch):
     room = slots.Slots(2)
-    first, second = room.take(is_small=True), room.take(is_small=False)
-    assert not first.is_spare and not second.is_spare and room.take(is_small=True) is None
+    first, second = room.take(SMALL), room.take(GENERAL)
+    assert not first.is_spare and not second.is_spare and room.take(SMALL) is None
     monkeypatch.setattr(slots, "LONG_SECONDS", 0)
-    assert room.take(is_small=False) is None
-    assert room.take(is_small=True).is_spare and room.take(is_small=True) is None
+    assert room.take(GENERAL) is None
+    assert room.take(SMALL).is_spare and room.take(SMALL) is None
+    assert room.are_overfull
     room.release(first)
-    assert not room.take(is_small=False).is_spare
+    assert not room.are_overfull and not room.take(GENERAL).is_spare
+
+
+def test_a_slot_is_kept_for_the_queue_whose_turn_it_is_until_that_lapses_or_is_passed():
+    room = slots.Slots(1)
+    room.wait_for_turn(GENERAL, 60)
+    assert room.take(SMALL) is None
+    room.release(room.take(GENERAL))
+    room.release(room.take(SMALL))
+    room.wait_for_turn(GENERAL, 0)
+    room.release(room.take(SMALL))
+    room.wait_for_turn(GENERAL, 60)
+    room.pass_turn(GENERAL)
+    assert not room.take(SMALL).is_spare
 
 
 def status(fit):
@@ -70,3 +85,26 @@ def test_a_worker_that_is_busy_with_one_queue_leaves_the_jobs_of_another(tmp_pat
         assert status(held) == ("running", 1)
         held.release()
         api.create("models", dataset=large, l2=1)  # it listens to that queue again
+
+
+@pytest.mark.faults
+def test_a_job_that_was_put_back_is_not_passed_by_the_later_jobs_of_another_queue(tmp_path):
+    faults = Faults(tmp_path)
+    with service(tmp_path, program=faults.program, small_job_cells=2000, log_level="debug") as api:
+        large, small = api.upload(customers(1000), LABELS), api.upload(customers(100), LABELS)
+        (first := faults.fit(api, small)).process()
+        (spare := faults.fit(api, small)).process()
+        waiting = ok(api.post("/v1/models", json={"dataset": large, "l2": 1}))
+        later = [ok(api.post("/v1/models", json={"dataset": small, "l2": 1})) for _ in range(3)]
+
+        def is_its_refusal(line):
+            return "job put back" in line and waiting["job"] in line
+
+        eventually(
+            lambda: any(map(is_its_refusal, api.log.read_text().splitlines())), what="the offer of the large job"
+        )
+        first.release()
+        jobs = [ok(api.get(f"/v1/jobs/{api.ended('models', each)['job']}")) for each in (waiting, *later)]
+        assert jobs == sorted(jobs, key=lambda job: job["started_at"])
+        assert status(spare) == ("running", 1)
+        spare.release()

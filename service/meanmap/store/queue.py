@@ -8,10 +8,8 @@ from meanmap.store.database import Database, outages
 from meanmap.store.queue_schema import DEFAULT, queue_schema
 from meanmap.store.records import UNFINISHED, Heartbeat, Job
 
-SMALL, GENERAL = (
-    "small",
-    "general",
-)  # a worker also listens to one queue for each extra that it has, under the extra's name
+# A worker also listens to one queue for each extra that it has, under the extra's name.
+SMALL, GENERAL = "small", "general"
 
 APPLICATION = "meanmap"
 WORKFLOW = "run_job"

@@ -43,9 +43,10 @@ def run_worker(settings: Settings, pulse: Pulse | None = None) -> NoReturn:
     require_privileges(workspace.database)
     worker_id = new_id("wk")
     queues: list[str] = [queue.SMALL, queue.GENERAL, *(extra.name for extra in EXTRAS if extra.installed)]
-    supervisor, upkeep = Supervisor(workspace, worker_id), Upkeep(workspace, worker_id, queues)
+    polls = {name: settings.poll_seconds * _POLLS_APART.get(name, _EXTRA_POLLS_APART) for name in queues}
+    supervisor, upkeep = Supervisor(workspace, worker_id, polls), Upkeep(workspace, worker_id, queues)
     upkeep.start_beating()  # before the first job, or another worker would take that job for abandoned
-    _launch(workspace, worker_id, queues, supervisor)
+    _launch(workspace, worker_id, polls, supervisor)
     upkeep.start_helping()
     log.info("worker ready", extra=facts(worker=worker_id, queues=queues))
 
@@ -64,7 +65,7 @@ def run_worker(settings: Settings, pulse: Pulse | None = None) -> NoReturn:
     os._exit(0)  # DBOS's threads would keep the interpreter alive
 
 
-def _launch(workspace: Workspace, worker_id: str, queues: list[str], supervisor: Supervisor) -> None:
+def _launch(workspace: Workspace, worker_id: str, poll_seconds: dict[str, float], supervisor: Supervisor) -> None:
     database = workspace.database
     DBOS(
         config={
@@ -87,11 +88,10 @@ def _launch(workspace: Workspace, worker_id: str, queues: list[str], supervisor:
         contextvars.Context().run(supervisor.see_through, job_id)
 
     logging.getLogger("dbos").addFilter(_play_down_lost_ownership)
-    DBOS.listen_queues(queues)
+    DBOS.listen_queues(list(poll_seconds))
     DBOS.launch()
-    for name in queues:
+    for name, seconds in poll_seconds.items():
         jobs = workspace.settings.worker_jobs + (name == queue.SMALL)  # and the spare slot
-        seconds = workspace.settings.poll_seconds * _POLLS_APART.get(name, _EXTRA_POLLS_APART)
         DBOS.register_queue(name, worker_concurrency=jobs, polling_interval_sec=seconds)
 
 

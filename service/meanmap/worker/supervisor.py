@@ -4,6 +4,7 @@ import logging
 import multiprocessing
 import threading
 import time
+from collections.abc import Mapping
 from contextlib import suppress
 from functools import partial
 from multiprocessing import forkserver
@@ -28,6 +29,7 @@ log = logging.getLogger(__name__)
 _LOOK_SECONDS = 0.05  # at the child's memory
 SYNC_SECONDS = 0.25  # with the job's row
 _SPARE_SECONDS = 30  # for which a job may keep other small ones out of the spare slot
+_TURN_SECONDS = 2  # for which a slot is kept for a queue, beyond two of its polls
 
 
 class _NotSmall(Exception):
@@ -38,8 +40,8 @@ class _NotSmall(Exception):
 
 
 class Supervisor:
-    def __init__(self, workspace: Workspace, worker_id: str) -> None:
-        self._workspace, self._worker_id = workspace, worker_id
+    def __init__(self, workspace: Workspace, worker_id: str, poll_seconds: Mapping[str, float]) -> None:
+        self._workspace, self._worker_id, self._poll_seconds = workspace, worker_id, poll_seconds
         self._allowance = Allowance.of(workspace.settings)
         self._slots = Slots(workspace.settings.worker_jobs)
         self._running: dict[Claim, BaseProcess] = {}
@@ -84,11 +86,8 @@ class Supervisor:
         database, queue = self._workspace.database, self._workspace.queue
         if (source := database.patiently(partial(self._source, job_id))) is None:
             return False
-        if (slot := self._slots.take(source == SMALL)) is None:
-            # DBOS limits each queue apart, so it offers jobs to a worker that is busy with another queue's. Once this
-            # one is put back, waiting here keeps its queue's place filled, and so no more are offered.
-            database.patiently(lambda _: queue.put_back(job_id, source))
-            self._slots.wait_for_room(source == SMALL)
+        if (slot := self._slots.take(source)) is None:
+            self._turn_away(job_id, source)
             return False
         try:
             if claim := database.patiently(partial(self._claim, job_id)):
@@ -101,6 +100,17 @@ class Supervisor:
             return False
         finally:
             self._slots.release(slot)
+
+    def _turn_away(self, job_id: str, source: str) -> None:
+        """DBOS limits each queue apart, so it offers jobs to a worker that is busy with another queue's.
+
+        Once the job is put back, waiting here keeps its queue's place filled, and so no more are offered.
+        """
+        self._workspace.database.patiently(lambda _: self._workspace.queue.put_back(job_id, source))
+        log.debug("job put back", extra=facts(job=job_id))
+        self._slots.wait_for_turn(source, 2 * self._poll_seconds[source] + _TURN_SECONDS)
+        if not self._has_waiting(source):  # another worker has taken it
+            self._slots.pass_turn(source)
 
     def _source(self, job_id: str, session: Session) -> str | None:
         """Its queue, if it is still to be run, and by this worker."""
@@ -145,10 +155,11 @@ class Supervisor:
             now = time.monotonic()
             if breach := self._allowance.breach(process.pid, now - started):
                 return Ended(breach)
-            if slot.is_spare and self._is_short_of_memory():
+            is_extra = slot.is_spare and self._slots.are_overfull
+            if is_extra and self._is_short_of_memory():
                 raise _NotSmall(claim)
             if now - synced >= SYNC_SECONDS:
-                if slot.is_spare and now - started > _SPARE_SECONDS and self._small_jobs_wait():
+                if is_extra and now - started > _SPARE_SECONDS and self._has_waiting(SMALL):
                     raise _NotSmall(claim)
                 if not self._sync(claim, news):
                     return Ended()
@@ -159,9 +170,9 @@ class Supervisor:
         used = sum(private_memory(process.pid) for process in list(self._running.values()) if process.pid)
         return used > self._workspace.settings.worker_jobs * self._allowance.memory_bytes
 
-    def _small_jobs_wait(self) -> bool:
+    def _has_waiting(self, queue: str) -> bool:
         with suppress(Unavailable):
-            return self._workspace.queue.has_waiting(SMALL)
+            return self._workspace.queue.has_waiting(queue)
         return False
 
     def _sync(self, claim: Claim, news: child.Report | None) -> bool:
