@@ -67,6 +67,23 @@ def test_running_out_of_iterations_is_a_warning():
     assert [warning.code for warning in solution.warnings] == ["not_converged"]
 
 
+@pytest.mark.parametrize("freedom", [2.5, 100], ids=["heavy tails", "light tails"])
+def test_stopping_a_pass_early_on_many_rows_still_meets_the_tolerance(freedom):
+    random = np.random.default_rng(0)
+    x = np.hstack([random.standard_t(freedom, (110_000, 10)), random.normal(size=(110_000, 85))])
+    y = (x @ random.normal(size=95) / 10 + random.logistic(size=len(x)) > 0).astype(int)
+    rows, penalty = rows_of(x, y), Penalty(1e-5)
+    risk = FactoredRisk(rows, FactoredLoss(loss_named("logistic"), 2), Targets(np.eye(2)).operator(rows))
+    assert risk.strategy(1).large
+    theta = minimise(risk, penalty, np.zeros((96, 1))).theta[:, 0]
+
+    design, shrinkage = np.column_stack([x, np.ones(len(x))]), np.r_[np.full(95, penalty.l2), 0]
+    p = expit(design @ theta)
+    gradient = design.T @ (p - y) / len(x) + shrinkage * theta
+    hessian = (design.T * p * (1 - p)) @ design / len(x) + np.diag(shrinkage)
+    assert gradient @ np.linalg.solve(hessian, gradient) / 2 < 1e-8  # Newton's decrement
+
+
 def test_recovers_from_a_sample_that_misleads():
     x, y = made_up(21_000, 3)
     x[:, 2] = 0

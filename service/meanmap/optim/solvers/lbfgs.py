@@ -6,6 +6,7 @@ every step downhill when the sample misleads or the risk is not convex.
 """
 
 import math
+from itertools import pairwise
 
 import numpy as np
 
@@ -24,6 +25,7 @@ _SAMPLE_TOLERANCE, _SAMPLE_ITERATIONS = 1e-4, 50
 _SETTLED = 1e-6  # with a gap below this the curvature has stopped changing
 _STALLED = 1e-8  # a gap this small that no step can close is rounding, not failure
 _CRAWL, _CRAWL_GAIN = 30, 1e-11  # so many steps that gain so little are crossing a valley that is all but flat
+_CAUTION, _LEAST_LEFT = 4, 0.01  # in foreseeing what the last step leaves, which saves a pass
 _RUNAWAY = 1e12  # coefficients this large mean that the objective has no minimum
 
 
@@ -68,7 +70,7 @@ def _descend(
     if centred and np.abs(start.mean(axis=1)).max() > 1e-12:
         point = objective.at(start - start.mean(axis=1, keepdims=True))
 
-    history, first_gap, done, converged = [point.value], 0.0, 0.0, False
+    history, gaps, done, converged = [point.value], list[float](), 0.0, False
     model, age, patience = None, 0, strategy.patience
     while len(history) <= max_iterations and np.abs(point.theta).max() < _RUNAWAY:
         if model is None:
@@ -76,7 +78,8 @@ def _descend(
         step = model.step(point, objective.penalty.l1)
         slope = objective.slope(point, step)
         gap = abs(slope) / 2 / max(1.0, abs(point.value))  # what the model expects the step to gain
-        if gap <= tolerance:
+        gaps.append(gap)
+        if gap * (_share_left(gaps) if strategy.large else 1) <= tolerance:
             # So short a step needs no pass to check it, and it lands a proximal solution exactly on its zeros.
             point, converged = Point(point.theta + step, point.value + slope / 2, point.gradient), True
             history.append(point.value)
@@ -96,10 +99,16 @@ def _descend(
             tolerance = max(tolerance, _STALLED)
         if age >= patience and gap > _SETTLED:
             model, patience = None, math.ceil(1.3 * patience)
-        first_gap = first_gap or gap
-        done = max(done, _share_done(first_gap, gap, tolerance))
+        done = max(done, _share_done(gaps[0], gap, tolerance))
         progress(done, "solving")
     return conclude(point.theta, history, len(history) - 1, objective.gradient_norm(point), converged=converged)
+
+
+def _share_left(gaps: list[float]) -> float:
+    """Of the last gap, once its step is taken. It is 1 unless every step so far has closed most of its gap."""
+    if len(gaps) < 3:
+        return 1.0
+    return min(1.0, max(_LEAST_LEFT, *(_CAUTION * after / before for before, after in pairwise(gaps))))
 
 
 def _share_done(first_gap: float, gap: float, tolerance: float) -> float:
