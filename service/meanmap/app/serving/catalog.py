@@ -65,8 +65,10 @@ class Served:
     @classmethod
     def of(cls, model_id: str, model: Model, limits: Limits) -> "Served":
         names = _BYTES_PER_JSON_BYTE * len(orjson.dumps(model.encoder.to_json()))
-        size = names + sum(array.nbytes for array in model.predictor.arrays().values())
-        return cls(model_id, model, size, PredictionLimits.of(model, limits), ScoringPlan.of(model))
+        plan = ScoringPlan.of(model)
+        arrays = [*model.predictor.arrays().values(), *([plan.weights] if plan else [])]
+        size = names + sum(array.nbytes for array in arrays)
+        return cls(model_id, model, size, PredictionLimits.of(model, limits), plan)
 
     @property
     def travels(self) -> bool:
