@@ -24,6 +24,7 @@ _FLAGS = (
     "--disable-dev-shm-usage",
     "--no-proxy-server",
     "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",  # there is no internet, wherever the tests run
+    "--hide-scrollbars",  # as on a phone; otherwise they cut the edge off a screenshot
     "--window-size=1200,900",
 )
 

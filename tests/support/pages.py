@@ -123,7 +123,7 @@ def upload(api, content, name="rows.csv"):
 
 def _values(form):
     values = {}
-    for each in form.all("input"):
+    for each in (each for each in form.all("input") if each["name"]):
         if each["type"] != "file" and (each["type"] not in ("checkbox", "radio") or "checked" in each.attributes):
             values.setdefault(each["name"], []).append(each["value"] or "")
     for each in form.all("select"):

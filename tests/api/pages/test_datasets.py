@@ -132,3 +132,23 @@ def test_a_limit_is_a_page_and_a_full_queue_keeps_the_form(tmp_path):
         form.submit("Fit", column="churned")
         busy = form.submit("Fit", column="churned", name="second")
         assert busy.status == 429 and busy.values("Fit")["name"] == ["second"]
+
+
+def test_a_warning_names_the_field_that_corrects_it(api):
+    page = upload(api, b"Campaign report\n\nname,n\na,1\nb,2\n")
+    assert page.texts("#warnings li")[0].endswith("set “Line with the names”.")
+    assert "Line with the names" in page.follow("Correct").texts("label")
+
+
+def test_a_spelling_can_mean_missing_in_one_column_alone(api):
+    page = upload(api, b"change,label\n-1,-1\n2,1\n-1,0\n").follow("Correct")
+    page = page.submit("Read the file again", missing="-1", missing_column="label")
+    assert page.texts(".preview th") == ["change number", "label number, 1 missing"]
+    again = page.follow("Correct").values("Read the file again")
+    assert (again["missing"], again["missing_column"]) == (["-1"], ["label"])
+
+
+def test_a_file_that_is_no_table_asks_for_another(api):
+    page = upload(api, b"%PDF-1.7\n\0\0", "a.pdf")
+    assert "This is a PDF" in page.errors["file"] and "open" in page.all("details")[0].attributes
+    assert page.submit("Upload", file=("b.csv", b"a,b\n1,2\n")).texts("h1") == ["b.csv"]

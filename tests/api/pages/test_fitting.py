@@ -96,7 +96,7 @@ def test_votes_in_a_second_file(api):
     ("situation", "answers", "expected"),
     [
         ("The labels are right", {"column": "churned", "weight_column": "w"}, {"kind": "labels", "weight_column": "w"}),
-        ("A column for each voter", {"columns": ["churned", "again"]}, {"columns": ["churned", "again"]}),
+        ("A column for each annotator", {"columns": ["churned", "again"]}, {"columns": ["churned", "again"]}),
         ("The labels are prob", {"layout": "one", "column": "p", "second": "yes"}, {"classes": ["other", "yes"]}),
         ("The labels are prob", {"layout": "each", "columns": ["p", "q"]}, {"columns": {"p": "p", "q": "q"}}),
         ("Each row repeats", {"bag_column": ["bag"], "proportion_column": "share"}, {"classes": ["other", "share"]}),
@@ -139,3 +139,19 @@ def test_a_job_that_fails_stays_in_sight_with_its_reason(api):
     page = visit(api, page.url)
     assert page.texts("#state h2") == ["It failed"] and page.texts("#state p")[0] == "Name another column."
     assert page.follow("Change the answers").errors == {"column": "Name another “Column of labels”."}
+
+
+def test_a_second_file_is_shown_and_a_refusal_leads_to_its_correction(api):
+    marked = WIDE.astype(str)
+    marked.loc[5, "yes"] = "*"
+    page = second_file(form(api, ROWS, "Totals are in a second file"), marked).follow("Continue with")
+    assert page.texts(".preview th") == ["bag category", "no number", "yes number, 1 missing"]
+    page = page.submit("Fit", layout="counts", counts=["no", "yes"])
+    assert "list it in “Spellings of a missing value”. If" in page.errors["counts"]
+    assert page.follow("Correct how second.csv").texts(".trail a")[-1] == "second.csv"
+
+
+def test_classes_can_be_listed_where_a_refusal_asks_for_them(api):
+    page = form(api, FRAME.assign(grade=FRAME.id % 3), "The labels are right")
+    assert "'2'" in page.submit("Fit", column="grade", classes="0\r\n1").texts("#problem")[0]
+    assert asked(page, column="grade", classes="0\r\n1\r\n2")["supervision"]["classes"] == ["0", "1", "2"]

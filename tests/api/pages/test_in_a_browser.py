@@ -5,7 +5,7 @@ from selenium.webdriver.common.by import By
 
 from harness.processes import MEANMAP, environment, eventually, running
 from harness.service import Api, ok, service
-from tests.support.browser import complaints, fetched, texts
+from tests.support.browser import complaints, fetched, look, texts
 from tests.support.people import LABELS, customers, in_bags
 from tests.support.stores import migrated_workspace
 
@@ -107,6 +107,11 @@ def test_the_docs_work_with_no_internet(guarded, browser):
     assert f"{guarded.mounted}/healthz" in fetched(browser)
     assert all(address.startswith(f"{guarded.mounted}/") for address in fetched(browser))
     assert complaints(browser) == []
+    try:
+        look(browser, 390, dark=True)
+        eventually(lambda: texts(browser, "html.dark-mode"), what="dark mode")
+    finally:
+        look(browser, 1200)
 
 
 def test_models_that_wait_are_cancelled_or_fail(browser, tmp_path):

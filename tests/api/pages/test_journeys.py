@@ -8,6 +8,8 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
+from selenium.webdriver import Keys
+from selenium.webdriver.common.by import By
 
 from harness.processes import eventually
 from harness.service import ok, service
@@ -86,6 +88,18 @@ def test_from_several_annotators_to_the_suspect_labels(analyst, tmp_path):
     run(analyst, "Find the suspects")
     suspects = pd.read_csv(download(analyst, "Download the list", tmp_path / "saved"))
     assert len(suspects) == 500 and suspects.probability_wrong.is_monotonic_decreasing
+
+
+def test_many_columns_of_votes_are_ticked_by_a_part_of_their_name(analyst, tmp_path):
+    rows, votes = customers(60), [f"worker {number}" for number in range(30)]
+    rows.assign(**dict.fromkeys(votes, rows.churned)).to_csv(tmp_path / "votes.csv", index=False)
+    step(analyst, "Upload", file=tmp_path / "votes.csv")
+    step(analyst, "Fit a model")
+    step(analyst, "A column for each annotator")
+    analyst.find_element(By.ID, "columns-sieve").send_keys("WORK", Keys.ENTER, Keys.TAB, Keys.ENTER)
+    assert texts(analyst, "#columns output") == [f"30 of {30 + rows.shape[1]} ticked"]
+    step(analyst, "Show it as curl")
+    assert texts(analyst, "#columns :has(> :checked)") == votes and "worker 29" in texts(analyst, "#as-curl")[0]
 
 
 def test_from_noisy_labels_to_scores(analyst, tmp_path):

@@ -148,7 +148,9 @@ def test_a_file_that_cannot_be_scored_is_refused_at_its_field(api, churn):
 
 
 def test_scores_can_be_made_to_agree_with_the_totals(api, churn, election):
-    page = tab(api, election, "score").submit("Score the rows", dataset=election["dataset"])
+    form = tab(api, election, "score")
+    assert form.values("Score the rows")["match_totals"] == ["yes"]
+    page = form.submit("Score the rows", dataset=election["dataset"], match_totals=[])
     assert "tick the box" in page.errors["dataset"]
     scores = downloaded(page.submit("Score the rows", match_totals="yes").after_jobs(), "Download")
     by_precinct = scores.assign(expected=scores.people * scores.probability_yes).groupby("precinct")
@@ -336,3 +338,23 @@ def test_every_chart_is_legible_on_a_phone_in_either_light(api, browser, electio
                 assert page.all("svg") and browser.execute_script(FAULTS) == [] and fits(browser), page.url
     finally:
         look(browser, 1200)
+
+
+def test_models_of_one_name_can_be_told_apart(api):
+    first = api.fit(customers(80), LABELS, name="twin", **QUICK)
+    noisy = {"kind": "noise_rates", "column": "churned", "rates": {"no": 0.1}}
+    second = api.create("models", dataset=first["dataset"], supervision=noisy, name="twin", **QUICK)
+    listed = visit(api, f"/console/models?dataset={first['dataset']}").texts("td .id")
+    assert listed == [f"…{each['id'][-6:]}" for each in (second, first)]
+    form = tab(api, second, "compare").submit("Continue", dataset=first["dataset"])
+    assert form.texts("#against option")[1].startswith(f"twin ({listed[1]}, linear, from clean labels")
+
+
+def test_only_the_report_that_programs_fetch_keeps_the_names_of_the_api(api):
+    frame = customers(120)
+    frame.loc[:9, "churned"] = "-1"
+    model = api.fit(frame, LABELS, **QUICK)
+    page = tab(api, model)
+    assert "“Spellings of a missing value”, and name the column in “Only in this column”." in page.text
+    assert "Only in this column" in page.follow("Correct how it was read").texts("label")
+    assert "missing" in page.follow("This report as one page").texts("#warnings code")

@@ -41,8 +41,7 @@ def effect_curves(numbers: Sequence[CurvedNumber], theta: Floats, classes: Seque
     for number, values, effects in sorted(measured, key=lambda each: -each[2].std())[:_MOST_CURVES]:
         steepest = np.sort(np.argsort(-effects.std(axis=0), kind="stable")[:MOST_LINES])
         lines = {names[output]: effects[:, output].tolist() for output in steepest}
-        up = Axis.over(
-            [-1, 1, *effects[:, steepest].ravel().tolist()]
-        )  # never narrower, so that a flat curve looks flat
+        # Never narrower than this, so that a flat curve looks flat.
+        up = Axis.over([-1, 1, *effects[:, steepest].ravel().tolist()])
         curves.append(EffectCurve(number.name, values.tolist(), lines, number.knots, Axis.over(number.knots), up))
     return EffectCurves(curves, len(numbers))

@@ -6,12 +6,14 @@ from datetime import UTC, datetime
 from typing import Any
 
 from fastapi.responses import HTMLResponse
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import Environment, PackageLoader, StrictUndefined, pass_context
+from jinja2.runtime import Context
 from markupsafe import Markup
 from starlette.types import Scope
 
 from meanmap.api.pages.figures import figure, percent
-from meanmap.api.pages.shell.addresses import address_of, own_path
+from meanmap.api.pages.shell.addresses import address_of, own_path, tail_of
+from meanmap.api.pages.vocabulary import in_form_words, is_about_reading, with_code
 from meanmap.core.classes import class_key
 from meanmap.supervision.registry import DESCRIPTORS
 from meanmap.tables.formats.values import value_text
@@ -40,10 +42,9 @@ def _cut(text: object, most: int) -> str:
     return whole if len(whole) <= most else f"{whole[: most - 1 - tail]}…{whole[len(whole) - tail :]}"
 
 
-def _with_code(sentence: str) -> Markup:
-    """Messages put the names of fields in backticks."""
-    pieces = sentence.split("`") if sentence.count("`") % 2 == 0 else [sentence]
-    return Markup().join(Markup("<code>{}</code>").format(each) if at % 2 else each for at, each in enumerate(pieces))
+@pass_context
+def _prose(page: Context, detail: str) -> Markup:
+    return with_code(detail if page.get("keeps_api_names") else in_form_words(detail))
 
 
 _templates = Environment(
@@ -55,9 +56,10 @@ _templates = Environment(
     auto_reload=False,
 )
 _templates.filters.update(
-    figure=figure, percent=percent, kind=_kind_in_words, moment=_moment, counted=_counted, cut=_cut, prose=_with_code
+    figure=figure, percent=percent, kind=_kind_in_words, moment=_moment, counted=_counted, cut=_cut, prose=_prose
 )
-_templates.filters.update(address=address_of, cell=value_text, class_name=class_key)
+_templates.filters.update(address=address_of, tail=tail_of, cell=value_text, class_name=class_key)
+_templates.tests.update(about_reading=is_about_reading)
 
 
 def may_write(scope: Scope) -> bool:

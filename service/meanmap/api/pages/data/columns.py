@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 from meanmap.api.pages.shell.forms import Form
 from meanmap.api.pages.shell.listing import Listing
-from meanmap.core.names import fold
+from meanmap.api.pages.shell.paging import page_of
 from meanmap.tables import ColumnSummary, Frame
 from meanmap.tables.formats.values import value_text
 
-COLUMNS_PER_PAGE = 50
+_COLUMNS_PER_PAGE = 50
 _ROWS_SHOWN = 8
 _STAND_INS = {"image": "(an image)", "sparse": "(sparse numbers)"}
 
@@ -20,12 +20,8 @@ class Shown:
 
 
 def columns_shown(frame: Frame, query: Form) -> Listing[Shown]:
-    words = fold(query.text("q")).split()
-    found = [column for column in frame.profile.columns if all(word in fold(column.name) for word in words)]
-    after = query.text("after")
-    start = int(after) if after.isdecimal() and len(after) < 10 else 0
-    end = start + COLUMNS_PER_PAGE
-    page = [column.summary() for column in found[start:end]]
+    listing = page_of([(column.name, column) for column in frame.profile.columns], query, _COLUMNS_PER_PAGE)
+    page = [column.summary() for _, column in listing.items]
     count = min(_ROWS_SHOWN, frame.profile.rows)
     rows = frame.rows(0, count, [column.name for column in page if column.type not in _STAND_INS]) if page else None
 
@@ -34,4 +30,4 @@ def columns_shown(frame: Frame, query: Form) -> Listing[Shown]:
             return [_STAND_INS[column.type]] * count
         return [None if value is None else value_text(value) for value in rows[column.name].to_pylist()]
 
-    return Listing([Shown(column, values(column)) for column in page], query, str(end) if found[end:] else None)
+    return Listing([Shown(column, values(column)) for column in page], query, listing.last)

@@ -9,6 +9,7 @@ from meanmap.api.pages.data.uploading import continuation
 from meanmap.api.pages.shell.addresses import with_query
 from meanmap.api.pages.shell.equivalent import Equivalent, curl, python_call, python_program
 from meanmap.api.pages.shell.forms import Form
+from meanmap.api.pages.shell.paging import move_out_to_show
 from meanmap.api.pages.shell.visits import Visit, Visiting, console_router
 from meanmap.app.data.frames import open_frame
 from meanmap.app.data.uploads import Kept, reading_of
@@ -26,6 +27,7 @@ _MODELS_SHOWN, _USERS_SHOWN = 5, 25
 
 @router.get("")
 def show_dataset(visit: Visiting, id: str) -> Response:
+    move_out_to_show(frame := open_frame(visit.workspace, id))
     with visit.transaction() as session:
         dataset, stored = find_summary(session, Kind.DATASET, id), find_outline(session, Kind.DATASET, id)
         models, more_models = list_summaries(session, Kind.MODEL, Filter(dataset=id, limit=_MODELS_SHOWN))
@@ -36,7 +38,7 @@ def show_dataset(visit: Visiting, id: str) -> Response:
         dataset=dataset,
         warnings=stored.warnings,
         read_as=stored.result.get("read_as"),
-        columns=columns_shown(open_frame(visit.workspace, id), visit.query),
+        columns=columns_shown(frame, visit.query),
         models=models,
         more_models=more_models,
         code=reading and _code(visit, *reading),

@@ -11,7 +11,9 @@ from meanmap.api.pages.data import options
 from meanmap.api.pages.data.columns import columns_shown
 from meanmap.api.pages.shell.addresses import address_of, local_path, with_query
 from meanmap.api.pages.shell.forms import Form, Posted, wrong
+from meanmap.api.pages.shell.paging import move_out_to_show
 from meanmap.api.pages.shell.visits import Visit, Visiting, console_router
+from meanmap.api.pages.vocabulary import READING
 from meanmap.app.data import uploads
 from meanmap.app.data.datasets import Description, create_from_file
 from meanmap.app.data.frames import open_frame
@@ -34,8 +36,8 @@ def ask_for_file(visit: Visiting) -> Response:
 
 @router.get("/datasets/{id}/reading")
 def ask_for_corrections(visit: Visiting, id: str) -> Response:
+    move_out_to_show(open_frame(visit.workspace, id))
     with visit.transaction() as session:
-        find_summary(session, Kind.DATASET, id)
         kept, used = uploads.reading_of(session, id) or (None, {})
     passed_on = {name: visit.query.text(name) for name in ("next", "field", "q", "after")}
     return _page(visit, options.form_of(used, dataset=id, upload=kept.id if kept else None, **passed_on))
@@ -92,7 +94,7 @@ def _page(visit: Visit, form: Form) -> Response:
     return visit.page(
         "data/upload.html",
         form=form,
-        labels=options.LABELS,
+        labels=READING,
         kept=kept,
         lines=_first_lines(kept.start) if kept else [],
         dataset=dataset,

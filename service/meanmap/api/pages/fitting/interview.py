@@ -86,6 +86,7 @@ class Interview:
         """With `guessing`, a question that has no answer yet gets its `guess`."""
         self.form, self._visit, self._guessing = form, visit, guessing
         self.settled: list[Question] = []  # answered on the page before
+        self.other_tables: list[Table] = []
         self.sections: list[Section] = []
         self.fields: dict[str, str] = {}  # by pointer into the request
         self.labels: dict[str, str] = {}  # by the request's name for the field
@@ -205,6 +206,7 @@ class Interview:
         except NotFound:
             self.object_to(name, "That file has been deleted. Choose another.")
             return []
+        self.other_tables = tables
         return tables
 
     def _ask(self, question: Question, at: str, guess: Sequence[str] = ()) -> list[str]:
@@ -216,7 +218,8 @@ class Interview:
             return []
         pointer = at if at.startswith("/") else f"/supervision/{at or question.name}"
         self.fields.setdefault(pointer, question.name)
-        self.labels.setdefault(pointer.rpartition("/")[2], question.label)
+        if question.name != self.upload_into:  # its label names no part of the request
+            self.labels.setdefault(pointer.rpartition("/")[2], question.label)
         if not (answer := self.form.texts(question.name)) and not question.optional:
             self.object_to(question.name, f"Give an answer for “{question.label}”.")
         return answer

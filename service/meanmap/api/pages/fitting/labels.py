@@ -75,7 +75,7 @@ def votes_in_rows(ask: Interview, rows: Table) -> Json:
 
 def votes_in_a_second_file(ask: Interview, rows: Table) -> Json:
     found = ask.tables(
-        "votes", "The file of votes", "It has a row for each vote: the item, the voter and the label.", rows
+        "votes", "The file of votes", "It has a row for each vote: the item, the annotator and the label.", rows
     )
     ask.pause()
     shared = list(found[0].shared_with(rows))
@@ -87,7 +87,7 @@ def _vote_table(ask: Interview, table: Table, keys: list[str], guess: str | None
     hint = "It says what a vote is for." + ("" if keys is table.columns else " Both files must have this column.")
     return {
         "key": ask.one_of("key", "Column that names the item", keys, hint, guess=guess, at="votes/key"),
-        "annotator": ask.one_of("annotator", "Column that names the voter", table.columns, at="votes/annotator"),
+        "annotator": ask.one_of("annotator", "Column that names the annotator", table.columns, at="votes/annotator"),
         "label": ask.one_of("label", "Column of votes", table.columns, at="votes/label"),
     }
 

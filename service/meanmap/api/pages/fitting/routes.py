@@ -4,6 +4,7 @@ from contextlib import suppress
 
 from fastapi import Response
 
+from meanmap.api.pages.data.columns import Shown, columns_shown
 from meanmap.api.pages.data.uploading import take_file
 from meanmap.api.pages.fitting.code import code_of_request
 from meanmap.api.pages.fitting.interview import Interview, Paused, Table
@@ -11,7 +12,10 @@ from meanmap.api.pages.fitting.situations import SITUATIONS, interview
 from meanmap.api.pages.shell.addresses import address_of, with_query
 from meanmap.api.pages.shell.equivalent import Equivalent
 from meanmap.api.pages.shell.forms import Form, Posted
+from meanmap.api.pages.shell.listing import Listing
+from meanmap.api.pages.shell.paging import is_light
 from meanmap.api.pages.shell.visits import Visit, Visiting, console_router
+from meanmap.app.data.frames import open_frame
 from meanmap.app.learning.answers import Answers, keep_answers, read_answers
 from meanmap.app.learning.models import MODELS, ModelRequest
 from meanmap.app.queueing import jobs
@@ -51,6 +55,7 @@ class _Fitting:
             form=form,
             ask=self.ask,
             rows=self._rows,
+            previews=[(each, self._preview(each)) for each in self.ask.other_tables if self.request is not None],
             situation=self._situation,
             path=self._path,
             first_page=self.address(1),
@@ -58,6 +63,11 @@ class _Fitting:
             code=code,
             most=self._visit.replica.settings.max_upload_bytes,
         )
+
+    def _preview(self, table: Table) -> Listing[Shown] | None:
+        """None if it would slow the form down. The dataset's own page shows it."""
+        frame = open_frame(self._visit.workspace, table.id)
+        return columns_shown(frame, Form()) if is_light(frame) else None
 
 
 @router.get("/datasets/{id}/fit")

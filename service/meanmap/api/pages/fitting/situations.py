@@ -7,7 +7,11 @@ from meanmap.api.pages.fitting import labels, totals
 from meanmap.api.pages.fitting.interview import Interview, Option, Table, given
 from meanmap.store.records import Json
 
-_NO_LABELS, _VOTES, _LABELS = "The rows have no labels", "Several people or rules voted", "Each row has one label"
+_NO_LABELS, _VOTES, _LABELS = (
+    "The rows have no labels",
+    "Several people or rules labelled the rows",
+    "Each row has one label",
+)
 
 
 @dataclass(frozen=True)
@@ -49,8 +53,8 @@ SITUATIONS = {
     ),
     "vote_columns": Situation(
         _VOTES,
-        "A column for each voter",
-        "Each annotator, rule or model has its own column of labels.",
+        "A column for each annotator",
+        "Each person, rule or model has its own column of labels.",
         labels.votes_in_columns,
         has_items=True,
     ),
@@ -94,6 +98,8 @@ SITUATIONS = {
     ),
 }
 
+_FIND_THEIR_CLASSES = ("labels", "noise_rates", "unknown_noise", "annotators")
+
 _ARCHITECTURES: list[tuple[str | None, Option]] = [  # each with the type of column that it needs
     (None, ("linear", "Linear", "The quickest and the easiest to explain.")),
     (None, ("auto", "Choose for me", "Linear, unless curves or trees do clearly better. It takes longer.")),
@@ -125,6 +131,9 @@ def interview(ask: Interview, situation: Situation, rows: Table) -> Json:
         hint = "A row with the weight 3 counts as three rows."
         weights = ask.one_of("weight_column", "Column of weights", rows.of_type("number"), hint, optional=True)
         supervision["weight_column"] = weights
+    if supervision.get("kind") in _FIND_THEIR_CLASSES:
+        hint = "By default they are the values that occur. With a list, any other value is refused."
+        supervision["classes"] = ask.lines("classes", "The classes", hint)
     if situation.has_items:
         hint = "If several rows are about one patient or customer, they are kept together when the model is checked."
         supervision["item_column"] = ask.one_of("item_column", "Column of subjects", rows.columns, hint, optional=True)

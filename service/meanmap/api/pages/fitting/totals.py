@@ -10,10 +10,10 @@ _CLASS_COLUMNS = (
 
 
 def in_a_second_file(ask: Interview, rows: Table) -> Json:
-    found = ask.tables("totals", "The file of totals", "It has the results of each bag, such as each precinct.", rows)
+    found = ask.tables("totals", "The file of totals", "It has the results of each precinct or campaign.", rows)
     ask.pause()
     table = found[0]
-    ask.section("Which bag is each row in?", "Pick the column that names the bag in each file.")
+    ask.section("Which bag is each row in?", "A bag is a set of rows with a known total, such as a precinct.")
     bag_column, key = _keys(ask, rows, table)
 
     ask.section("Where are the totals?")
@@ -34,7 +34,7 @@ def in_a_second_file(ask: Interview, rows: Table) -> Json:
 
 
 def by_group(ask: Interview, rows: Table) -> Json:
-    ask.section("Who is in each bag?", "Each row of this file is one bag, such as a precinct.")
+    ask.section("Who is in each bag?", "A bag is a set of people with a known total. Here each row is one.")
     hint = "Without one, the rows are numbered."
     bag = ask.some_of("bag_column", "Columns that name the bag", rows.columns, hint, optional=True)
     measures = [("counts", "A column of counts for each group"), ("proportions", "A column of shares for each group")]
@@ -112,8 +112,10 @@ def _key_pair(
     ours, theirs, more = f"bag_column{number}", f"key{number}", number > 0
     with ask.side_by_side():
         pair = (
-            ask.one_of(ours, "In the rows", rows.columns, optional=more, guess=guess[0], at="bag_column"),
-            ask.one_of(theirs, "In the totals", totals.columns, optional=more, guess=guess[1], at="totals/key"),
+            ask.one_of(ours, "Bag column of the rows", rows.columns, optional=more, guess=guess[0], at="bag_column"),
+            ask.one_of(
+                theirs, "Bag column of the totals", totals.columns, optional=more, guess=guess[1], at="totals/key"
+            ),
         )
     if more and any(pair) and not all(pair):
         ask.object_to(theirs if pair[0] else ours, "Pick the matching column in both files, or in neither.")

@@ -10,7 +10,7 @@ from sqlalchemy.orm import Session
 
 from meanmap.api.pages.models.subject import Subject
 from meanmap.api.pages.models.wording import replaced, reworded
-from meanmap.api.pages.shell.addresses import with_query
+from meanmap.api.pages.shell.addresses import tail_of, with_query
 from meanmap.api.pages.shell.choices import choices
 from meanmap.api.pages.shell.equivalent import Equivalent, python_call
 from meanmap.api.pages.shell.forms import Form, Posted
@@ -137,7 +137,9 @@ def confirm_rollback(visit: Visiting, name: str) -> Response:
     if latest.previous_id not in known:
         detail = "There is nothing to go back to: the alias has had no other model, or that one has been deleted."
         raise Conflict("no_earlier_model", detail)
-    present, previous = (f"“{known[each].title}” (…{each[-6:]})" for each in (latest.model_id, str(latest.previous_id)))
+    present, previous = (
+        f"“{known[each].title}” ({tail_of(each)})" for each in (latest.model_id, str(latest.previous_id))
+    )
     consequences = [f"Its callers will get their answers from {previous}, in place of {present}."]
     if latest.forced:
         consequences.append("The two models differ in their inputs or classes, so callers may have to change.")

@@ -47,9 +47,8 @@ def compare(visit: Visiting, ref: str, form: Posted) -> Response:
         request = validated(EvaluationRequest, asked | {"supervision": _supervision(visit, subject, form)})
         return visit.start(EVALUATIONS, request)
     except Problem as problem:
-        field = {"column": "column", "model": "table" if form.text("table") else "truth"}.get(
-            form.text("truth"), "truth"
-        )
+        fields = {"column": "column", "model": "table" if form.text("table") else "truth"}
+        field = fields.get(form.text("truth"), "truth")
         return _page(visit, subject, form.refused(_in_plain_words(problem), {"/supervision": field}))
 
 

@@ -6,11 +6,11 @@ from typing import Any
 from fastapi import Response
 
 from meanmap.api.pages.axes import SHARES
-from meanmap.api.pages.models.paging import page_of
 from meanmap.api.pages.models.results import Result, csv_download
 from meanmap.api.pages.models.subject import Subject
 from meanmap.api.pages.models.wording import reworded
 from meanmap.api.pages.shell.forms import Form, Posted, wrong
+from meanmap.api.pages.shell.paging import page_of
 from meanmap.api.pages.shell.visits import Visit, Visiting, console_router
 from meanmap.api.routes.group_estimates import Group, GroupEstimate
 from meanmap.app.data.frames import open_frame

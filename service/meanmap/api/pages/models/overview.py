@@ -28,7 +28,7 @@ def get_report(request: Request, replica: Here, ref: str) -> HTMLResponse:
     with replica.workspace.transaction() as session:
         model = Model.of(find_outline(session, Kind.MODEL, resolve(session, ref)))
         report = gather_report(session, model) | {"alias": None if ref == model.id else ref}
-    return render(request.scope, "report.html", report, scripted=False)
+    return render(request.scope, "report.html", report | {"keeps_api_names": True}, scripted=False)
 
 
 @router.get("")

@@ -4,13 +4,13 @@ from dataclasses import replace
 
 from fastapi import Response
 
-from meanmap.api.pages.models.paging import move_out_to_show
 from meanmap.api.pages.models.results import Result
 from meanmap.api.pages.models.subject import Subject
 from meanmap.api.pages.models.supervision import can_describe, second_table
 from meanmap.api.pages.models.wording import SAME_NAMES, replaced, reworded
 from meanmap.api.pages.shell.choices import choices
 from meanmap.api.pages.shell.forms import Form, Posted, wrong
+from meanmap.api.pages.shell.paging import move_out_to_show
 from meanmap.api.pages.shell.visits import Visit, Visiting, console_router
 from meanmap.api.routes.batch_predictions import BatchPrediction
 from meanmap.api.routes.models import Model
@@ -33,7 +33,9 @@ _IF_WIDE = "For a table with a column for each group, tick the box that makes th
 
 @router.get("/models/{ref}/score")
 def ask_what_to_score(visit: Visiting, ref: str) -> Response:
-    return _page(visit, Subject.of(visit, ref, "score"), Form.of(dataset=visit.query.text("dataset")))
+    subject = Subject.of(visit, ref, "score")
+    matching = "yes" if _has_a_column_per_group(subject) else None  # such a table cannot be scored otherwise
+    return _page(visit, subject, Form.of(dataset=visit.query.text("dataset"), match_totals=matching))
 
 
 @router.post("/models/{ref}/score")
@@ -81,12 +83,15 @@ def _totals_come_with_rows(model: Model) -> bool:
     return can_describe(model, None) and not second_table(model)
 
 
+def _has_a_column_per_group(subject: Subject) -> bool:
+    return subject.can_match_totals and bool((subject.model.supervision or {}).get("groups"))
+
+
 def _in_plain_words(problem: Problem, subject: Subject) -> Problem:
     if problem.code in ("no_totals", "supervision_required", "cannot_evaluate"):
         return replaced(problem, "match_totals", _NO_TOTALS)
     if problem.code == "missing_column":
-        is_wide = subject.can_match_totals and (subject.model.supervision or {}).get("groups")
-        return reworded(problem, "dataset", _IF_WIDE if is_wide else SAME_NAMES)
+        return reworded(problem, "dataset", _IF_WIDE if _has_a_column_per_group(subject) else SAME_NAMES)
     if any(place.column for place in problem.places):
         return replaced(problem, "dataset", problem.detail)
     return problem

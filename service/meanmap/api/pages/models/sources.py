@@ -30,8 +30,7 @@ def show_sources(visit: Visiting, ref: str) -> Response:
 def download_sources(visit: Visiting, ref: str) -> Response:
     model = Subject.of(visit, ref, "sources").model
     with visit.transaction() as session:
-        sources = (read_exhibit(session, str(model.statistic), LISTING) or {"data": []})[
-            "data"
-        ]  # without their matrices
+        listing = read_exhibit(session, str(model.statistic), LISTING)  # without their matrices
+    sources = listing["data"] if listing else []
     table = csv_of(_COLUMNS, [[source[name] for source in sources] for name in _COLUMNS])
     return csv_download(table, model.dataset_name, "sources")

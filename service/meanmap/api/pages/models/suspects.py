@@ -9,11 +9,11 @@ import numpy as np
 import pyarrow.compute as pc
 from fastapi import Response
 
-from meanmap.api.pages.models.paging import move_out_to_show, offset_of
 from meanmap.api.pages.models.results import Result
 from meanmap.api.pages.models.subject import Subject
 from meanmap.api.pages.shell.forms import Form, Posted
 from meanmap.api.pages.shell.listing import PAGE_SIZE, Listing
+from meanmap.api.pages.shell.paging import move_out_to_show, offset_of
 from meanmap.api.pages.shell.visits import Visit, Visiting, console_router
 from meanmap.api.routes.label_audits import LabelAudit
 from meanmap.app.data.frames import open_frame

@@ -10,12 +10,12 @@ from starlette.concurrency import run_in_threadpool
 
 from meanmap.api.bodies import too_large
 from meanmap.api.pages.axes import Axis
-from meanmap.api.pages.models.paging import move_out_to_show, offset_of
 from meanmap.api.pages.models.row_fields import RowField, row_fields
 from meanmap.api.pages.models.subject import Subject
 from meanmap.api.pages.models.wording import replaced
 from meanmap.api.pages.shell.equivalent import Equivalent, python_call
 from meanmap.api.pages.shell.forms import Form, Posted
+from meanmap.api.pages.shell.paging import move_out_to_show, offset_of
 from meanmap.api.pages.shell.visits import Visit, Visiting, console_router
 from meanmap.app.data.frames import open_frame
 from meanmap.core.classes import class_key

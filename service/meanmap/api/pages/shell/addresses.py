@@ -35,3 +35,8 @@ def own_path(scope: Scope) -> str:
     """That of the request in hand, with its query."""
     query = scope["query_string"].decode("latin-1")
     return local_path(quote(route_path(scope), errors="replace") + (f"?{query}" if query else ""))
+
+
+def tail_of(resource_id: str) -> str:
+    """Enough to tell apart two resources of one name."""
+    return f"…{resource_id[-6:]}"

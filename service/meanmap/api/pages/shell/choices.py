@@ -2,8 +2,10 @@
 
 from sqlalchemy.orm import Session
 
+from meanmap.api.pages.shell.addresses import tail_of
 from meanmap.app.storage.kinds import Kind
 from meanmap.app.storage.summaries import Filter, Summary, list_summaries, summaries_of
+from meanmap.supervision.registry import DESCRIPTORS
 
 _NEWEST = 200
 
@@ -16,7 +18,11 @@ def choices(session: Session, kind: Kind, *chosen: str | None) -> list[tuple[str
 
 
 def _label(summary: Summary) -> str:
-    """Names repeat, so it ends with the end of the id."""
-    about = (summary.architecture or {}).get("name") or f"{summary.rows or 0:,} rows"
-    about = "imported" if summary.origin == "imported" else about
-    return f"{summary.title} ({about}, {summary.created_at:%Y-%m-%d}, …{summary.id[-6:]})"
+    """Names repeat, so it says what sets this one apart."""
+    if summary.origin == "imported":
+        about = "imported"
+    elif summary.architecture and summary.supervision:
+        about = f"{summary.architecture['name']}, from {DESCRIPTORS[summary.supervision['kind']].in_words}"
+    else:
+        about = f"{summary.rows or 0:,} rows"
+    return f"{summary.title} ({tail_of(summary.id)}, {about}, {summary.created_at:%Y-%m-%d})"

@@ -2,7 +2,6 @@
 
 import math
 import os
-import re
 from collections.abc import Iterable, Mapping
 from contextlib import ExitStack
 from pathlib import Path
@@ -15,6 +14,7 @@ from starlette.concurrency import run_in_threadpool
 
 from meanmap.api.bodies import media_type, read_body
 from meanmap.api.errors import status_of
+from meanmap.api.pages.vocabulary import in_form_words
 from meanmap.api.receiving import own_name, receive_file
 from meanmap.api.replica import replica_of
 from meanmap.app.data.reading import File
@@ -23,7 +23,6 @@ from meanmap.core.names import quote
 from meanmap.core.problems import Place, Problem, Refusal
 
 _MOST_FIELDS = 100_000  # a few for each column of the widest table
-_NAMED = re.compile(r"(?:the option )?`(?:\w+\.)*(\w+)`")
 _FIELD = "/form/"  # begins the pointer of a problem that names a field of the form, and not of a request
 
 
@@ -91,14 +90,10 @@ class Form:
         field is the one that holds the column at fault, or else the one that is named as the pointer's first step.
         `labels` are what this form calls the request's fields, and take their place in the message.
         """
-
-        def reworded(detail: str) -> str:
-            return _NAMED.sub(lambda found: f"“{labels[found[1]]}”" if found[1] in labels else found[0], detail)
-
-        self.problem = type(problem)(problem.code, reworded(problem.detail), *problem.places)
+        self.problem = type(problem)(problem.code, in_form_words(problem.detail, labels), *problem.places)
         for place in problem.places:
             if name := self._field_at(place, fields):
-                self.errors.setdefault(name, reworded(place.detail or problem.detail))
+                self.errors.setdefault(name, in_form_words(place.detail or problem.detail, labels))
         return self
 
     def _field_at(self, place: Place, fields: Mapping[str, str]) -> str | None:

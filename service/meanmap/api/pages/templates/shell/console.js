@@ -39,6 +39,27 @@
   addEventListener("pageshow", idle);
   addEventListener("input", idle);
 
+  // A hundred columns of votes are ticked by a part of their name, and not one by one.
+  for (const sieve of all(".sieve")) {
+    const list = sieve.nextElementSibling, filter = sieve.querySelector("input");
+    const boxes = [...list.querySelectorAll("[type=checkbox]")], row = box => box.closest(".options > *");
+    const count = () => sieve.querySelector("output").value = `${boxes.filter(box => box.checked).length} of ${boxes.length} ticked`;
+    filter.addEventListener("input", () => {
+      const words = filter.value.toLowerCase().split(/\s+/);
+      for (const box of boxes) row(box).hidden = !words.every(word => row(box).textContent.toLowerCase().includes(word));
+    });
+    filter.addEventListener("keydown", event => event.key === "Enter" && event.preventDefault());  // it would send the form
+    for (const button of sieve.querySelectorAll("button")) {
+      button.addEventListener("click", () => {
+        for (const box of boxes) if (!row(box).hidden) box.checked = button.dataset.ticks === "all";
+        count();
+      });
+    }
+    list.addEventListener("change", count);
+    addEventListener("pageshow", count);
+    sieve.hidden = false;
+  }
+
   for (const button of all("[data-back]")) {
     button.hidden = history.length < 2;
     button.addEventListener("click", () => history.back());
