@@ -2,7 +2,7 @@
 
 Rows are left out, since they go to disk when they do not fit. What remains grows with features × classes, or with
 bags. Each term counts only what is sure to be held, so a fit that would have worked is never refused; one that passes
-may still need up to twice as much. `python -m benchmarks.speed footprint` sets the figures beside measured peaks.
+may need a few times as much. `python -m benchmarks.speed footprint` sets the figures beside measured peaks.
 """
 
 import math

@@ -82,9 +82,8 @@ class Cells:
         if pa.types.is_dictionary(self.values.type):
             return self.values
         if self.holds_numbers and self.spellings is None:  # fewer numbers to write this way
-            numbers = pc.add(
-                self.values, pa.scalar(0, self.values.type)
-            )  # −0 is written as 0, so it must not stay apart
+            # −0 is written as 0, so it must not stay apart.
+            numbers = pc.add(self.values, pa.scalar(0, self.values.type))
             coded = numbers.dictionary_encode(null_encoding="encode")
             return pa.DictionaryArray.from_arrays(coded.indices, as_text(coded.dictionary).fill_null(""))
         return self.text().fill_null("").dictionary_encode()

@@ -21,7 +21,7 @@ from meanmap.core.limits import MIB
 from meanmap.store.pieces import optional_document, write_document
 from meanmap.store.records import Json, Resource, Use
 
-LARGEST_KEPT = 128 * MIB  # it is one blob, which must stay well within what pg_dump reads
+LARGEST_KEPT = 128 * MIB  # a replica holds it whole to read it again
 _START_BYTES = 4096
 _START = "start"
 
