@@ -1,54 +1,18 @@
 """The first release's store is upgraded on either database, and its processes can run on meanwhile."""
 
-import json
-import zipfile
-from pathlib import Path
-
 import pytest
-from alembic import command
-from alembic.config import Config
-from sqlalchemy import MetaData, create_engine, delete, insert, select, update
+from sqlalchemy import delete, update
 
 from harness.service import ok
 from meanmap.app.storage.housekeeping import collect_orphans
-from meanmap.settings import Settings
-from meanmap.store.database import Database, database_url
 from meanmap.store.records import Listing
 from tests.conftest import QUICK_ON_SQLITE, new_database_url
-from tests.support.in_process import in_process
-
-FIRST_RELEASE = Path(__file__).parent / "fixtures/0.1.0.zip"
-
-
-def copy_to_postgresql(folder, url):
-    with (
-        create_engine(f"sqlite:///{folder}/data/meanmap.db").connect() as source,
-        Database(database_url(Settings(database_url=url))).engine.begin() as target,
-    ):
-        config = Config(attributes={"connection": target})
-        config.set_main_option("script_location", str(Path(__file__).parents[2] / "migrations"))
-        command.upgrade(config, "0001")
-        (schema := MetaData()).reflect(target)
-        for table in schema.sorted_tables:
-            if table.name != "alembic_version" and (rows := source.execute(select(table)).mappings().all()):
-                target.execute(insert(table), rows)
-        for part in folder.glob("data/meanmap.db.parts/*"):
-            target.execute(
-                insert(schema.tables["blobs"]).values(name=part.name, created_at=0, content=part.read_bytes())
-            )
+from tests.store.archives import FIRST_RELEASE, opened
 
 
 @pytest.fixture(scope="module", params=QUICK_ON_SQLITE)
 def upgraded(request, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("upgrade")
-    with zipfile.ZipFile(FIRST_RELEASE) as files:
-        files.extractall(folder)
-    expected = json.loads((folder / "expected.json").read_text())
-    if url := new_database_url(request):
-        copy_to_postgresql(folder, url)
-    with in_process(folder, database_url=url) as api:
-        api.headers["Authorization"] = f"Bearer {expected['keys']['all']}"
-        api.expected = expected
+    with opened(FIRST_RELEASE, tmp_path_factory.mktemp("upgrade"), new_database_url(request)) as api:
         yield api
 
 
