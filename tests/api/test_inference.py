@@ -51,7 +51,7 @@ NUMBERS = sent([1], [30], name="age"), sent([1], [5], name="spend")
     ("model", "inputs", "tail", "status", "why"),
     [
         ("sum", [sent([2, 2], [1, 2, 3])], b"", 400, "do not fill"),
-        ("sum", [sent([2, 2], [[1, 2, 3], [4]])], b"", 400, "nested otherwise"),
+        ("sum", [sent([2, 2], [[1, 2, 3], [4]])], b"", 400, "nested differently"),
         ("sum", [sent([1, 3], [1, 2, 3])], b"", 400, "[N, 2]"),
         ("sum", [sent([1, 2], ["1", "2"])], b"", 400, "not FP64"),
         ("sum", [sent([1, 2], ["a", "b"], "BYTES")], b"", 400, "[N, 2]"),

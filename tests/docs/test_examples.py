@@ -23,7 +23,10 @@ def test_parties(served, tmp_path):
 
 
 def test_a_fit_over_http(served, tmp_path):
-    assert labels("docs/api.md", served, tmp_path) == [["yes", "no"]]
+    predicted, renamed_and_found = run_page("docs/api.md", served, tmp_path)
+    assert json.loads(predicted)["labels"] == ["yes", "no"]
+    renamed, found = map(json.loads, renamed_and_found.splitlines())
+    assert renamed["name"] == "Churn, spring" and renamed["id"] in [each["id"] for each in found["data"]]
 
 
 @pytest.mark.faults

@@ -27,7 +27,8 @@ TENSORS = [
 
 @pytest.fixture(scope="module")
 def site(tmp_path_factory):
-    with deployment(tmp_path_factory.mktemp("site"), root_path="/ml") as running:
+    # With no small jobs, a third job stays in the queue while two run.
+    with deployment(tmp_path_factory.mktemp("site"), root_path="/ml", small_job_cells=0) as running:
         yield running
         running.check_nothing_is_lost_or_half_written()
 

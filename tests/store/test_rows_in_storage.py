@@ -5,6 +5,7 @@ import time
 
 import pytest
 from obstore.store import from_url
+from sqlalchemy import select
 
 from harness.processes import eventually, free_port
 from harness.service import ok, service
@@ -13,8 +14,8 @@ from meanmap.app.data.frames import open_frame
 from meanmap.app.storage.deletion import delete_resource
 from meanmap.app.storage.housekeeping import collect_orphans
 from meanmap.app.storage.kinds import Kind
-from meanmap.app.storage.resources import page
 from meanmap.core.problems import Conflict, Unavailable
+from meanmap.store.records import Resource
 from meanmap.tables import export_csv
 from tests.support.people import LABELS, customers
 from tests.support.seaweed import s3_bucket
@@ -133,4 +134,4 @@ def test_an_object_store_that_fails_stores_no_dataset(tmp_path, bucket, monkeypa
     with pytest.raises(Unavailable, match="MEANMAP_BLOB_URL"):
         create(workspace, rows=ROWS)
     with workspace.transaction() as session:
-        assert page(session, Kind.DATASET, 10) == ([], False)
+        assert session.scalars(select(Resource.id)).all() == []
