@@ -148,7 +148,10 @@ def test_a_second_file_is_shown_and_a_refusal_leads_to_its_correction(api):
     assert page.texts(".preview th") == ["bag category", "no number", "yes number, 1 missing"]
     page = page.submit("Fit", layout="counts", counts=["no", "yes"])
     assert "list it in “Spellings of a missing value”. If" in page.errors["counts"]
-    assert page.follow("Correct how second.csv").texts(".trail a")[-1] == "second.csv"
+    (named,) = [each for each in page.all("details") if each.all("#withheld_below")]
+    assert "open" in named.attributes
+    page = page.follow("Correct how second.csv").submit("Read the file again", missing="*").follow("Continue with")
+    assert asked(page, layout="counts", counts=["no", "yes"])["supervision"]["kind"] == "proportions"
 
 
 def test_classes_can_be_listed_where_a_refusal_asks_for_them(api):

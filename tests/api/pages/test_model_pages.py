@@ -152,7 +152,9 @@ def test_scores_can_be_made_to_agree_with_the_totals(api, churn, election):
     assert form.values("Score the rows")["match_totals"] == ["yes"]
     page = form.submit("Score the rows", dataset=election["dataset"], match_totals=[])
     assert "tick the box" in page.errors["dataset"]
-    scores = downloaded(page.submit("Score the rows", match_totals="yes").after_jobs(), "Download")
+    scored = page.submit("Score the rows", match_totals="yes").after_jobs()
+    assert "known totals. These are the first" in scored.text
+    scores = downloaded(scored, "Download")
     by_precinct = scores.assign(expected=scores.people * scores.probability_yes).groupby("precinct")
     assert by_precinct.expected.sum().tolist() == pytest.approx(by_precinct.yes.first().tolist(), abs=0.1)
 
@@ -348,6 +350,14 @@ def test_models_of_one_name_can_be_told_apart(api):
     assert listed == [f"…{each['id'][-6:]}" for each in (second, first)]
     form = tab(api, second, "compare").submit("Continue", dataset=first["dataset"])
     assert form.texts("#against option")[1].startswith(f"twin ({listed[1]}, linear, from clean labels")
+
+
+def test_classes_that_hold_commas_stay_apart(api):
+    names = np.array(["Ash, Ann", "Birch, Bo", "Cedar, Cy"])[np.arange(90) % 3]
+    model = api.fit(customers(90).assign(churned=names), LABELS, **QUICK)
+    assert "(Ash, Ann; Birch, Bo or Cedar, Cy)" in tab(api, model).text
+    scored = tab(api, model, "score").submit("Score", dataset=model["dataset"]).after_jobs()
+    assert scored.texts("thead .ours")[1:] == [f"probability_{name}" for name in names[:3]]
 
 
 def test_only_the_report_that_programs_fetch_keeps_the_names_of_the_api(api):

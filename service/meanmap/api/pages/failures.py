@@ -60,7 +60,7 @@ def failure_page(scope: Scope, problem: Problem, status: int) -> HTMLResponse:
         "detail": _DETAILS.get(problem.code, problem.detail),
         "code": problem.code,
         "status": status,
-        "was_posted": scope["method"] == "POST",
+        "may_resend": scope["method"] == "POST" and status != 403,
     }
     return render(scope, "failure.html", values, status)
 

@@ -76,7 +76,8 @@ class Section:
     def is_in_use(self, form: Form) -> bool:
         """If so it is unfolded, since nothing that counts should be out of sight."""
         inner = (each for question in self.questions for each in question.under.get("", [question]))
-        return any(form.texts(each.name) or each.name in form.errors for each in inner)
+        advice = form.problem.detail if form.problem else ""
+        return any(form.texts(each.name) or each.name in form.errors or f"“{each.label}”" in advice for each in inner)
 
 
 class Interview:

@@ -59,10 +59,19 @@ class _Fitting:
             situation=self._situation,
             path=self._path,
             first_page=self.address(1),
+            corrections=[(each.title, self._correction(each)) for each in (self._rows, *self.ask.other_tables)],
             is_last=self.request is not None,
             code=code,
             most=self._visit.replica.settings.max_upload_bytes,
         )
+
+    def _correction(self, table: Table) -> str:
+        """The page that reads a file again. That gives it a new id, which a second file brings back to this form."""
+        page = f"{address_of(table.id)}/reading"
+        if table is self._rows or self.ask.takes_several or not self.ask.settled:
+            return page
+        field = self.ask.settled[-1].name
+        return with_query(page, next=self.address(2, without=field), field=field)
 
     def _preview(self, table: Table) -> Listing[Shown] | None:
         """None if it would slow the form down. The dataset's own page shows it."""

@@ -27,6 +27,7 @@ from meanmap.tables.formats.values import value_text
 router = console_router()
 
 _ROWS_SHOWN, _OWN_COLUMNS_SHOWN = 10, 12
+_CHANCES_SHOWN = 4  # more would push the user's own columns out of sight
 _NO_TOTALS = "No totals are known for these rows. Choose the dataset that the model learnt from, or untick this box."
 _IF_WIDE = "For a table with a column for each group, tick the box that makes the scores agree with the totals."
 
@@ -106,7 +107,7 @@ def show_scores(visit: Visiting, id: str) -> Response:
     if frame := result.output(visit):
         names, kept = list(frame.profile.by_name), len(result.view.keep)
         chances = [name for name in names[kept:] if name.replace("predicted_", "").startswith("probability_")]
-        chances = chances[1:] if len(chances) == 2 else []  # more would push the user's own columns out of sight
+        chances = chances[1:] if len(chances) == 2 else chances if len(chances) <= _CHANCES_SHOWN else []
         move_out_to_show(frame)
         table = frame.rows(0, _ROWS_SHOWN, [names[kept], *chances, *names[:kept][:_OWN_COLUMNS_SHOWN]])
         rows = [
