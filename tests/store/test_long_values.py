@@ -1,10 +1,16 @@
 """No row grows past what a backup can read. The limits are shrunk here, so that ordinary values pass them."""
 
+import os
+
 import pytest
-from sqlalchemy import JSON, LargeBinary, Text, cast, delete, func, select
+from sqlalchemy import JSON, LargeBinary, Text, cast, delete, func, make_url, select
 
 from harness.service import ok
+from meanmap.core.limits import MIB
+from meanmap.processes import private_memory
 from meanmap.store import outlines, pieces
+from meanmap.store.blobs import DatabaseStore
+from meanmap.store.database import Database
 from meanmap.store.records import BlobPiece, DocumentPiece, Listing, Record
 from meanmap.store.schema import migrate
 from tests.conftest import QUICK_ON_SQLITE, new_database_url
@@ -68,3 +74,15 @@ def test_long_values_are_stored_in_pieces_and_read_whole(own, monkeypatch):
             ok(own.delete(f"/v1/{collection}/{each['id']}"))
     with own.workspace.transaction() as session:
         assert [session.scalars(select(table)).all() for table in (DocumentPiece, BlobPiece)] == [[], []]
+
+
+@pytest.mark.faults
+def test_a_pooled_connection_keeps_nothing_of_a_long_value(postgres, tmp_path):
+    url = make_url(postgres.new_database()).set(drivername="postgresql+psycopg")
+    migrate(writer := Database(url))
+    (tmp_path / "part").write_bytes(bytes(60 * MIB))
+    DatabaseStore(writer).put("part", tmp_path / "part")
+    reader, before = DatabaseStore(Database(url)), private_memory(os.getpid())
+    assert len(reader.get("part")) == 60 * MIB
+    assert private_memory(os.getpid()) < before + 30 * MIB
+    assert reader.older_than(0) == []

@@ -111,9 +111,9 @@ class DatabaseStore:
                 rows = driver.execute(_PIECES_OF_BLOB, [name, name], binary=True).fetchall()
             except driver.OperationalError as error:
                 raise Unavailable("database_unavailable", "The database stopped answering.") from error
-        if not rows:
-            raise FileNotFoundError(name)
-        return pa.py_buffer(b"".join(content for _, content in sorted(rows)))
+            if not rows:
+                raise FileNotFoundError(name)
+            return pa.py_buffer(pieces.joined(session, rows))
 
     def remove(self, name: str) -> None:
         with self.database.transaction() as session:

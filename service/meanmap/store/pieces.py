@@ -5,6 +5,10 @@ PostgreSQL stores a value of up to 1 GiB, but sends it as text, which must fit i
 that is longer than a piece becomes a document. Every other column is short by construction.
 """
 
+from collections.abc import Iterable, Sequence
+from operator import itemgetter
+from typing import Any
+
 import orjson
 from sqlalchemy import delete, func, insert, literal, select, union_all, update
 from sqlalchemy.orm import Session
@@ -19,6 +23,7 @@ from meanmap.store.records import Blob, BlobPiece, Document, DocumentPiece, Json
 PIECE_BYTES = 128 * MIB  # a request and a result share a row, and escaping may double both
 # What an earlier release stored whole is left so up to this length, for its processes to read during an upgrade.
 OVERSIZED_BYTES = 384 * MIB
+_POOLED_BYTES = 2 * MIB
 
 DERIVED = "$"  # begins the name of a document that is made from the request and the result
 _ELSEWHERE = {"$document": True}
@@ -50,8 +55,16 @@ def optional_document(session: Session, resource_id: str, name: str) -> bytes | 
         count_stored(document_bytes(session, resource_id, name=name))
     first = select(literal(0), Document.content).filter_by(resource_id=resource_id, name=name)
     rest = select(DocumentPiece.number, DocumentPiece.content).filter_by(resource_id=resource_id, name=name)
-    pieces = sorted(session.execute(union_all(first, rest)))
-    return b"".join(content for _, content in pieces) if pieces else None
+    pieces = session.execute(union_all(first, rest)).all()
+    return joined(session, pieces) if pieces else None
+
+
+def joined(session: Session, pieces: Iterable[Sequence[Any]]) -> bytes:
+    """A value from its (number, content) rows, which this session has just fetched."""
+    whole = b"".join(content for _, content in sorted(pieces, key=itemgetter(0)))
+    if len(whole) > _POOLED_BYTES and session.get_bind().dialect.name == "postgresql":
+        session.connection().detach()  # libpq never shrinks its buffer, so a pooled connection would keep this much
+    return whole
 
 
 def document(session: Session, resource_id: str, name: str) -> bytes:
