@@ -11,7 +11,8 @@ from meanmap.api.access import is_loopback
 from meanmap.api.application import create_app
 from meanmap.api.replica import Replica
 from meanmap.api.shortcut import Shortcut
-from meanmap.api.tuning import GatheringProtocol, settle_memory
+from meanmap.api.tuning import GatheringProtocol
+from meanmap.app.serving.heap import settle_heap
 from meanmap.app.serving.keys import note_environment_key
 from meanmap.app.workspace import Workspace
 from meanmap.core.problems import Refusal
@@ -65,7 +66,7 @@ class Server(uvicorn.Server):
     def serve_until_stopped(self) -> None:
         host, port = self._listener.getsockname()[:2]
         log.info("listening", extra=facts(url=f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"))
-        settle_memory()
+        settle_heap()
         threadpool_limits(1)  # BLAS's idle threads spin, and a replica scales by requests, not within one
         self.run([self._listener])
 

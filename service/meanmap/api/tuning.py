@@ -1,17 +1,12 @@
-"""What makes a replica quick below the application: fewer system calls, page faults and collections."""
+"""What makes a replica quick below the application: fewer system calls and copies."""
 
 import asyncio
-import ctypes
-import gc
 from collections.abc import Callable
-from contextlib import suppress
 from typing import Any, cast
 
 from meanmap.api.upgrades import DecliningProtocol
-from meanmap.core.limits import MIB
 
 _MOST_GATHERED_BYTES = 64 * 1024
-_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # from glibc's malloc.h
 
 
 class Gatherer:
@@ -65,13 +60,3 @@ class _GatheringTransport(Gatherer):
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._transport, name)
-
-
-def settle_memory() -> None:
-    """Call once everything is imported."""
-    gc.freeze()  # a full collection would walk every module's objects, and stall a request for tens of milliseconds
-    with suppress(AttributeError):  # not glibc
-        # By default it returns each request's buffers to the system, and the next request faults them in again.
-        set_option = ctypes.CDLL(None).mallopt
-        set_option(_M_MMAP_THRESHOLD, 4 * MIB)
-        set_option(_M_TRIM_THRESHOLD, 32 * MIB)

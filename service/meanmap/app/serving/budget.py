@@ -15,6 +15,7 @@ from typing import Literal, TypeAlias
 import psutil
 from cachetools import TTLCache, cached
 
+from meanmap.app.serving.heap import trim_heap
 from meanmap.core.cgroups import memory_limit
 from meanmap.core.limits import MIB
 from meanmap.core.problems import Busy, Problem, TooLarge
@@ -70,6 +71,8 @@ class Budget:
         try:
             yield reservation
         finally:
+            if lane != "thread":  # which is too frequent, and leaves little
+                trim_heap()
             with self._changed:
                 self._held.remove(reservation)
                 self._changed.notify_all()
@@ -83,7 +86,8 @@ class Budget:
                 return None
             if child is not max(children, key=lambda each: each.used - each.size):
                 return None
-            return busy() if len(children) > 1 or self._taken_by_jobs() else self.out_of_memory()
+            is_crowded = any(each is not child and each.lane != "thread" for each in self._held)
+            return busy() if is_crowded or self._taken_by_jobs() else self.out_of_memory()
 
     def out_of_memory(self) -> TooLarge:
         detail = (
