@@ -28,7 +28,9 @@ def test_from_an_audit_to_a_better_model_and_its_threshold(guarded, run, model, 
     assert len(suspects) == 60 and suspects.correct_label.isna().all()
     suspects["correct_label"] = TRUTH.set_index("id").churned[suspects.id].to_numpy()
     suspects.drop(columns="row").to_csv(filled := tmp_path / "filled.csv", index=False)
+    ok(guarded.patch(f"/v1/models/{model}", json=(naming := {"name": "Churn", "metadata": {"team": "growth"}})))
     printed = run("correct", model, filled, "--key", "id", "--alias", "corrected")
+    assert ok(guarded.get("/v1/models/corrected")).items() >= naming.items()
     assert "with 60 checked rows" in printed.err
 
     customers(1500, seed=1).to_csv(held_out := tmp_path / "held_out.csv", index=False)

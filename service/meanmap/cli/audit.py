@@ -72,4 +72,5 @@ def _correct(flags: argparse.Namespace) -> None:
         )
         made = dataset["corrections"]
         say(f"Dataset: {dataset.id}, with {made['rows']:,} checked rows in the column {made['column']}.")
-        hand_over(client, client.fit(dataset, like=model), flags.alias)
+        naming = {field: model[field] for field in ("name", "metadata") if model.get(field)}
+        hand_over(client, client.fit(dataset, like=model, **naming), flags.alias)
