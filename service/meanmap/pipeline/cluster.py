@@ -66,7 +66,7 @@ class Cluster:
     def rows(self, sources: Sequence[Source]) -> Rows:
         return _LoadedRows(self, sources)
 
-    def gather(self, futures: list[Future[Any]]) -> list[Any]:
+    def gather(self, futures: "list[Future[Any]]") -> list[Any]:
         """The scheduler would hold the tasks for ever if it lost every worker, so this keeps looking for some."""
         results = self._gathering.submit(self.client.gather, futures)
         try:
@@ -128,7 +128,7 @@ class _ClusterRows(Rows):
     def keep(self, function: Callable[[Batch], Batch]) -> Rows:
         return _ClusterRows(self.cluster, self._on_shards(_derive, function))
 
-    def _on_shards(self, task: Callable[..., Any], function: Callable[[Batch], Any]) -> list[Future[Any]]:
+    def _on_shards(self, task: Callable[..., Any], function: Callable[[Batch], Any]) -> "list[Future[Any]]":
         # Not as a keyword: Dask makes one of over 100 kB a task named after it, which then clashes with the next.
         packed = [cloudpickle.dumps(function)] * len(self.shards)
         with self.cluster.connected():
@@ -151,7 +151,7 @@ class _LoadedRows(_ClusterRows):
         with self.cluster.connected():
             return submit(_load, self.recipes[number], workers=[worker], allow_other_workers=True, pure=False)
 
-    def _on_shards(self, task: Callable[..., Any], function: Callable[[Batch], Any]) -> list[Future[Any]]:
+    def _on_shards(self, task: Callable[..., Any], function: Callable[[Batch], Any]) -> "list[Future[Any]]":
         if time.monotonic() - self.checked >= _SECONDS_BETWEEN_REBALANCING:
             self.checked = time.monotonic()
             self._rebalance()
