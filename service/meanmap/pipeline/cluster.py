@@ -115,7 +115,7 @@ class _Shard:
 
 
 class _ClusterRows(Rows):
-    def __init__(self, cluster: Cluster, shards: list[Future[_Shard]]) -> None:
+    def __init__(self, cluster: Cluster, shards: "list[Future[_Shard]]") -> None:
         self.cluster, self.shards = cluster, shards
         sizes = self.sum(lambda batch: (len(batch), batch.weight, batch.x.entries, [batch.x.width]))
         self.count, self.weight, self.entries, widths = sizes
