@@ -10,7 +10,7 @@ from operator import itemgetter
 from typing import Any
 
 import orjson
-from sqlalchemy import delete, func, insert, literal, select, union_all, update
+from sqlalchemy import delete, func, insert, literal, select, true, union_all, update
 from sqlalchemy.orm import Session
 from sqlalchemy.orm.attributes import set_committed_value
 
@@ -38,12 +38,12 @@ def write_document(session: Session, resource_id: str, name: str, content: bytes
         )
 
 
-def document_bytes(session: Session, resource_id: str, **named: str) -> int:
-    """The length of a resource's documents, or of the one with this `name`, without fetching them."""
+def document_bytes(session: Session, resource_id: str, name: str | None = None) -> int:
+    """The length of a resource's documents, or of the one with this name, without fetching them."""
     lengths = (
-        select(func.coalesce(func.sum(func.length(table.content)), 0))
-        .select_from(table)
-        .filter_by(resource_id=resource_id, **named)
+        select(func.coalesce(func.sum(func.length(table.content)), 0)).where(
+            table.resource_id == resource_id, true() if name is None else table.name == name
+        )
         for table in (Document, DocumentPiece)
     )
     return sum(session.scalars(union_all(*lengths)))
