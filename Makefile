@@ -22,8 +22,8 @@ test-all: .venv/.installed-dev
 
 # The main jobs, with each dependency at the lower bound that pyproject.toml gives it.
 test-lowest: .venvs/lowest/.installed
-	.venvs/lowest/bin/pytest tests/docs/test_readme.py tests/operations/test_end_to_end.py \
-		tests/pipeline/test_executors.py::test_each_dask_worker_holds_a_share
+	.venvs/lowest/bin/pytest --numprocesses 2 --dist loadfile tests/docs/test_readme.py tests/operations/test_end_to_end.py \
+		tests/api/pages/test_model_pages.py tests/pipeline/test_executors.py::test_each_dask_worker_holds_a_share
 
 lint: .venv/.installed-dev
 	$(BIN)/ruff check .
