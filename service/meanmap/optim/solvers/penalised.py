@@ -26,7 +26,8 @@ class PenalisedRisk:
         value, gradient = self.risk.evaluate(theta)
         shrinkage = self.penalty.l2 * theta
         shrinkage[-1] = 0
-        return Point(theta, float(value) + self.penalty.of(theta), gradient + shrinkage)
+        shrinkage += gradient
+        return Point(theta, float(value) + self.penalty.of(theta), shrinkage)
 
     def slope(self, point: Point, step: Floats) -> float:
         """The change in J along a whole step, to first order in the smooth part. Negative downhill."""

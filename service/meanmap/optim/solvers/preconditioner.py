@@ -30,7 +30,7 @@ class Preconditioner(ABC):
 
     @abstractmethod
     def solve(self, gradient: Floats) -> Floats:
-        """H⁻¹·gradient, (d, k)."""
+        """H⁻¹·gradient, (d, k), as a new array."""
 
 
 def _curvature(hessians: RowHessians, batch: Batch, theta: Floats) -> Floats:
@@ -81,5 +81,9 @@ class DiagonalPreconditioner(Preconditioner):
         return np.vstack([self.spread * step[:-1] + self.centre * shift, shift])
 
     def solve(self, gradient: Floats) -> Floats:
-        coefficients = (gradient[:-1] - self.centre * gradient[-1]) / self.spread
-        return np.vstack([coefficients, gradient[-1] / self.mass - np.einsum("ik,ik->k", self.centre, coefficients)])
+        step = np.empty(gradient.shape)
+        coefficients = np.multiply(self.centre, -gradient[-1], out=step[:-1])
+        coefficients += gradient[:-1]
+        coefficients /= self.spread
+        step[-1] = gradient[-1] / self.mass - np.einsum("ik,ik->k", self.centre, coefficients)
+        return step

@@ -15,6 +15,7 @@ from meanmap.optim.solvers.preconditioner import Preconditioner
 
 _FEWEST_PAIRS, _MOST_PAIRS = 4, 12
 _MOST_REMEMBERED = 2**24  # coefficients × pairs
+_CACHED_ENTRIES = 2**15
 _MOST_INNER_STEPS = 500
 _INNER_TOLERANCE = 1e-4  # of the first inner step's squared length
 
@@ -40,16 +41,19 @@ class QuasiNewton:
 
     def _precondition(self, gradient: Floats) -> Floats:
         step = self.preconditioner.solve(gradient)
-        return np.ascontiguousarray(step - step.mean(axis=1, keepdims=True) if self.centred else step)
+        if self.centred:
+            step -= step.mean(axis=1, keepdims=True)
+        return np.ascontiguousarray(step)
 
     def _newton_step(self, gradient: Floats) -> Floats:
         direction, shares = -gradient, []
         for step, change, product in reversed(self.pairs):
             shares.append(np.vdot(step, direction) / product)
-            direction -= shares[-1] * change
-        direction = self.scale * self._precondition(direction)
+            _add_multiple(direction, -shares[-1], change)
+        direction = self._precondition(direction)
+        direction *= self.scale
         for step, change, product in self.pairs:
-            direction += (shares.pop() - np.vdot(change, direction) / product) * step
+            _add_multiple(direction, shares.pop() - np.vdot(change, direction) / product, step)
         return direction
 
     def _hessian(self) -> Callable[[Floats], Floats]:
@@ -91,3 +95,10 @@ class QuasiNewton:
             if length <= _INNER_TOLERANCE * first_length:
                 break
         return theta - point.theta
+
+
+def _add_multiple(total: Floats, factor: float, term: Floats) -> None:
+    """In place, and a block at a time: with many classes, a whole temporary array costs more than the sum."""
+    length = 1 + _CACHED_ENTRIES // total.shape[1]
+    for start in range(0, len(total), length):
+        total[start : start + length] += factor * term[start : start + length]
