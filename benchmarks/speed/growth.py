@@ -32,11 +32,11 @@ def numbers(rows: int, columns: int, classes: int) -> pd.DataFrame:
 
 
 def texts(classes: int) -> pd.DataFrame:
-    """Of 30 words by Zipf's law, of which 5 are typical of the class. The file has 0.7 MB."""
+    """Of 30 words by Zipf's law, of which 5 are typical of one of 100 topics. Only the labels depend on `classes`."""
     random = np.random.default_rng(0)
-    words, y = (10 * 501 ** random.random((4500, 30)) - 10).astype(int), random.integers(classes, size=4500)
-    words[:, :5] = 7 * y[:, None] + random.integers(7, size=(len(y), 5))
-    return pd.DataFrame({"text": [" ".join(f"w{word}" for word in row) for row in words], "y": y})
+    words, topics = (10 * 501 ** random.random((4500, 30)) - 10).astype(int), random.integers(100, size=4500)
+    words[:, :5] = 7 * topics[:, None] + random.integers(7, size=(len(topics), 5))
+    return pd.DataFrame({"text": [" ".join(f"w{word}" for word in row) for row in words], "y": topics % classes})
 
 
 def _shops(levels: int) -> pd.DataFrame:
