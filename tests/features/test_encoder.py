@@ -352,3 +352,19 @@ def test_the_stored_form_keeps_its_fields_and_their_order():
         '{"name": "c", "type": "category", "levels": ["x"], "pooled": [], "buckets": 0, "flags_missing": true}, '
         '{"name": "d", "flags_missing": false, "centre": 19724.0, "scale": 1.0, "type": "date", "hours": false}]}'
     )
+
+
+@pytest.mark.parametrize("length", [1, 7, 60])
+@pytest.mark.parametrize("numbers", [0, 1, 3])
+def test_slices_of_records_are_encoded_as_the_whole(length, numbers):
+    x = np.random.default_rng(0).normal(size=(60, numbers)).round(3)
+    rows = [
+        {"shop": "ab"[at % 2], "y": at % 2} | dict(zip("uvw", row, strict=False)) for at, row in enumerate(x.tolist())
+    ]
+    encoder = read(rows).encoder("y")
+    rows[3], rows[20] = rows[3] | {"u": None, "shop": "new"}, rows[20] | {"u": "2.5", "w": "NA"}
+    rows[41] = {name.upper(): value for name, value in rows[41].items()}
+    sliced = encoder.encode_record_slices(rows[start : start + length] for start in range(0, 60, length))
+    whole = encoder.encode_records(rows)
+    np.testing.assert_array_equal(sliced[0].to_array(), whole[0].to_array())
+    assert sliced[1] == whole[1]

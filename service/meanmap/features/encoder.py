@@ -1,6 +1,7 @@
 """The encoder: a model's inputs, and the one way from any table or request to its features."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from contextlib import suppress
 from copy import copy
 from dataclasses import replace
 from functools import cached_property
@@ -175,28 +176,35 @@ class Encoder:
 
     def encode_record_slices(self, slices: Iterable[Sequence[Any]]) -> tuple[Matrix, list[Notice]]:
         """As `encode_records` of them all, but holding only one slice's records at a time."""
-        plain, count = set(self._plain_names), 0
-        pieces: dict[str, list[Floats | Sequence[Any]]] = {name: [] for name in self._binding.names}
+        blocks, count = dict[int, Floats](), 0
+        unread: dict[str, dict[int, Sequence[Any]]] = {}  # like the blocks, each piece is filed under its first row
         for rows in slices:
-            try:
-                columns = [[row[name] for row in rows] for name in pieces]
-            except (KeyError, TypeError):
-                columns = self._binding.columns_of_records(rows, count)
-            for (name, own), column in zip(pieces.items(), columns, strict=True):
-                is_plain = name in plain and _PLAIN.issuperset(map(type, column))
-                own.append(np.array(column, float) if is_plain else column)
+            blocks[count], columns = self._split_records(rows, count)
+            for name, column in columns.items():
+                unread.setdefault(name, {})[count] = column
             count += len(rows)
-        values, slots, listed = np.empty((count, self._dense_width), order="F"), [], []
-        for slot in self._slots:
-            own = pieces.pop(slot.input.name)
-            if all(isinstance(piece, np.ndarray) for piece in own):
-                np.concatenate(own, out=values[:, slot.dense.start])
-            else:
-                slots.append(slot)
-                listed.append(
-                    [value for each in own for value in (each.tolist() if type(each) is np.ndarray else each)]
-                )
+        values, plain = np.empty((count, self._dense_width)), set(self._plain_names)
+        while blocks:
+            start, block = blocks.popitem()
+            values[start : start + len(block), self._plain_places] = block
+        slots, listed = [slot for slot in self._slots if slot.input.name in unread], []
+        for slot in slots:
+            listed.append(values[:, slot.dense.start].tolist() if slot.input.name in plain else [None] * count)
+            for start, column in unread.pop(slot.input.name).items():
+                listed[-1][start : start + len(column)] = column
         return self._encode_values(values, slots, listed)
+
+    def _split_records(self, rows: Sequence[Any], first_row: int) -> tuple[Floats, dict[str, Sequence[Any]]]:
+        """The plain numbers as one block, and the columns that it does not hold."""
+        with suppress(KeyError, TypeError):
+            if (block := self.plain_numbers(rows) if self._plain_names else np.empty((len(rows), 0))) is not None:
+                return block, {slot.input.name: [row[slot.input.name] for row in rows] for slot in self._other_slots}
+        columns = dict(zip(self._binding.names, self._binding.columns_of_records(rows, first_row), strict=True))
+        block = np.zeros((len(rows), len(self._plain_names)))
+        for place, name in enumerate(self._plain_names):
+            if _PLAIN.issuperset(map(type, columns[name])):
+                block[:, place] = columns.pop(name)
+        return block, columns
 
     def encode_columns(self, columns: Mapping[str, np.ndarray | list[Any]]) -> tuple[Matrix, list[Notice]]:
         given = [columns[name] for name in self._binding.bind(columns, "The request")]
