@@ -194,7 +194,7 @@ class Encoder:
                 listed[-1][start : start + len(column)] = column
         return self._encode_values(values, slots, listed)
 
-    def _split_records(self, rows: Sequence[Any], first_row: int) -> tuple[Floats, dict[str, Sequence[Any]]]:
+    def _split_records(self, rows: Sequence[Any], first_row: int) -> tuple[Floats, dict[str, list[Any]]]:
         """The plain numbers as one block, and the columns that it does not hold."""
         with suppress(KeyError, TypeError):
             if (block := self.plain_numbers(rows) if self._plain_names else np.empty((len(rows), 0))) is not None:
