@@ -192,3 +192,14 @@ def test_a_full_disk_stays_an_os_error(monkeypatch):
     monkeypatch.setattr("meanmap.tables.ingest.write_part", full)
     with pytest.raises(OSError, match="No space"):
         read(column(1, 2))
+
+
+def test_blocks_that_are_read_together_keep_their_rows_and_line_numbers(monkeypatch):
+    monkeypatch.setattr("meanmap.tables.formats.text.BLOCK_BYTES", 50)
+    monkeypatch.setattr("meanmap.tables.formats.text.HEAD_BYTES", 200)
+    monkeypatch.setattr("meanmap.tables.formats.delimited._COLUMNS_PER_BLOCK", 1)
+    lines = ["a,b,c", *(f"{row},{row},{row}" for row in range(150))]
+    assert read("\n".join(lines)).numbers("c") == list(range(150))
+    lines[120] += ",1"
+    with pytest.raises(Refusal, match=r"[Ll]ine 121"):
+        read("\n".join(lines))

@@ -177,7 +177,7 @@ class Encoder:
     def encode_record_slices(self, slices: Iterable[Sequence[Any]]) -> tuple[Matrix, list[Notice]]:
         """As `encode_records` of them all, but holding only one slice's records at a time."""
         blocks, count = dict[int, Floats](), 0
-        unread: dict[str, dict[int, Sequence[Any]]] = {}  # like the blocks, each piece is filed under its first row
+        unread: dict[str, dict[int, list[Any]]] = {}  # like the blocks, each piece is filed under its first row
         for rows in slices:
             blocks[count], columns = self._split_records(rows, count)
             for name, column in columns.items():

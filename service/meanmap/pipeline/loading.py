@@ -28,6 +28,7 @@ from meanmap.tables.tallies import Entries
 from meanmap.tables.weights import WeightColumn
 
 _LEAST_BATCH_BYTES, _MOST_BATCH_BYTES, _FEWEST_BATCHES = 4 * MIB, 64 * MIB, 8
+_LEAST_BYTES_PER_INPUT = 2048  # of one batch, since each column has a fixed cost in each
 _MOST_SCORES = 2**21  # of one batch: 16 MiB, of which each thread holds a few
 _PROBE_ROWS = 1000
 _MOST_RAW_BYTES = 128 * MIB  # in memory; a network is so slow beside a disk that holding more would gain nothing
@@ -86,7 +87,8 @@ def load_rows(frame: Frame, encoder: Encoder, reader: RowReader, runtime: Runtim
     size, room = _encoded_bytes(frame, encoder), runtime.room_for_rows()
     room = min(room, _MOST_RAW_BYTES) if encoder.raw else room
     # Enough batches for the cores to share, and none so large that a few in flight would pass the memory limit.
-    batch_bytes = max(_LEAST_BATCH_BYTES, min(size // _FEWEST_BATCHES, room // _FEWEST_BATCHES, _MOST_BATCH_BYTES))
+    wanted = max(size // _FEWEST_BATCHES, _LEAST_BYTES_PER_INPUT * len(encoder.inputs))
+    batch_bytes = max(_LEAST_BATCH_BYTES, min(wanted, room // _FEWEST_BATCHES, _MOST_BATCH_BYTES))
     # A pass also makes a score for each row and class. More batches would not help once those take less room than θ.
     most_rows = min(frame.profile.rows * batch_bytes // size, max(_MOST_SCORES // reader.classes, encoder.width))
     read = partial(reader.batches, encoder, max(1, most_rows))

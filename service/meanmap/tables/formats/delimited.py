@@ -25,6 +25,7 @@ from meanmap.tables.spelling.numbers import read_number
 _SEPARATORS = "\t;|,"  # where two fit equally well, the earlier is less likely to be part of a cell
 _SEP_LINE = re.compile(rb'"?sep=([^"\r\n])"?[,;\t]*(?=[\r\n])', re.IGNORECASE)
 _SAMPLE_CELLS, _JUDGED_CELLS = 50_000, 1000
+_COLUMNS_PER_BLOCK = 4096  # a wider table is read several blocks at a time, as each column has a fixed cost in each
 _WORTH_HALVING = 4096  # bytes per column; Arrow spends as long on each half of a shorter one as on the whole
 _LINE = re.compile(rb"[^\r\n]*+(?:\r\n?|\n)")
 
@@ -43,7 +44,7 @@ def read_delimited(blocks: Iterator[bytes], scan: Scan) -> Iterator[pa.Table]:
         layout = find_layout(_sample(text, separator, line, scan), scan)
     except BadQuote as error:
         raise _bad_quote(error.line) from None
-    lines = chain([(line, head)], lines)
+    lines = _joined(chain([(line, head)], lines), 1 + len(layout.names) // _COLUMNS_PER_BLOCK)
     del head, text
 
     open_record = b""  # the start of a record whose quoted cell goes on in the next block
@@ -63,6 +64,12 @@ def read_delimited(blocks: Iterator[bytes], scan: Scan) -> Iterator[pa.Table]:
         yield without_filler(table, layout, scan)
     if open_record:
         raise _bad_quote(open_line)
+
+
+def _joined(lines: Iterator[tuple[int, bytes]], count: int) -> Iterator[tuple[int, bytes]]:
+    """So many blocks at a time, with the number of their first line."""
+    for line, block in lines:
+        yield line, b"".join([block, *(more for _, more in islice(lines, count - 1))])
 
 
 def _from_line(line: int, block: bytes, first: int) -> tuple[int, bytes]:
