@@ -65,7 +65,7 @@ class Cost:
 
 def watched(api: Api, work: Callable[[], Result]) -> tuple[Cost, Result]:
     with watching_memory(api) as peaks:
-        seconds, result = best_of(1, work)
+        seconds, result = best_of(3, work)
     return Cost(seconds, max(peaks)), result
 
 
