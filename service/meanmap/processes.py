@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import importlib
 import multiprocessing
 import os
 import signal
@@ -17,6 +18,17 @@ def collect_less_garbage() -> None:
     """Call before the imports, which leave many objects and next to no garbage."""
     gc.set_threshold(20_000)  # at the default of 700, collections take a sixth of the time that imports do
     atexit.register(gc.freeze)  # or the interpreter would walk them all several times as it shuts down
+
+
+def import_arrow_on_malloc() -> None:
+    """Call before pyarrow is imported. Its own allocator keeps tens of megabytes for each thread that has used it.
+
+    Only this variable reaches the Parquet writer's buffers. Child processes are left with the quicker default.
+    """
+    if (variable := "ARROW_DEFAULT_MEMORY_POOL") not in os.environ:
+        os.environ[variable] = "system"
+        importlib.import_module("pyarrow")
+        del os.environ[variable]
 
 
 def when_parent_dies(action: Callable[[], object]) -> None:

@@ -182,3 +182,12 @@ def test_a_batch_prediction_may_be_larger_than_the_jobs_memory(api):
     found = pq.read_table(io.BytesIO(content), columns=["index", "score_99"])
     np.testing.assert_array_equal(found["index"], frame.index)
     np.testing.assert_allclose(found["score_99"], scores(frame)[:, 99], atol=1e-12)
+
+
+def test_downloads_leave_nothing_in_the_replica(api):
+    dataset = ok(api.post("/v1/datasets", content=numbers(30_000, 100).to_parquet()))["id"]
+    replica, path = psutil.Process(api.process.pid), f"/v1/datasets/{dataset}/content?format=parquet"
+    before = memory_of(replica)
+    with ThreadPoolExecutor(4) as pool:
+        assert 200 in set(pool.map(lambda _: api.get(path).status_code, range(8)))
+    eventually(lambda: memory_of(replica) < before + 40 * MIB, 10, "the return of the memory")

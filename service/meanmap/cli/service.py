@@ -4,6 +4,7 @@ import argparse
 import sys
 
 from meanmap.cli.environment import Commands, open_workspace
+from meanmap.processes import import_arrow_on_malloc
 
 
 def add_commands(commands: Commands) -> None:
@@ -29,6 +30,7 @@ def _serve(arguments: argparse.Namespace) -> None:
     workspace = open_workspace()
     migrate(workspace.database)
     with worker_alongside(workspace.settings):
+        import_arrow_on_malloc()
         from meanmap.api.server import Server  # while the worker starts
 
         Server(workspace, arguments.host, arguments.port, beside_worker=True).serve_until_stopped()
@@ -36,6 +38,7 @@ def _serve(arguments: argparse.Namespace) -> None:
 
 def _api(arguments: argparse.Namespace) -> None:
     workspace = open_workspace()
+    import_arrow_on_malloc()
     from meanmap.api.server import Server  # only now, so that a wrong setting is reported at once
 
     Server(workspace, arguments.host, arguments.port).serve_until_stopped()

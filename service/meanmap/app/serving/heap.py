@@ -4,8 +4,6 @@ import ctypes
 import gc
 import platform
 
-import pyarrow as pa
-
 from meanmap.core.limits import MIB
 
 _GLIBC = ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None
@@ -16,9 +14,7 @@ def settle_heap() -> None:
     """Call once everything is imported."""
     gc.freeze()  # a full collection would walk every module's objects, and stall a request for tens of milliseconds
     if _GLIBC:
-        # Arrow's allocator, and each arena of glibc's, would keep tens of megabytes for every thread.
-        pa.set_memory_pool(pa.system_memory_pool())
-        _GLIBC.mallopt(_M_ARENA_MAX, 1)
+        _GLIBC.mallopt(_M_ARENA_MAX, 1)  # or each thread's arena would keep tens of megabytes
         # By default it returns each request's buffers to the system, and the next request faults them in again.
         _GLIBC.mallopt(_M_MMAP_THRESHOLD, 4 * MIB)
         _GLIBC.mallopt(_M_TRIM_THRESHOLD, 32 * MIB)
