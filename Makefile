@@ -53,5 +53,5 @@ $(BIN)/pip:
 	$(BIN)/uv venv --quiet --clear --python $(BIN)/python $(@D)
 	sed -nE 's/.*"([a-z0-9-]+)(\[[a-z]+\])?>=([0-9.]+).*/\1==\3/p' pyproject.toml > $(@D)/bounds.txt
 	$(BIN)/uv pip install --quiet --python $(@D) --constraint $(@D)/bounds.txt \
-		--editable '.[postgres,dask]' hypothesis pandas pytest pytest-timeout pytest-xdist
+		--editable '.[postgres,dask]' hypothesis pandas pytest pytest-timeout pytest-xdist selenium
 	@touch $@
